@@ -1,0 +1,45 @@
+"""Categories, and the folders that they land in."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from gateway.markup import one_line
+from mailstore import mutf7
+
+UNSORTED = "Unsorted"
+_MAX_ENCODED_LENGTH = 200  # a file name holds 255 bytes, and a prefix or a suffix may join these
+_MAX_LEVELS = 10
+# Folders that take orders, or that mail clients empty or fill by themselves.
+_RESERVED = {
+    *("inbox", "control", "unsubscribe", "drafts", "templates", "outbox", "unsent messages", "archive"),
+    *("archives", "sent", "sent items", "sent mail", "sent messages", "trash", "deleted items"),
+    *("deleted messages", "junk", "junk e-mail", "junk email", "spam"),
+}
+
+
+def clean(text: str) -> str:
+    levels = (one_line(level) for level in unicodedata.normalize("NFC", text).split("/"))
+    return "/".join(level for level in levels if level)
+
+
+def spelled_like(category: str, existing: Iterable[str]) -> str:
+    """Takes the letter case of existing categories, so that `tech/go` joins `Tech`."""
+    levels = category.split("/")
+    for other in existing:
+        for depth, (ours, theirs) in enumerate(zip(levels, other.split("/"), strict=False)):
+            if ours.casefold() != theirs.casefold():
+                break
+            levels[depth] = theirs
+    return "/".join(levels)
+
+
+def folder(category: str) -> str:
+    top, *below = (category or UNSORTED).split("/")[:_MAX_LEVELS]
+    if top.casefold() in _RESERVED:
+        top += " (feeds)"
+    if top.startswith("~"):  # to IMAP servers, that is somebody's home directory
+        top = "_" + top
+    name = "/".join([top, *below])[:_MAX_ENCODED_LENGTH]
+    while len(mutf7.encode(name.replace(".", "…"))) > _MAX_ENCODED_LENGTH:  # a dot is stored encoded
+        name = name[:-1]
+    return name.rstrip("/ ")

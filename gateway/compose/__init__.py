@@ -1,0 +1,1 @@
+"""Writes items and answers as mail."""

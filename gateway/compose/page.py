@@ -1,0 +1,42 @@
+"""The HTML frame of every message.
+
+It sets no text or background colour, and its greys are translucent, so it follows the client
+into dark mode. What matters most is inline, since some clients drop the style sheet.
+"""
+
+import html
+
+MUTED = "opacity:.75;font-size:.875em"
+BOX = "margin:1em 0;padding:.7em 1em;border:1px solid rgba(128,128,128,.4);border-radius:8px"
+
+_HEAD = """<head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
+<meta name="color-scheme" content="light dark"><style>
+img{max-width:100%;height:auto}figure{margin:1em 0}figcaption{opacity:.75;font-size:.875em}
+h1,h2,h3{line-height:1.25}h1{font-size:1.35em}h2{font-size:1.2em}h3{font-size:1.05em}
+pre{padding:.8em;overflow-x:auto;white-space:pre-wrap;background:rgba(128,128,128,.14);border-radius:6px}
+pre,code{font-family:ui-monospace,Menlo,Consolas,monospace;font-size:14px}
+blockquote{margin:1em 0;padding:0 1em;border-inline-start:3px solid rgba(128,128,128,.5)}
+table{display:block;overflow-x:auto;border-collapse:collapse}
+td,th{padding:.3em .6em;text-align:start;vertical-align:top;border-bottom:1px solid rgba(128,128,128,.3)}
+hr{border:0;border-top:1px solid rgba(128,128,128,.4)}
+@media(prefers-color-scheme:dark){a{color:#8ab4f8}}
+</style></head>"""
+_COLUMN = (
+    "max-width:42em;margin:0 auto;padding:8px;overflow-wrap:break-word;"
+    "font:16px/1.55 system-ui,-apple-system,'Segoe UI',Roboto,sans-serif"
+)
+
+
+def document(content: str, language: str = "") -> str:
+    lang = f' lang="{html.escape(language)}"' if language else ""
+    body = f'<body><div dir="auto" style="{_COLUMN}">\n{content}\n</div></body>'
+    return f"<!DOCTYPE html>\n<html{lang}>{_HEAD}\n{body}</html>"
+
+
+def heading(content: str) -> str:
+    return f'<h1 style="font-size:1.55em;line-height:1.25;margin:.3em 0">{content}</h1>'
+
+
+def anchor(url: str, content: str, style: str = "") -> str:
+    styled = f' style="{style}"' if style else ""
+    return f'<a href="{html.escape(url)}"{styled}>{content}</a>'

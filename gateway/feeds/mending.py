@@ -1,0 +1,179 @@
+"""Rewrites an ill-formed feed as well-formed XML, in one pass, keeping all of its text.
+
+A fault stays inside the element that has it: an end tag closes whatever was left open within it,
+and a new item closes the one before. An item that the document ends in is left out.
+"""
+
+import html
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from gateway import markup
+from gateway.feeds.namespaces import XML_PREFIX, usual_namespace
+
+_NAME = r"[A-Za-z_][A-Za-z0-9_.-]*+(?::[A-Za-z_][A-Za-z0-9_.-]*+)?"
+_TOKEN = re.compile(
+    rf"""<(?P<slash>/?)(?P<name>{_NAME})
+          (?P<attributes>(?:\s++{_NAME}\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'))*+\s*+/?  # as it should be
+                        |(?:\s++{_NAME}=(?:"[^"\n]{{0,2000}}+"))++\s*+/?           # with < in a value
+                        |[\s/][^<>]*+)>
+      |<!\[CDATA\[|<!--|<\?xml[^<>]*+>""",
+    re.VERBOSE,
+)
+_ATTRIBUTE = re.compile(rf"""(?<![\w:.-])({_NAME})\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
+_ITEM_BOUNDARY = re.compile(r"</(item|entry)>\s*<\1[\s>]")
+_AFTER_LOST_CDATA_END = re.compile(r"</(?:title|description|content:encoded|content|summary|link|guid)>")
+_ITEMS = {"item", "entry"}
+_PROSE = {"description", "encoded", "content", "summary"}
+_VOID = {"br", "hr", "img", "input", "meta", "wbr", "area", "col", "embed", "param", "track"}
+
+
+@dataclass(slots=True)
+class _Open:
+    name: str
+    position: int
+    written: str
+
+    @property
+    def local(self) -> str:
+        return _local(self.name)
+
+
+def mend(text: str) -> tuple[str, bool]:
+    """The XML, and whether the document was cut off. `text` starts with the root's tag."""
+    text = markup.without_controls(text.replace("\r\n", "\n").translate({13: "\n", 12: " ", 11: " "}))
+    builder = _Builder()
+    last_comment_end, last_cdata_end = text.rfind("-->"), text.rfind("]]>")
+    position = 0
+    while not builder.finished and (token := _TOKEN.search(text, position)):
+        builder.text(markup.decode_entities(text[position : token.start()]))
+        position = token.end()
+        if token["slash"]:
+            builder.end(token["name"], token[0])
+        elif token["name"]:
+            builder.start(token["name"], token["attributes"], token[0])
+        elif token[0] == "<!--" and position <= last_comment_end:
+            position = text.index("-->", position) + 3
+        elif token[0] == "<![CDATA[":
+            end, resume = _cdata_end(text, position, closed=position <= last_cdata_end)
+            builder.text(text[position:end])
+            position = resume
+    return builder.result()
+
+
+def with_numbered_entities(mended: str) -> str:
+    for name, number in (("amp", 38), ("lt", 60), ("gt", 62), ("quot", 34)):
+        mended = mended.replace(f"&{name};", f"&#{number};")
+    return mended
+
+
+def _cdata_end(text: str, start: int, closed: bool) -> tuple[int, int]:
+    """Where the section's text ends, and where the XML goes on."""
+    following = text.find("<![CDATA[", start)
+    limit = len(text) if following < 0 else following
+    if (end := text.find("]]>", start, limit)) >= 0:
+        return end, end + 3
+    lost = _AFTER_LOST_CDATA_END.search(text, start, limit)
+    if closed and not (lost and _ITEM_BOUNDARY.search(text, start, limit)):
+        end = text.index("]]>", start)  # the section merely quotes the start of another
+        return end, end + 3
+    end = lost.start() if lost else limit
+    return end, end
+
+
+def _local(name: str) -> str:
+    return name.rpartition(":")[2].lower()
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.finished = False
+        self._output: list[str] = []
+        self._open: list[_Open] = []
+        self._open_names: Counter[str] = Counter()
+        self._open_locals: Counter[str] = Counter()
+        self._prefixes: set[str] = set()
+
+    def text(self, text: str) -> None:
+        if self._open:
+            self._output.append(html.escape(markup.without_controls(text), quote=False))
+
+    def start(self, name: str, attributes: str, written: str) -> None:
+        local = _local(name)
+        if local in _ITEMS and self._open_names[name.lower()] and not self._in_prose():
+            self.end(name, "")
+        empty = attributes.endswith("/") or (local in _VOID and not self._open_locals["title"])
+        self._note_prefix(name)
+        self._output.append(f"<{name}{self._attributes(attributes.removesuffix('/'))}{'/>' if empty else '>'}")
+        if not empty:
+            self._open.append(_Open(name, len(self._output) - 1, written))
+            self._count(name, 1)
+        self.finished = not self._open
+
+    def end(self, name: str, written: str) -> None:
+        if not self._open_names[name.lower()]:
+            if self._open and self._open[-1].local == "title" and _local(name) != "title":
+                self.text(written)
+            return
+        while (innermost := self._pop()).name.lower() != name.lower():
+            self._abandon(innermost, as_text=_local(name) == "title")
+        self._output.append(f"</{innermost.name}>")
+        self.finished = not self._open
+
+    def result(self) -> tuple[str, bool]:
+        cut_off = not self.finished
+        unfinished = next((each for each in self._open if each.local in _ITEMS), None)
+        if unfinished:
+            del self._output[unfinished.position :]
+            del self._open[self._open.index(unfinished) :]
+        self._output.extend(f"</{each.name}>" for each in reversed(self._open))
+        if self._output:
+            self._output[0] = self._with_declarations(self._output[0])
+        return "".join(self._output), cut_off
+
+    def _abandon(self, element: _Open, as_text: bool) -> None:
+        """Deals with an element that has no end tag."""
+        if as_text:  # Why <details> is enough
+            self._output[element.position] = html.escape(element.written)
+        elif element.local in _ITEMS or element.local == "channel":
+            self._output.append(f"</{element.name}>")
+        else:  # it holds the text up to the next tag
+            self._output[element.position + 1] += f"</{element.name}>"
+
+    def _pop(self) -> _Open:
+        element = self._open.pop()
+        self._count(element.name, -1)
+        return element
+
+    def _count(self, name: str, change: int) -> None:
+        self._open_names[name.lower()] += change
+        self._open_locals[_local(name)] += change
+
+    def _in_prose(self) -> bool:
+        return self._open[-1].local in _PROSE
+
+    def _attributes(self, written: str) -> str:
+        values: dict[str, str] = {}
+        for name, *spellings in _ATTRIBUTE.findall(written):
+            value = markup.without_controls(markup.decode_entities("".join(spellings)))
+            if name.startswith("xmlns"):
+                value = re.sub(r"[^\w:/.#?=~-]", "", value, flags=re.ASCII)
+                if not value or name == f"xmlns:{XML_PREFIX}":
+                    continue
+            self._note_prefix(name)
+            values.setdefault(name, value)
+        return "".join(f' {name}="{html.escape(value)}"' for name, value in values.items())
+
+    def _note_prefix(self, name: str) -> None:
+        if ":" in name:
+            self._prefixes.add(name.partition(":")[0])
+
+    def _with_declarations(self, root_tag: str) -> str:
+        """Declares on the root every prefix in use; a declaration further in still wins."""
+        declared = set(re.findall(r' xmlns:([^=]+)="', root_tag)) | {XML_PREFIX, "xmlns"}
+        missing = "".join(
+            f' xmlns:{prefix}="{usual_namespace(prefix)}"' for prefix in sorted(self._prefixes - declared)
+        )
+        end = -2 if root_tag.endswith("/>") else -1
+        return root_tag[:end] + missing + root_tag[end:]

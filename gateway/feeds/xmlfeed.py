@@ -1,0 +1,138 @@
+"""RSS 0.90 to 2.0, RSS 1.0 and Atom. They borrow each other's elements, so one reader takes them all."""
+
+from gateway import markup, urls
+from gateway.durations import DAY, HOUR, MINUTE, WEEK
+from gateway.errors import NotAFeed
+from gateway.feeds import dates, media, prose
+from gateway.feeds.node import Node, address, language, qualified, text_of, xml_base
+from gateway.feeds.xml import Document, Element
+from gateway.model import Feed, Item
+
+_RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
+_PERIODS = {"hourly": HOUR, "daily": DAY, "weekly": WEEK, "monthly": 30 * DAY, "yearly": 365 * DAY}
+# Where a body may be, best first, and what it is when it has no type attribute.
+_BODIES = {
+    "content:encoded": "html",
+    "atom:content": "text",
+    "xhtml:body": "xhtml",
+    "yandex:full-text": "",
+    "rss:description": "",
+    "atom:summary": "text",
+    "dc:description": "",
+    "itunes:summary": "",
+    "itunes:subtitle": "",
+}
+
+
+def read(document: Document, url: str) -> Feed:
+    root = document.root
+    namespace, _, name = str(root.tag).lstrip("{").rpartition("}")
+    atom = name.lower() == "feed"
+    own = ("atom", namespace) if atom else ("rss", root.nsmap.get(None) or namespace)
+    top = Node(root, own)
+    channel = top if atom else next(iter(top.nodes("rss:channel", "?:channel")), None)
+    entries = _entries(root, own)
+    if not entries and (channel is None or (atom and not namespace and not top.all("atom:title"))):
+        raise NotAFeed("it is XML, but not a feed")
+    channel = channel or top
+    author = _author(channel, "atom:author", "itunes:author")
+    items = (_item(Node(entry, own), url, author) for entry in entries)
+    return Feed(
+        title=_title(channel),
+        link=_link(channel, url),
+        items=tuple(item for item in items if not item.is_blank),
+        language=channel.text("rss:language", "dc:language") or language(root),
+        ttl=_ttl(channel),
+        cut_off=document.cut_off,
+    )
+
+
+def _entries(root: Element, own: tuple[str, str]) -> list[Element]:
+    named = root.iter("{*}item", "{*}entry", "{*}Item", "{*}ITEM")
+    return [entry for entry in named if qualified(str(entry.tag), *own) in ("rss:item", "atom:entry")]
+
+
+def _item(entry: Node, url: str, feed_author: str) -> Item:
+    guid = entry.text("rss:guid", "atom:id") or entry.element.get(_RDF_ABOUT, "").strip()
+    link = _link(entry, url) or _permalink(entry, guid)
+    places = media.holders(entry)
+    html, holder = _body(entry, places)
+    return Item(
+        guid=guid or entry.text("dc:identifier"),
+        link=link,
+        title=_title(entry) or prose.title(entry.first("media:title", "itunes:title"), atom=False),
+        html=html,
+        base=xml_base(holder, url) or link or url,
+        published=dates.first(
+            map(text_of, entry.all("rss:pubdate", "atom:published", "atom:issued", "dc:date", "dcterms:issued"))
+        ),
+        updated=dates.first(map(text_of, entry.all("atom:updated", "atom:modified", "dcterms:modified"))),
+        author=_author(entry, "dc:creator", "atom:author", "rss:author", "itunes:author") or feed_author,
+        tags=_tags(entry),
+        enclosures=media.enclosures(entry, url),
+        thumbnail=media.thumbnail(places, url),
+        comments=_comments(entry, url),
+        language=language(holder) or language(entry.element) or entry.text("dc:language"),
+    )
+
+
+def _title(node: Node) -> str:
+    return prose.title(node.first("rss:title", "dc:title"), atom=False) or prose.title(
+        node.first("atom:title"), atom=True
+    )
+
+
+def _link(node: Node, url: str) -> str:
+    for element in node.all("rss:link"):
+        if link := address(element, text_of(element).strip() or element.get("href"), url):
+            return link
+    alternates = [each for each in node.all("atom:link") if each.get("rel", "alternate") in ("alternate", "")]
+    for element in sorted(alternates, key=lambda each: "html" not in each.get("type", "html")):
+        if link := address(element, element.get("href") or text_of(element).strip(), url):
+            return link
+    return ""
+
+
+def _permalink(entry: Node, guid: str) -> str:
+    denied = any(each.get("isPermaLink", "").lower() == "false" for each in entry.all("rss:guid"))
+    return "" if denied else urls.resolve("", guid)
+
+
+def _body(entry: Node, places: list[Node]) -> tuple[str, Element]:
+    for name, default_type in _BODIES.items():
+        if (element := entry.first(name)) is not None and (html := prose.body(element, default_type)):
+            return html, element
+    for place in places:
+        if (element := place.first("media:description")) is not None:
+            return prose.body(element, "text"), element
+    return "", entry.element
+
+
+def _author(node: Node, *names: str) -> str:
+    for name in names:
+        if people := [person for person in map(prose.person, node.all(name)) if person]:
+            return ", ".join(dict.fromkeys(people))
+    return ""
+
+
+def _tags(entry: Node) -> tuple[str, ...]:
+    elements = entry.all("rss:category", "atom:category", "dc:subject")
+    names = (each.get("label") or each.get("term") or text_of(each) for each in elements)
+    return tuple(dict.fromkeys(filter(None, (markup.one_line(markup.decode_entities(name)) for name in names))))
+
+
+def _comments(entry: Node, url: str) -> str:
+    element = entry.first("rss:comments")
+    if element is not None and not (text := text_of(element).strip()).isdecimal():
+        return address(element, text, url)
+    for link in entry.all("atom:link"):
+        if link.get("rel") == "replies" and "html" in link.get("type", ""):
+            return address(link, link.get("href"), url)
+    return ""
+
+
+def _ttl(channel: Node) -> int | None:
+    if minutes := media.positive_number(channel.text("rss:ttl")):
+        return min(minutes * MINUTE, _PERIODS["yearly"])
+    period = _PERIODS.get(channel.text("sy:updateperiod").lower())
+    return period and period // (media.positive_number(channel.text("sy:updatefrequency")) or 1)

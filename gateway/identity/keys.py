@@ -1,0 +1,139 @@
+"""The keys by which an item is recognised, as 64-bit hashes of what the publisher sent."""
+
+import re
+import string
+import struct
+from hashlib import blake2b
+from typing import NamedTuple
+from zlib import crc32
+
+from gateway import markup, urls
+from gateway.model import Item
+
+TEXT_VERSION = 1
+"""Raise it whenever `text`, `media` or `sketch` would come out differently: old ones are then not compared."""
+
+SKETCH_SIZE = 64
+_SKETCHED_HEAD, _SKETCHED_TAIL = 120, 40
+
+_PUNCTUATION = string.punctuation.replace("'", "").encode()
+_TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+_UNSPACED_SCRIPT = re.compile(r"([\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef])")
+_COUNTED = (
+    "comment comments reply replies response responses view views point points vote votes upvotes like likes "
+    "share shares reads hits downloads kommentar kommentare aufrufe commentaire commentaires comentario "
+    "comentarios comentário comentários commento commenti reacties komentarzy комментарий комментария "
+    "комментариев комментарии просмотров"
+)
+_COUNTER_WORDS = frozenset(f"{_COUNTED} ago viewed times 评 評 阅 回 コ".encode().split())
+_NOUN = "|".join(_COUNTED.split())
+_COUNT = r"\d[\d.,]{0,12}+[km]?"
+_COUNTER = re.compile(
+    rf"\b(?:{_COUNT}|no|one) ?(?:new )?(?:{_NOUN})\b|\b(?:{_NOUN}) ?[:(\[] ?{_COUNT}"
+    rf"|\b(?:viewed|read|shared|seen|downloaded) {_COUNT} times?\b"
+    r"|\b(?:\d{1,3}|an?) (?:second|minute|hour|day|week|month|year)s? ago\b"
+    rf"|{_COUNT} ?(?:条评论|則評論|条回复|次阅读|件のコメント)|(?:评论|評論|回复|阅读|コメント) ?[:：(（] ?{_COUNT}"
+)
+_PICTURE = re.compile(r"""<img\b(?![^<>]*\bwidth=["']?[01]\b)[^<>]*?\ssrc=["']?([^"'\s<>]+)""", re.IGNORECASE)
+_MEDIA_FILE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|mp[34]|m4[av]|ogg|opus|webm|pdf)$", re.IGNORECASE)
+_DIGITS = re.compile(rb"\d+")
+
+
+class Sighting(NamedTuple):
+    """One form in which an item has appeared. A key that the item lacks is None."""
+
+    fingerprint: int
+    guid: int | None
+    link: int | None
+    title: int | None
+    series: int | None
+    """The title without its numbers."""
+    date: int | None
+    published: bool
+    """Whether `date` is that of publication, which an edit should not change."""
+    text: int | None
+    media: int | None
+    sketch: bytes
+    """A sample of the text's word pairs (the title's, if there is no text), for `resemblance`."""
+    text_version: int = TEXT_VERSION
+
+
+def digest(data: bytes) -> int:
+    return int.from_bytes(blake2b(data, digest_size=8).digest(), signed=True)
+
+
+def fingerprint(item: Item) -> int:
+    """Equal only for identical entries, and much cheaper than `sight`."""
+    enclosures = (enclosure.url for enclosure in item.enclosures)
+    fields = (item.guid, item.link, item.title, str(item.date), item.author, item.html, item.thumbnail, *enclosures)
+    return digest("\0".join(fields).encode(errors="replace"))
+
+
+def sight(item: Item, item_fingerprint: int) -> Sighting:
+    title_words = _words(item.title)
+    title = b" ".join(title_words) or item.title.encode()
+    words = _words(markup.visible_text(item.html))
+    return Sighting(
+        fingerprint=item_fingerprint,
+        guid=_key(item.guid.encode()),
+        link=_key(urls.link_key(item.link).encode()) if item.link else None,
+        title=_key(title),
+        series=_key(_DIGITS.sub(b"#", title)),
+        date=int(item.date.timestamp()) if item.date else None,
+        published=item.published is not None,
+        text=_key(b" ".join(words)),
+        media=_key(_lead_media(item).encode(errors="replace")),
+        sketch=_sketch(words or title_words),
+    )
+
+
+def story(sighting: Sighting) -> int:
+    """Equal for the same link and title in any feed."""
+    return digest(f"{sighting.link} {sighting.title}".encode())
+
+
+def resemblance(one: bytes, other: bytes) -> float:
+    """About how much of the shorter text is found in the longer, from 0 to 1."""
+    samples = [struct.unpack(f"<{len(sketch) // 2}H", sketch) for sketch in (one, other)]
+    # A full sketch says nothing about hashes above its last.
+    ceiling = min(sample[-1] if len(sample) == SKETCH_SIZE else 0xFFFF for sample in samples)
+    ours, theirs = ({pair for pair in sample if pair <= ceiling} for sample in samples)
+    return len(ours & theirs) / (min(len(ours), len(theirs)) or 1)
+
+
+def _key(data: bytes) -> int | None:
+    return digest(data) if data else None
+
+
+def _words(text: str) -> list[bytes]:
+    """Without letter case, punctuation, or counters such as "7 comments"."""
+    text = text.lower()
+    words = _split(text)
+    return words if _COUNTER_WORDS.isdisjoint(words) else _split(_COUNTER.sub(" ", text))
+
+
+def _split(text: str) -> list[bytes]:
+    if not text.isascii():
+        text = " ".join(_UNSPACED_SCRIPT.split(text.replace("’", "'")))
+    return text.encode(errors="replace").translate(_TO_SPACES).split()
+
+
+def _sketch(words: list[bytes]) -> bytes:
+    if len(words) > _SKETCHED_HEAD + _SKETCHED_TAIL:
+        words = words[:_SKETCHED_HEAD] + words[-_SKETCHED_TAIL:]
+    hashes = list(map(crc32, words))
+    # In a very short text one changed word would break every pair.
+    pairs = map(crc32, words[1:], hashes) if len(words) > 3 else hashes
+    lowest = sorted({pair & 0xFFFF for pair in pairs})[:SKETCH_SIZE]
+    return struct.pack(f"<{len(lowest)}H", *lowest)
+
+
+def _lead_media(item: Item) -> str:
+    """What a comic or an episode consists of. Hosts and signatures change, so only the file's name counts."""
+    if item.enclosures:
+        address = item.enclosures[0].url
+    else:
+        address = picture[1] if (picture := _PICTURE.search(item.html)) else item.thumbnail
+    path, _, query = markup.decode_entities(address).partition("?")
+    name = path.rstrip("/").rpartition("/")[2]
+    return name if _MEDIA_FILE.search(name) else name + query

@@ -1,0 +1,98 @@
+"""OPML subscription lists."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from lxml import etree
+from w3lib.encoding import html_to_unicode
+
+from gateway import categories, urls
+from gateway.errors import UserError
+from gateway.lists import outlines
+from gateway.lists.outlines import Outline
+from gateway.markup import decode_entities, one_line
+from gateway.model import Listing
+
+MAX_BYTES = 20 * 2**20
+
+
+@dataclass(slots=True)
+class Contents:
+    feeds: list[Listing] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """Each names an outline and the reason."""
+
+
+def recognises(data: bytes) -> bool:
+    return outlines.is_opml(html_to_unicode(None, data)[1])
+
+
+def read(data: bytes) -> Contents:
+    if len(data) > MAX_BYTES:
+        raise UserError(f"it is larger than {MAX_BYTES // 2**20} MB. Split it, and import the parts.")
+    contents = Contents()
+    for outline in outlines.read(html_to_unicode(None, data)[1]).children:
+        _collect(outline, "", contents)
+    return contents
+
+
+def _collect(outline: Outline, category: str, contents: Contents) -> None:
+    title, address = _title(outline), _address(outline)
+    if address:
+        try:
+            url = urls.typed(address)
+        except UserError as error:
+            contents.skipped.append(f"{title or 'An outline'}: {error}")
+        else:
+            own_category = categories.clean(outline.attributes.get("category", "").partition(",")[0])
+            site = urls.resolve("", outline.attributes.get("htmlurl", ""))
+            contents.feeds.append(Listing(url, "" if title == address else title, category or own_category, site))
+    elif not outline.children:
+        contents.skipped.append(f"{title or 'An outline with no name'}: it has no feed address (xmlUrl).")
+    elif title == "tt-rss-prefs":
+        contents.skipped.append(f"{title}: these are the settings of Tiny Tiny RSS, not feeds.")
+        return
+    elif not _is_wrapper(outline):
+        category = categories.clean(f"{category}/{title}")
+    for child in outline.children:
+        _collect(child, category, contents)
+
+
+def _is_wrapper(folder: Outline) -> bool:
+    """Thunderbird exports each feed inside a folder of the same name."""
+    only, *others = folder.children
+    marked = folder.attributes.get("iscategory") == "true"
+    return not others and not marked and bool(_address(only)) and _title(only) == _title(folder)
+
+
+def _title(outline: Outline) -> str:
+    names = (one_line(decode_entities(outline.attributes.get(key, ""))) for key in ("title", "text"))
+    return next(filter(None, names), "")
+
+
+def _address(outline: Outline) -> str:
+    attributes = outline.attributes
+    is_feed = attributes.get("type", "").lower() in ("rss", "atom")
+    return attributes.get("xmlurl", "").strip() or (attributes.get("url", "").strip() if is_feed else "")
+
+
+def write(feeds: Iterable[Listing]) -> bytes:
+    root = etree.Element("opml", version="2.0")
+    etree.SubElement(etree.SubElement(root, "head"), "title").text = "feedpost subscriptions"
+    folders = {"": etree.SubElement(root, "body")}
+
+    def folder(category: str) -> etree._Element:
+        if category not in folders:
+            parent, _, name = category.rpartition("/")
+            folders[category] = etree.SubElement(folder(parent), "outline", text=name, title=name)
+        return folders[category]
+
+    for feed in feeds:
+        title = feed.title or feed.url
+        parent = folder(feed.category)
+        outline = etree.SubElement(parent, "outline", type="rss", text=title, title=title, xmlUrl=feed.url)
+        if feed.site:
+            outline.set("htmlUrl", feed.site)
+        if parent.get("title") == title:  # or it would be taken for Thunderbird's wrapper when read back
+            parent.set("isCategory", "true")
+    return etree.tostring(root, encoding="UTF-8", xml_declaration=True, pretty_print=True)

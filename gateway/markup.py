@@ -1,0 +1,65 @@
+"""Quick conversions between plain text and HTML that has not been cleaned."""
+
+import html
+import re
+from html.entities import html5
+
+_CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff"
+_CONTROL = re.compile(f"[{_CONTROLS}]")
+_ASCII_CONTROLS = bytes([*range(9), *range(11, 32), 127])
+_UNSAFE_IN_A_LINE = re.compile(f"[{_CONTROLS}\u202a-\u202e\u2066-\u2069\ufeff]")
+# Each branch runs to its end mark or the end of the text, so no input makes it start over.
+_UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)
+_INLINE_TAG = re.compile(r"</?(?:a|b|i|u|s|em|strong|span|code|su[bp]|font|small|mark|abbr)\b[^<>]*>", re.IGNORECASE)
+_TAG = re.compile(r"<[a-zA-Z/!?][^<>]*>")
+_ENTITY = re.compile(r"&(#\d{1,8}|#[xX][\da-fA-F]{1,7}|[a-zA-Z][a-zA-Z\d]{1,31});")
+_BARE_ADDRESS = re.compile(r"(https?://[^\s<>\"]*[^\s<>\".,;:!?)\]'])")
+_BLANK_LINES = re.compile(r"\n\s*\n")
+
+
+def one_line(text: str) -> str:
+    """Safe for a header, a table or a terminal."""
+    line = " ".join(text.split())
+    return line if line.isprintable() else " ".join(_UNSAFE_IN_A_LINE.sub("", line).split())
+
+
+def without_controls(text: str) -> str:
+    """Keeps tabs and line feeds."""
+    if text.isascii():
+        return text.encode().translate(None, _ASCII_CONTROLS).decode()
+    return _CONTROL.sub("", text)
+
+
+def shortened(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    start = text[: limit - 1]
+    return (start.rpartition(" ")[0] if " " in start[limit // 2 :] else start) + "…"
+
+
+def decode_entities(text: str) -> str:
+    """Only those that end in a semicolon, so that `?a=1&copy=2` is left alone."""
+    return _ENTITY.sub(_entity, text) if "&" in text else text
+
+
+def _entity(match: re.Match[str]) -> str:
+    return html.unescape(match[0]) if match[1][0] == "#" else html5.get(match[1] + ";", match[0])
+
+
+def visible_text(source: str) -> str:
+    if "<" in source:
+        source = _TAG.sub(" ", _INLINE_TAG.sub("", _UNSEEN.sub("", source)))
+    return " ".join(decode_entities(source).split())
+
+
+def has_tags(text: str) -> bool:
+    return _TAG.search(text) is not None
+
+
+def from_plain(text: str) -> str:
+    """Paragraphs, line breaks and working links."""
+    pieces = _BARE_ADDRESS.split(text.replace("\r\n", "\n").strip())
+    escaped = [html.escape(piece, quote=False) for piece in pieces]
+    escaped[1::2] = [f'<a href="{address}">{address}</a>' for address in escaped[1::2]]
+    paragraphs = _BLANK_LINES.split("".join(escaped))
+    return "".join("<p>" + paragraph.replace("\n", "<br>\n") + "</p>\n" for paragraph in paragraphs if paragraph)

@@ -1,0 +1,175 @@
+"""Values that the layers hand to each other. Times are seconds since 1970 unless they are datetimes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+DOMAIN = "feedpost.localhost"
+"""Of the mail addresses that we make up. It is reserved, so a reply sent the wrong way reaches nobody."""
+
+
+@dataclass(frozen=True, slots=True)
+class Enclosure:
+    url: str
+    media_type: str = ""
+    size: int | None = None
+    seconds: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One entry of a feed. `html` is as the publisher wrote it; all other text is plain and on one line."""
+
+    guid: str = ""
+    link: str = ""
+    title: str = ""
+    html: str = ""
+    base: str = ""
+    """What relative addresses in `html` are relative to."""
+    published: datetime | None = None
+    updated: datetime | None = None
+    author: str = ""
+    tags: tuple[str, ...] = ()
+    enclosures: tuple[Enclosure, ...] = ()
+    thumbnail: str = ""
+    comments: str = ""
+    language: str = ""
+
+    @property
+    def date(self) -> datetime | None:
+        return self.published or self.updated
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.title or self.link or self.html or self.enclosures or self.guid or self.date)
+
+
+@dataclass(frozen=True, slots=True)
+class Feed:
+    title: str
+    link: str
+    items: tuple[Item, ...]
+    language: str = ""
+    ttl: int | None = None
+    cut_off: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Validators:
+    """Header values as they came, one character for each byte."""
+
+    etag: str = ""
+    last_modified: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """What the owner vouched for by subscribing. None of it extends to other hosts."""
+
+    url: str
+    private: bool | None = None
+    """Whether `url` led to a private address when it was first fetched."""
+    user: str = ""
+    password: str = field(default="", repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    url: str
+    permanent_url: str
+    """Where the unbroken run of permanent redirects ended."""
+    status: int
+    body: bytes = b""
+    content_type: str = ""
+    validators: Validators = Validators()
+    max_age: int | None = None
+    retry_after: int | None = None
+    private: bool | None = None
+    """`Grant.private`, once a request has established it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """An address that is polled, on behalf of its subscriptions."""
+
+    id: int
+    url: str
+    grant: Grant
+    title: str
+    site: str
+    validators: Validators
+    body_hash: int | None
+    ttl: int | None
+    due_at: float
+    retry_at: float
+    attempted_at: float | None
+    succeeded_at: float | None
+    downloaded_at: float | None
+    failures: int
+    error: str
+    unreachable: bool
+    gone: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Subscription:
+    id: int
+    account_id: int
+    source: Source
+    handle: str
+    """Names the feed in From and List-Id, and never changes."""
+    own_title: str
+    category: str
+    every: int | None
+    paused: bool
+    catch_up: bool
+    fetched_at: float | None
+
+    @property
+    def url(self) -> str:
+        return self.source.url
+
+    @property
+    def title(self) -> str:
+        return self.own_title or self.source.title or self.source.url
+
+    @property
+    def label(self) -> str:
+        return self.url if self.title == self.url else f"{self.title} ({self.url})"
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    id: int
+    name: str
+    password_hash: str = field(repr=False)
+    message_key: bytes = field(repr=False)
+    """Makes this account's Message-IDs unguessable."""
+
+    @property
+    def address(self) -> str:
+        return f"{self.name}@{DOMAIN}"
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """One feed in a subscription list."""
+
+    url: str
+    title: str = ""
+    category: str = ""
+    site: str = ""
+    every: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    """A finished message on its way to a folder."""
+
+    folder: str
+    """Levels joined by slashes; empty for the inbox."""
+    message_id: str
+    date: float
+    content: bytes
+    seen: bool = False

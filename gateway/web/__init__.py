@@ -1,0 +1,1 @@
+"""HTTP: conditional GET within limits, under the address policy."""

@@ -1,0 +1,148 @@
+"""One GET, with its redirects.
+
+Each request has a connection of its own, made to an address that the policy has checked, and no
+cookie jar: one shared pool costs ten times the CPU, and would follow redirects unchecked.
+"""
+
+import asyncio
+import base64
+import ssl
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import cached_property
+
+import httpx
+from socksio import SOCKSError
+
+from gateway import __version__, durations, urls
+from gateway.errors import FetchError
+from gateway.model import Grant, Response, Validators
+from gateway.settings import Fetch
+from gateway.web import failures, policy, responses
+from gateway.web.routing import Route, Router
+
+PER_HOST = 2
+MAX_REDIRECTS = 10
+_CONNECT_SECONDS = 15
+_PERMANENT = (301, 308)
+_REDIRECTS = (*_PERMANENT, 302, 303, 307)
+_HEADERS = {
+    "User-Agent": f"feedpost/{__version__} (feed-to-mail gateway)",
+    "Accept": "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, */*;q=0.8",
+    "Accept-Encoding": "gzip",
+}
+
+
+class Web:
+    def __init__(self, settings: Fetch) -> None:
+        self._settings = settings
+        self._router = Router(settings)
+        self._turns: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
+
+    def close(self) -> None:
+        self._router.close()
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        return httpx.create_ssl_context()
+
+    async def get(self, url: str, grant: Grant, validators: Validators) -> Response:
+        """Any status is a response. Raises FetchError when there is none."""
+        try:
+            async with asyncio.timeout(self._settings.timeout) as deadline:
+                return await self._follow(url, grant, validators, deadline)
+        except TimeoutError:
+            limit = durations.spell(self._settings.timeout)
+            raise FetchError(f"it did not arrive within {limit}. To wait longer, raise fetch.timeout") from None
+        except FetchError:
+            raise
+        except (httpx.InvalidURL, ValueError, OverflowError) as error:  # UnicodeError is a ValueError
+            raise FetchError(f"its address, or one that it redirects to, is not valid: {error}") from None
+
+    async def _follow(self, url: str, grant: Grant, validators: Validators, deadline: asyncio.Timeout) -> Response:
+        permanent_url, owners_own = url, url == grant.url
+        for _ in range(MAX_REDIRECTS + 1):
+            target = httpx.URL(url)
+            if target.scheme not in ("http", "https") or not target.host:
+                raise FetchError("it redirects to something other than a web address")
+            route = await self._router.route(target, grant, owners_own)
+            if owners_own and grant.private is None:
+                grant = replace(grant, private=route.private)
+            async with self._turn(target.host, deadline), self._open(target, route, grant, validators) as answer:
+                location = responses.header(answer, "location")
+                if answer.status_code not in _REDIRECTS or not location:
+                    return Response(
+                        url=url,
+                        permanent_url=permanent_url,
+                        status=answer.status_code,
+                        body=await responses.body(answer, self._settings.max_megabytes),
+                        content_type=responses.header(answer, "content-type"),
+                        validators=responses.validators(answer),
+                        max_age=responses.max_age(answer),
+                        retry_after=responses.retry_after(answer),
+                        private=grant.private,
+                    )
+            following = urls.without_credentials(urls.join(url, urls.escaped(location.encode("latin-1"))))
+            if answer.status_code in _PERMANENT and permanent_url == url:
+                permanent_url = following
+            url, owners_own = following, False
+        raise FetchError(f"it redirects more than {MAX_REDIRECTS} times")
+
+    @asynccontextmanager
+    async def _turn(self, host: str, deadline: asyncio.Timeout) -> AsyncIterator[None]:
+        """Waiting for other requests to this host does not count against the deadline."""
+        loop = asyncio.get_running_loop()
+        remaining = (deadline.when() or 0) - loop.time()
+        deadline.reschedule(None)
+        async with self._turns[host]:
+            deadline.reschedule(loop.time() + remaining)
+            yield
+
+    @asynccontextmanager
+    async def _open(
+        self, url: httpx.URL, route: Route, grant: Grant, validators: Validators
+    ) -> AsyncIterator[httpx.Response]:
+        tls = self._tls if url.scheme == "https" or route.proxy else _NO_TLS
+        headers = _headers(url, grant, validators)
+        try:
+            async with httpx.AsyncHTTPTransport(verify=tls, proxy=route.proxy) as transport:
+                yield await _send(transport, url, route, headers)
+        except (httpx.HTTPError, SOCKSError, OSError) as error:
+            raise failures.of_transport(error, url.host, proxied=route.proxy is not None) from None
+
+
+_NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and saves loading the authorities
+
+
+async def _send(
+    transport: httpx.AsyncHTTPTransport, url: httpx.URL, route: Route, headers: httpx.Headers
+) -> httpx.Response:
+    extensions: dict[str, object] = {"timeout": {"connect": _CONNECT_SECONDS}}
+    targets = [url]
+    if not route.proxy:
+        extensions["sni_hostname"] = url.raw_host.decode("ascii").rstrip(".")
+        targets = [url.copy_with(host=str(address)) for address in route.addresses]
+    errors = []
+    for target in targets:
+        try:
+            return await transport.handle_async_request(
+                httpx.Request("GET", target, headers=headers, extensions=extensions)
+            )
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            errors.append(error)
+    raise max(errors, key=lambda error: "certificate" in str(error).lower())
+
+
+def _headers(url: httpx.URL, grant: Grant, validators: Validators) -> httpx.Headers:
+    wanted = {"Host": url.netloc, **{name: value.encode() for name, value in _HEADERS.items()}}
+    if validators.etag:
+        wanted["If-None-Match"] = validators.etag.encode("latin-1")
+    if validators.last_modified:
+        wanted["If-Modified-Since"] = validators.last_modified.encode("latin-1")
+    if policy.may_see_credentials(url, grant):
+        if grant.user or grant.password:
+            wanted["Authorization"] = b"Basic " + base64.b64encode(f"{grant.user}:{grant.password}".encode())
+        wanted |= {name.title(): value.encode() for name, value in grant.headers.items()}
+    return httpx.Headers([(name.encode(), value) for name, value in wanted.items()])

@@ -1,0 +1,88 @@
+"""Finds the way to a host: through a proxy, or to addresses that the policy has seen."""
+
+import asyncio
+import ipaddress
+import socket
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+import httpx
+
+from gateway.errors import FetchError, Unreachable
+from gateway.model import Grant
+from gateway.settings import Fetch
+from gateway.web import policy
+from gateway.web.policy import Address
+
+_MAX_ADDRESSES = 4
+_LOOKUP_THREADS = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    proxy: str | None
+    addresses: list[Address]
+    """Behind a proxy these are only checked, and may be unknown."""
+
+    @property
+    def private(self) -> bool:
+        return not all(map(policy.is_public, self.addresses))
+
+
+class Router:
+    def __init__(self, settings: Fetch) -> None:
+        self._settings = settings
+        self._environment = urllib.request.getproxies()
+        # Its own threads, so that a dead name server holds up nothing else.
+        self._lookups = ThreadPoolExecutor(_LOOKUP_THREADS, "lookup")
+
+    def close(self) -> None:
+        self._lookups.shutdown(wait=False, cancel_futures=True)
+
+    async def route(self, url: httpx.URL, grant: Grant, owners_own: bool) -> Route:
+        proxy = self._proxy(url)
+        trusted = owners_own or policy.vouched_for(url, grant)
+        if proxy and ((trusted and grant.private is not None) or url.host.endswith(".onion")):
+            return Route(proxy, [])
+        try:
+            addresses = await self._resolve(url)
+        except Unreachable:
+            if not proxy:
+                raise
+            addresses = []  # on some networks only the proxy can look names up
+        opened = self._settings.allow_private
+        if not trusted and not all(policy.is_allowed(address, opened) for address in addresses):
+            raise FetchError(
+                f"it leads to {url.host}:{policy.port(url)}, a private address. "
+                "If you trust that address, subscribe to it directly"
+            )
+        return Route(proxy, addresses)
+
+    def _proxy(self, url: httpx.URL) -> str | None:
+        proxy = self._settings.proxy.get_secret_value()
+        if not proxy:
+            proxy = self._environment.get(url.scheme) or self._environment.get("all") or ""
+            if not proxy or urllib.request.proxy_bypass(url.netloc.decode("ascii")):
+                return None
+        return proxy if "://" in proxy else "http://" + proxy
+
+    async def _resolve(self, url: httpx.URL) -> list[Address]:
+        host = url.raw_host.decode("ascii")
+        try:
+            return [ipaddress.ip_address(host)]
+        except ValueError:
+            if host.rstrip(".").endswith(".localhost"):  # RFC 6761, which not every resolver knows
+                host = "localhost"
+        try:
+            found = await asyncio.get_running_loop().run_in_executor(
+                self._lookups, socket.getaddrinfo, host, policy.port(url), 0, socket.SOCK_STREAM
+            )
+        except OSError:
+            raise Unreachable(f"the name {url.host} cannot be found. Check the address and the network") from None
+        addresses = list(dict.fromkeys(ipaddress.ip_address(entry[4][0]) for entry in found))
+        # The families take turns, so that broken IPv6 costs one attempt.
+        preferred = [each for each in addresses if each.version == addresses[0].version]
+        others = [each for each in addresses if each not in preferred]
+        return list(filter(None, chain.from_iterable(zip_longest(preferred, others))))[:_MAX_ADDRESSES]

@@ -1,0 +1,1 @@
+"""Stores and serves mail. Knows nothing of feeds."""

@@ -1,0 +1,1 @@
+"""A Maildir++ tree that Dovecot, mutt and mbsync can share with us."""
