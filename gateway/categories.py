@@ -22,15 +22,20 @@ def clean(text: str) -> str:
     return "/".join(level for level in levels if level)
 
 
-def spelled_like(category: str, existing: Iterable[str]) -> str:
-    """Takes the letter case of existing categories, so that `tech/go` joins `Tech`."""
-    levels = category.split("/")
-    for other in existing:
-        for depth, (ours, theirs) in enumerate(zip(levels, other.split("/"), strict=False)):
-            if ours.casefold() != theirs.casefold():
-                break
-            levels[depth] = theirs
-    return "/".join(levels)
+class Spellings:
+    """Gives a category the letter case of those before it, so that `tech/go` joins `Tech`."""
+
+    def __init__(self, existing: Iterable[str]) -> None:
+        self._known: dict[str, str] = {}
+        for category in (*existing, UNSORTED):
+            self.adopt(category)
+
+    def adopt(self, category: str) -> str:
+        spelled = ""
+        for level in category.split("/")[:_MAX_LEVELS]:
+            spelled = f"{spelled}/{level}" if spelled else level
+            spelled = self._known.setdefault(spelled.casefold(), spelled)
+        return spelled
 
 
 def folder(category: str) -> str:

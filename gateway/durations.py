@@ -40,7 +40,7 @@ def interval(text: str) -> int:
 def spell(seconds: float) -> str:
     """The two largest units, as `parse` reads them."""
     left = round(seconds)
-    terms = []
+    terms: list[str] = []
     for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", 1)):
         count, left = divmod(left, size)
         if count or terms:

@@ -15,3 +15,7 @@ class FetchError(UserError):
 
 class Unreachable(FetchError):
     """A failure that looks the same when this machine is offline."""
+
+
+class StorageError(UserError):
+    """The database cannot be used just now."""

@@ -106,6 +106,7 @@ class Source:
     attempted_at: float | None
     succeeded_at: float | None
     downloaded_at: float | None
+    failing_since: float | None
     failures: int
     error: str
     unreachable: bool
@@ -124,6 +125,7 @@ class Subscription:
     every: int | None
     paused: bool
     catch_up: bool
+    ended: bool
     fetched_at: float | None
 
     @property
@@ -173,3 +175,6 @@ class Letter:
     date: float
     content: bytes
     seen: bool = False
+    item_id: int | None = None
+    replaces: bool = False
+    """Whether it takes the place of the message that its item already has."""

@@ -10,7 +10,15 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 from w3lib.encoding import html_to_unicode
 
@@ -38,7 +46,7 @@ class Section(BaseModel):
 
 class Listener(Section):
     enabled: bool = True
-    host: str = Field("127.0.0.1", min_length=1)
+    host: str = Field(default="127.0.0.1", min_length=1)
     port: Port
     tls_port: Port | None = None
 
@@ -75,7 +83,7 @@ class Fetch(Section):
     every: Interval = durations.HOUR
     proxy: SecretStr = SecretStr("")
     timeout: Duration = durations.MINUTE
-    max_megabytes: int = Field(100, gt=0)
+    max_megabytes: int = Field(default=100, gt=0)
     allow_private: Annotated[tuple[Network, ...], NoDecode, BeforeValidator(_split)] = ()
 
     @field_validator("proxy")
@@ -127,7 +135,7 @@ def load(path: Path) -> Settings:
     for variable in map(str.upper, os.environ):
         if variable.startswith(_PREFIX) and ("__" in variable or variable[len(_PREFIX) :].lower() in _sections()):
             name = variable.removeprefix(_PREFIX).lower().replace("__", ".")
-            if ".".join(name.split(".")[:2]) not in keys():
+            if ".".join(name.split(".")[:2]) not in known_keys():
                 raise UserError(f"{variable}: {_unknown(name)}")
     try:
         return Settings(**_read(path))
@@ -135,7 +143,7 @@ def load(path: Path) -> Settings:
         raise UserError("\n".join(_explain(problem, path) for problem in error.errors())) from None
 
 
-def keys() -> list[str]:
+def known_keys() -> list[str]:
     return [f"{name}.{key}" for name, section in _sections().items() for key in section.model_fields]
 
 
@@ -173,8 +181,8 @@ def _explain(problem: Mapping[str, Any], path: Path) -> str:
 
 
 def _unknown(name: str) -> str:
-    meant = [key for key in keys() if key.endswith("." + name)] or difflib.get_close_matches(
-        name, [*keys(), *_sections()], n=1
+    meant = [key for key in known_keys() if key.endswith("." + name)] or difflib.get_close_matches(
+        name, [*known_keys(), *_sections()], n=1
     )
     advice = f"Did you mean {' or '.join(meant)}?" if meant else "Remove it."
     return f"there is no setting '{name}'. {advice}"

@@ -56,10 +56,10 @@ def host(url: str) -> str:
 
 
 def canonical(url: str) -> str:
-    """Equal for two spellings of one request. `url` has passed `typed`."""
+    """Equal for addresses that differ only in the case of the host, escapes or a fragment. `url` has passed `typed`."""
     parts = urlsplit(url)
     port = parts.port or _DEFAULT_PORTS[parts.scheme]
-    return f"{parts.scheme}://{parts.hostname}:{port}{escaped(parts.path) or '/'}?{escaped(parts.query)}"
+    return f"{parts.scheme}://{parts.hostname}:{port}{escaped(parts.path)}?{escaped(parts.query)}"
 
 
 def join(base: str, reference: str) -> str:

@@ -20,7 +20,11 @@ def action(enclosure: Enclosure) -> str:
 
 
 def details(enclosure: Enclosure) -> str:
-    parts = [shortened(_file_name(enclosure), 60), _length(enclosure.seconds or 0), _size(enclosure.size or 0)]
+    parts = [
+        shortened(_file_name(enclosure), 60),
+        _length(enclosure.seconds or 0),
+        _size(enclosure.size or 0),
+    ]
     return " · ".join(filter(None, parts))
 
 

@@ -8,7 +8,21 @@ import re
 
 _TAG = re.compile(r'<(/?[a-z0-9]+)((?: [a-z]+="[^"]*")*)>')
 _ATTRIBUTE = re.compile(r' ([a-z]+)="([^"]*)"')
-_PARAGRAPHS = ("p", "h1", "h2", "h3", "h4", "h5", "h6", "table", "figure", "dl", "details", "pre", "blockquote")
+_PARAGRAPHS = (
+    "p",
+    "h1",
+    "h2",
+    "h3",
+    "h4",
+    "h5",
+    "h6",
+    "table",
+    "figure",
+    "dl",
+    "details",
+    "pre",
+    "blockquote",
+)
 _LINES = ("div", "tr", "dt", "dd", "li", "caption", "figcaption", "summary", "center", "address")
 _SECTIONS = ("article", "aside", "section", "header", "footer")
 _BREAKS = {

@@ -64,7 +64,10 @@ def _item(entry: Node, url: str, feed_author: str) -> Item:
         html=html,
         base=xml_base(holder, url) or link or url,
         published=dates.first(
-            map(text_of, entry.all("rss:pubdate", "atom:published", "atom:issued", "dc:date", "dcterms:issued"))
+            map(
+                text_of,
+                entry.all("rss:pubdate", "atom:published", "atom:issued", "dc:date", "dcterms:issued"),
+            )
         ),
         updated=dates.first(map(text_of, entry.all("atom:updated", "atom:modified", "dcterms:modified"))),
         author=_author(entry, "dc:creator", "atom:author", "rss:author", "itunes:author") or feed_author,

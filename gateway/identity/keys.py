@@ -18,7 +18,8 @@ _SKETCHED_HEAD, _SKETCHED_TAIL = 120, 40
 
 _PUNCTUATION = string.punctuation.replace("'", "").encode()
 _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
-_UNSPACED_SCRIPT = re.compile(r"([\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef])")
+# Splits at punctuation, and around each character of the scripts that have no spaces.
+_WORD_BREAK = re.compile(r"[\xa1-\xbf\u2010-\u206f]|([\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef])")
 _COUNTED = (
     "comment comments reply replies response responses view views point points vote votes upvotes like likes "
     "share shares reads hits downloads kommentar kommentare aufrufe commentaire commentaires comentario "
@@ -65,7 +66,16 @@ def digest(data: bytes) -> int:
 def fingerprint(item: Item) -> int:
     """Equal only for identical entries, and much cheaper than `sight`."""
     enclosures = (enclosure.url for enclosure in item.enclosures)
-    fields = (item.guid, item.link, item.title, str(item.date), item.author, item.html, item.thumbnail, *enclosures)
+    fields = (
+        item.guid,
+        item.link,
+        item.title,
+        str(item.date),
+        item.author,
+        item.html,
+        item.thumbnail,
+        *enclosures,
+    )
     return digest("\0".join(fields).encode(errors="replace"))
 
 
@@ -114,7 +124,7 @@ def _words(text: str) -> list[bytes]:
 
 def _split(text: str) -> list[bytes]:
     if not text.isascii():
-        text = " ".join(_UNSPACED_SCRIPT.split(text.replace("’", "'")))
+        text = " ".join(filter(None, _WORD_BREAK.split(text.replace("’", "'"))))
     return text.encode(errors="replace").translate(_TO_SPACES).split()
 
 

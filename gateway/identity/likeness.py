@@ -108,7 +108,9 @@ def _compare_text(entry: Sighting, history: list[Sighting], differ: set[str]) ->
 
 def _is_next_in_series(seen: _Comparison) -> bool:
     """ "Build 124" after "Build 123" reads like an edit, and is none."""
-    return seen.renumbered and "date" not in seen.agree and (bool(seen.differ - {"title"}) or seen.text is not Text.SAME)
+    return (
+        seen.renumbered and "date" not in seen.agree and (bool(seen.differ - {"title"}) or seen.text is not Text.SAME)
+    )
 
 
 def _rewritten(seen: _Comparison) -> str | None:

@@ -70,7 +70,10 @@ class Web:
             route = await self._router.route(target, grant, owners_own)
             if owners_own and grant.private is None:
                 grant = replace(grant, private=route.private)
-            async with self._turn(target.host, deadline), self._open(target, route, grant, validators) as answer:
+            async with (
+                self._turn(target.host, deadline),
+                self._open(target, route, grant, validators) as answer,
+            ):
                 location = responses.header(answer, "location")
                 if answer.status_code not in _REDIRECTS or not location:
                     return Response(

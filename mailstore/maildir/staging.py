@@ -24,8 +24,12 @@ class Staging:
     def __init__(self, maildir: Maildir) -> None:
         self._maildir = maildir
         self._path = maildir.root / "feedpost-staging"  # not tmp/, which Dovecot clears
-        self._path.mkdir(0o700, exist_ok=True)
         self._unsynced: set[Path] = set()
+
+    def create(self) -> None:
+        if not self._path.is_dir():
+            self._path.mkdir(0o700)
+            durable.sync_directory(self._maildir.root)
 
     def write(self, message: bytes, date: float) -> str:
         name = names.new_file_name(message)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from email.parser import BytesHeaderParser
 from pathlib import Path
 
@@ -53,29 +54,40 @@ class Maildir:
         for each in lineage:
             self.create(each)
 
-    def files(self, folder: Folder) -> Iterator[Path]:
-        # new before cur, so that a file that a client moves meanwhile is seen at least once
-        for name in ("new", "cur"):
-            directory = self.path(folder) / name
-            try:
-                listing = os.listdir(directory)
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            yield from (directory / file for file in listing if not file.startswith("."))
+    def files(self, folder: Folder) -> list[str]:
+        """Paths within the folder, such as `cur/NAME`."""
+        found = []
+        for subdirectory in ("new", "cur"):  # in this order, a file that a client moves meanwhile is seen
+            with suppress(FileNotFoundError, NotADirectoryError):
+                listing = os.listdir(self.path(folder) / subdirectory)
+                found += [f"{subdirectory}/{name}" for name in listing if name[0] != "."]
+        return found
 
     def find(self, folder: Folder, name: str) -> Path | None:
         """The file that was delivered as `name`, whatever flags or fields clients have added since."""
         unique = name.partition(",")[0]
         for _ in range(2):  # a listing can miss a file that is being renamed
-            for path in self.files(folder):
-                if path.name.startswith(unique):
-                    return path
+            for file in self.files(folder):
+                if file.startswith(unique, len("cur/")):
+                    return self.path(folder) / file
         return None
 
-    def message_ids(self) -> Iterator[tuple[str, Folder, Path]]:
+    def supersede(self, folder: Folder, old_name: str, new_name: str, flags_then: str | None) -> None:
+        """Removes a message whose replacement has arrived, and carries over any flags set on it since."""
+        while old := self.find(folder, old_name):
+            with suppress(FileNotFoundError):  # a client renamed one of the two just now
+                gained = set(names.split_file_name(old.name)[1]) - set(flags_then or "") - {"T"}
+                if gained and (new := self.find(folder, new_name)):
+                    base, letters = names.split_file_name(new.name)
+                    new.rename(self.path(folder) / "cur" / names.with_flags(base, letters + "".join(gained)))
+                old.unlink()
+                durable.sync_directory(old.parent)
+                return
+
+    def message_ids(self, under: Folder = INBOX) -> Iterator[tuple[str, Folder, Path]]:
         """Reads the head of every message, so it is slow."""
-        for folder in self.folders():
-            for path in self.files(folder):
+        for folder in (each for each in self.folders() if each[: len(under)] == under):
+            for path in map(self.path(folder).joinpath, self.files(folder)):
                 try:
                     with path.open("rb") as file:
                         head = file.read(_HEADER_BYTES).partition(b"\n\n")[0]

@@ -13,9 +13,7 @@ _HEADER = ["V\t2", ""]
 
 
 def read(root: Path) -> list[Folder]:
-    folders = (
-        INBOX if line.upper() == "INBOX" else names.folder_from_disk(line.split("\t")) for line in _lines(root)
-    )
+    folders = (INBOX if line.upper() == "INBOX" else names.folder_from_disk(line.split("\t")) for line in _lines(root))
     return [folder for folder in folders if folder is not None]
 
 

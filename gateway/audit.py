@@ -1,0 +1,25 @@
+"""Checks the stored data, and changes nothing."""
+
+from collections import Counter
+
+from gateway.app import App
+from gateway.model import DOMAIN
+from gateway.state import consistency
+
+
+def problems(app: App) -> list[str]:
+    with app.database.read() as db:
+        found = [f"Database: {problem}" for problem in consistency.problems(db)]
+    maildir, top = app.mailbox.maildir, app.mailbox.folder("")
+    if not maildir.root.is_dir():
+        return found
+    copies: Counter[tuple[str, str]] = Counter()
+    for message_id, folder, path in maildir.message_ids(under=top):
+        _, marked, size = path.name.partition(".feedpost,S=")
+        if marked and path.exists() and size.partition(",")[0] != str(path.stat().st_size):
+            found.append(f"Maildir: {path} no longer has the size that it was delivered with")
+        if marked and message_id.endswith(f"@{DOMAIN}>"):
+            copies["/".join(folder) or "INBOX", message_id] += 1
+    return found + [
+        f"Maildir: {folder} holds {n} copies of {message}" for (folder, message), n in copies.items() if n > 1
+    ]

@@ -1,0 +1,30 @@
+"""The command line. Each command imports what it needs when it runs, so that start-up stays quick."""
+
+import io
+import os
+import sys
+
+from gateway.cli import feeds, inspecting, running
+from gateway.cli.program import Exit, program
+from gateway.cli.terminal import complain
+from gateway.errors import UserError
+
+__all__ = ["feeds", "inspecting", "main", "running"]
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        program(prog_name="feedpost")
+    except UserError as error:
+        for line in str(error).splitlines():
+            complain(line)
+        sys.exit(Exit.ERROR)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(Exit.ERROR)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(Exit.ERROR)

@@ -1,0 +1,138 @@
+"""Commands that change the list of feeds."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gateway.cli.program import Exit, FeedName, open_app, program
+from gateway.cli.terminal import complain, say, show_bytes
+from gateway.errors import StorageError, UserError
+
+
+@program.command()
+def add(
+    context: typer.Context,
+    url: Annotated[str, typer.Argument(metavar="URL", help="A feed, or a page that names one.")],
+    category: Annotated[str, typer.Option(metavar="A/B", help="Its folder.")] = "",
+    title: Annotated[str, typer.Option(help="Your own name for it.")] = "",
+    every: Annotated[str, typer.Option(metavar="30m", help="How often to poll it.")] = "",
+    catch_up: Annotated[bool, typer.Option("--catch-up", help="Deliver what is there now as read.")] = False,
+    header: Annotated[list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="Send this header.")] = None,
+) -> None:
+    """Subscribe to a feed and fetch it."""
+    from gateway import durations, subscriptions, wording
+    from gateway.cli import passes
+    from gateway.model import Listing
+
+    app = open_app(context)
+    if not all(":" in each for each in header or ()):
+        raise UserError("Write --header as 'NAME: VALUE'.")
+    headers = [(name, value) for name, _, value in (each.partition(":") for each in header or ())]
+    feed = Listing(url, title, category, every=durations.interval(every) if every else None)
+    subscription, is_new = subscriptions.subscribe(app, feed, catch_up, headers)
+    if not is_new:
+        say(wording.already_subscribed(subscription) + " To change it, use 'move' or 'set'.")
+        return
+    result = passes.first_fetch(app, subscription)
+    outcome = result.outcomes[0] if result.outcomes else None
+    if outcome and outcome.error:
+        complain(wording.subscribed(subscription, outcome))
+        raise typer.Exit(Exit.ERROR if outcome.no_such_feed else Exit.FEED_FAILED)
+    say("\n  ".join([wording.subscribed(subscription, outcome), *(outcome.other_feeds if outcome else ())]))
+    passes.exit_if_mail_waits(result)
+
+
+@program.command("import")
+def import_(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="An OPML file, or - for standard input.")],
+) -> None:
+    """Merge a subscription list into yours."""
+    from gateway import subscriptions, wording
+    from gateway.lists.opml import MAX_BYTES
+
+    app = open_app(context)
+    with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
+        data = stream.read(MAX_BYTES + 1)
+    try:
+        report = subscriptions.import_list(app, data)
+    except StorageError:
+        raise
+    except UserError as error:
+        raise UserError(f"{file} was not imported: {error}") from None
+    say("\n  skipped ".join([f"{file.name}: {wording.imported(report)}", *report.skipped]))
+
+
+@program.command()
+def export(
+    context: typer.Context,
+    list_format: Annotated[str, typer.Option("--format", metavar="opml", help="The kind of list.")] = "opml",
+) -> None:
+    """Write your subscriptions to standard output, without logins."""
+    from gateway import subscriptions
+
+    if list_format.lower() != "opml":
+        raise UserError(f"This version cannot export '{list_format}'. Use --format opml.")
+    show_bytes(subscriptions.export_list(open_app(context)))
+
+
+@program.command()
+def remove(context: typer.Context, feed: FeedName) -> None:
+    """Unsubscribe. The feed's mail stays."""
+    from gateway import subscriptions, wording
+
+    app = open_app(context)
+    subscription = subscriptions.find(app, feed)
+    subscriptions.unsubscribe(app, subscription)
+    say(wording.unsubscribed(subscription))
+
+
+@program.command()
+def move(context: typer.Context, feed: FeedName, category: Annotated[str, typer.Argument(metavar="CATEGORY")]) -> None:
+    """Send a feed's future items to another folder."""
+    from gateway import categories, subscriptions
+
+    app = open_app(context)
+    moved = subscriptions.change(app, subscriptions.find(app, feed), [f"category={category}"])
+    say(f"New items of {moved.title} will go to {categories.folder(moved.category)}.")
+
+
+@program.command()
+def pause(context: typer.Context, feed: FeedName) -> None:
+    """Stop polling a feed for now."""
+    from gateway import subscriptions
+
+    app = open_app(context)
+    subscription = subscriptions.find(app, feed)
+    subscriptions.pause(app, subscription)
+    say(f"Paused {subscription.label}.")
+
+
+@program.command()
+def resume(context: typer.Context, feed: FeedName) -> None:
+    """Poll a paused, failing or gone feed again."""
+    from gateway import subscriptions
+
+    app = open_app(context)
+    subscription = subscriptions.find(app, feed)
+    subscriptions.resume(app, subscription)
+    say(f"Resumed {subscription.label}.")
+
+
+@program.command("set")
+def set_(
+    context: typer.Context,
+    feed: FeedName,
+    assignments: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...")],
+) -> None:
+    """Change a feed's settings.
+
+    The keys are title, category, every, url, user, password and header.NAME. An empty value brings back the default.
+    """
+    from gateway import subscriptions
+
+    app = open_app(context)
+    changed = subscriptions.change(app, subscriptions.find(app, feed), assignments)
+    say(f"Changed {', '.join(each.partition('=')[0] for each in assignments)} of {changed.label}.")

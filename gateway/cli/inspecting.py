@@ -1,0 +1,62 @@
+"""Commands that only look."""
+
+from typing import Annotated
+
+import typer
+
+from gateway.cli.program import AsJson, Exit, FeedName, open_app, program
+from gateway.cli.terminal import complain, say, show_bytes, show_json, show_table
+
+
+@program.command("list")
+def list_(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show your subscriptions."""
+    from gateway import subscriptions
+    from gateway.cli import health
+
+    app = open_app(context)
+    feeds = subscriptions.listing(app)
+    if as_json:
+        show_json([health.describe(app, each) for each in feeds])
+    elif feeds:
+        show_table(("Category", "Title", "Address", "Every"), (health.list_row(app, each) for each in feeds))
+    else:
+        say("No feeds yet. Use 'feedpost add URL' or 'feedpost import FILE'.")
+
+
+@program.command()
+def status(context: typer.Context, as_json: AsJson = False) -> None:
+    """Show the health of the feeds and of delivery."""
+    from gateway.cli import health
+
+    (health.show_as_json if as_json else health.show)(open_app(context))
+
+
+@program.command()
+def raw(context: typer.Context, feed: FeedName) -> None:
+    """Write a feed's last response, as it was sent."""
+    from gateway import subscriptions
+
+    app = open_app(context)
+    show_bytes(subscriptions.last_response(app, subscriptions.find(app, feed)))
+
+
+@program.command()
+def preview(context: typer.Context, url: Annotated[str, typer.Argument(metavar="URL")]) -> None:
+    """Show what a feed would deliver, and store nothing."""
+    from gateway.cli import previewing
+
+    previewing.show(open_app(context), url)
+
+
+@program.command()
+def check(context: typer.Context) -> None:
+    """Audit the database and the Maildir."""
+    from gateway import audit
+
+    problems = audit.problems(open_app(context))
+    for problem in problems:
+        complain(problem)
+    if problems:
+        raise typer.Exit(Exit.ERROR)
+    say("No problems found.")

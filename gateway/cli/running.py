@@ -1,0 +1,82 @@
+"""Commands that fetch and serve."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from gateway.cli.program import FEED_HELP, AsJson, Exit, open_app, program
+from gateway.cli.terminal import complain, say, show_json
+
+
+@program.command()
+def serve(context: typer.Context) -> None:
+    """Poll the feeds and run the mail servers, until stopped."""
+    import asyncio
+
+    from gateway.cli import connecting
+    from gateway.service.runner import Service
+
+    app = open_app(context)
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    for package in ("gateway", "mailstore"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    # Anywhere but on a terminal, the output is a log.
+    instructions = connecting.instructions(app, show_password=sys.stdout.isatty())
+    try:
+        asyncio.run(Service(app).run(lambda: say(f"feedpost is running. Ctrl-C stops it.\n\n{instructions}\n")))
+    except KeyboardInterrupt:
+        say("Stopped.")
+
+
+@program.command()
+def fetch(
+    context: typer.Context,
+    feed: Annotated[
+        str | None, typer.Argument(metavar="[FEED]", help=f"Only this feed, due or not. {FEED_HELP}")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also feeds that are not due yet.")] = False,
+) -> None:
+    """Poll the feeds that are due, once. Under cron, success is silent."""
+    from gateway import subscriptions, wording
+    from gateway.cli import passes
+
+    app = open_app(context)
+    chosen = None if feed is None else subscriptions.find(app, feed)
+    result = passes.fetch_one(app, chosen) if chosen else passes.fetch_due(app, everything)
+    watched = sys.stdout.isatty()
+    failed = [outcome for outcome in result.outcomes if outcome.error]
+    for outcome in failed:
+        if watched or everything or chosen or not outcome.maybe_offline:
+            complain(wording.failed(outcome))
+    held_back = chosen is not None and not result.outcomes
+    if chosen and held_back:
+        reason = wording.trouble(chosen) or "its server asked for a pause"
+        complain(f"{chosen.label} was not fetched: {reason}. 'feedpost status' says more.")
+    elif watched:
+        news = wording.count(sum(outcome.new for outcome in result.outcomes), "new item")
+        checked = wording.count(len(result.outcomes), "feed")
+        say(f"Checked {checked}: {news}." if result.outcomes else "No feed is due. Use --all to check them anyway.")
+    passes.exit_if_mail_waits(result)
+    if failed or held_back:
+        raise typer.Exit(Exit.FEED_FAILED)
+
+
+@program.command()
+def account(
+    context: typer.Context,
+    as_json: AsJson = False,
+    new_password: Annotated[bool, typer.Option("--new-password", help="Replace the password first.")] = False,
+) -> None:
+    """Show what to type into a mail client."""
+    from gateway import accounts
+    from gateway.cli import connecting
+
+    app = open_app(context)
+    if new_password:
+        accounts.renew_password(app.database, app.home, app.account)
+    if as_json:
+        show_json(connecting.facts(app))
+    else:
+        say(connecting.instructions(app, show_password=True))

@@ -1,0 +1,62 @@
+"""Output. Text from feeds and users passes through here as text, never as markup or escape codes."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from gateway.markup import one_line, without_controls
+
+_PIPE_WIDTH = 100_000
+
+
+def say(text: str) -> None:
+    print(without_controls(text), flush=True)
+
+
+def complain(text: str) -> None:
+    print(f"feedpost: {one_line(text)}", file=sys.stderr)
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def show_bytes(data: bytes) -> None:
+    """Exactly, unless a terminal would obey them."""
+    if sys.stdout.isatty():
+        from w3lib.encoding import html_to_unicode
+
+        say(html_to_unicode(None, data)[1])
+    else:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
+
+
+@contextmanager
+def progress(total: int) -> Iterator[Callable[[], None]]:
+    """Yields the function that counts one step. Shows nothing unless a person is watching."""
+    if not sys.stderr.isatty() or total < 2:
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = ("Fetching", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda: bar.advance(task)

@@ -1,0 +1,108 @@
+"""The SMTP entrance. It takes mail for the control address after AUTH, and relays nothing."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from aiosmtpd.smtp import SMTP, AuthResult, Envelope, LoginPassword, Session
+
+from gateway.model import DOMAIN
+from mailstore.access.gate import MAX_FAILED_LOGINS, SECONDS_TO_LOG_IN, Door, Visit
+
+MAX_MESSAGE_BYTES = 30 * 2**20
+_IDLE_SECONDS = 300
+
+log = logging.getLogger(__name__)
+# aiosmtpd logs every command, and warns about its own deprecated fields at each login.
+logging.getLogger("mail.log").setLevel(logging.CRITICAL)
+
+Accept = Callable[[bytes], Awaitable[None]]
+
+
+class Connection(SMTP):
+    line_length_limit = 2**20  # scripts attach a one-line OPML file without encoding it
+
+    def __init__(self, door: Door, control_address: str, accept: Accept, encrypted: bool) -> None:
+        self._door = door
+        self._visit: Visit | None = None
+        self._login_deadline: asyncio.TimerHandle | None = None
+        super().__init__(
+            _Handler(control_address, accept),
+            hostname=DOMAIN,
+            ident="feedpost",
+            data_size_limit=MAX_MESSAGE_BYTES,
+            enable_SMTPUTF8=True,
+            timeout=_IDLE_SECONDS,
+            tls_context=None if encrypted else door.tls,
+            auth_require_tls=door.needs_tls and not encrypted,
+            # aiosmtpd's authenticator cannot wait, so it only hands the login on to `_log_in`.
+            authenticator=lambda *arguments: AuthResult(success=False, handled=False, auth_data=arguments[-1]),
+            loop=asyncio.get_running_loop(),
+        )
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        if self._visit is None:  # it is called again after STARTTLS
+            assert isinstance(transport, asyncio.WriteTransport)
+            self._visit = self._door.gate.admit((transport.get_extra_info("peername") or ("",))[0])
+            if self._visit is None:
+                transport.write(b"421 4.7.0 Too many connections. Try again later.\r\n")
+                transport.close()
+                return
+            self._login_deadline = self.loop.call_later(SECONDS_TO_LOG_IN, transport.abort)
+        super().connection_made(transport)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        if self._visit and self._login_deadline:
+            self._login_deadline.cancel()
+            self._visit.end()
+            self._visit = None
+            super().connection_lost(error)
+
+    async def auth_PLAIN(self, server: Any, args: list[str]) -> AuthResult:
+        return await self._log_in(await super().auth_PLAIN(server, args))
+
+    async def auth_LOGIN(self, server: Any, args: list[str]) -> AuthResult:
+        return await self._log_in(await super().auth_LOGIN(server, args))
+
+    async def _log_in(self, offered: AuthResult) -> AuthResult:
+        visit, login = self._visit, offered.auth_data
+        if visit is None or not isinstance(login, LoginPassword):
+            return offered
+        if await visit.log_in(login.login, login.password):
+            if self._login_deadline:
+                self._login_deadline.cancel()
+            return AuthResult(success=True)
+        await self.push("535 5.7.8 Wrong user name or password. 'feedpost account' shows them.")
+        if visit.failures >= MAX_FAILED_LOGINS and self.transport:
+            self.transport.close()
+        return AuthResult(success=False, handled=True)
+
+
+class _Handler:
+    def __init__(self, control_address: str, accept: Accept) -> None:
+        self._address = control_address
+        self._accept = accept
+
+    async def handle_MAIL(self, _: SMTP, session: Session, envelope: Envelope, sender: str, options: list[str]) -> str:
+        if not session.authenticated:
+            return "530 5.7.0 Log in first, with the user name and password that 'feedpost account' shows."
+        envelope.mail_from = sender
+        return "250 2.1.0 OK"
+
+    async def handle_RCPT(self, _: SMTP, session: Session, envelope: Envelope, to: str, options: list[str]) -> str:
+        if to.lower() != self._address.lower():
+            return (
+                f"550 5.7.1 feedpost sends no mail on. It takes commands at {self._address} only; "
+                "for other mail, choose your usual account as the sender."
+            )
+        envelope.rcpt_tos = [to]
+        return "250 2.1.5 OK"
+
+    async def handle_DATA(self, _: SMTP, session: Session, envelope: Envelope) -> str:
+        await self._accept(envelope.original_content or b"")
+        return "250 2.0.0 Accepted. The answer will arrive in your inbox."
+
+    async def handle_exception(self, error: Exception) -> str:
+        log.warning("A control message was not accepted: %s", error)
+        return "451 4.3.0 feedpost cannot take this message now. Try again later."

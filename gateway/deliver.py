@@ -1,0 +1,203 @@
+"""Moves the outbox into the Maildir, exactly once.
+
+Keep this order: stage the files and sync them; commit their names with the staging token; rename
+them into place and sync; commit that they are done. After a crash, a prepared entry whose staged
+file is gone has arrived, whatever the user has since done with it. That holds only while the
+token agrees; when it does not, the folders are searched by Message-ID.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gateway.app import App
+from gateway.model import DOMAIN
+from gateway.state import items, outbox
+from gateway.state.outbox import Entry
+from mailstore.maildir import names
+from mailstore.maildir.locks import locked
+from mailstore.maildir.staging import Staging
+
+BATCH_MESSAGES = 500
+BATCH_BYTES = 8 * 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    delivered: int = 0
+    waiting: int = 0
+    """Left behind because of `error`."""
+    error: str = ""
+
+
+def deliver(app: App) -> Delivery:
+    with app.database.read() as db:
+        if not outbox.count(db, app.account.id):
+            return Delivery()
+    courier = _Courier(app)
+    try:
+        courier.run()
+    except OSError as error:
+        courier.note(error)
+    with app.database.write(durable=False) as db:
+        outbox.update_destination(db, app.account.id, error=courier.error)
+        return Delivery(courier.delivered, outbox.count(db, app.account.id) if courier.error else 0, courier.error)
+
+
+class _Courier:
+    def __init__(self, app: App) -> None:
+        self.delivered = 0
+        self.error = ""
+        self._database = app.database
+        self._account = app.account.id
+        self._mailbox = app.mailbox
+        self._maildir = app.mailbox.maildir
+        self._staging = Staging(self._maildir)
+
+    def run(self) -> None:
+        self._require_maildir()
+        with locked(self._maildir.root, "delivery"):
+            self._staging.create()
+            self._recover()
+            for batch in self._batches():
+                self._send([entry for entry in batch if not entry.replaces])
+                for edit in (entry for entry in batch if entry.replaces):
+                    self._replace(edit)
+
+    def note(self, error: OSError) -> None:
+        self.error = f"cannot write to {self._maildir.root}: {error.strerror or error}"
+
+    def _require_maildir(self) -> None:
+        with self._database.read() as db:
+            used_before = outbox.destination(db, self._account).url == str(self._maildir.root)
+        if used_before and not self._mailbox.is_own and not self._maildir.exists(names.INBOX):
+            # Made anew on a bare mount point, it would vanish under the disk when that comes back.
+            raise OSError("the Maildir has vanished. Mount its disk, or create cur/ in it to start afresh")
+        self._maildir.provide(names.INBOX)
+
+    def _batches(self) -> Iterator[list[Entry]]:
+        last = 0
+        while True:
+            with self._database.read() as db:
+                entries = outbox.following(db, self._account, last, BATCH_MESSAGES)
+            if not entries:
+                return
+            batch, size = [], 0
+            for entry in entries:
+                if size < BATCH_BYTES:
+                    batch.append(entry)
+                    size += entry.size
+            last = batch[-1].id
+            yield batch
+
+    def _send(self, entries: Sequence[Entry]) -> None:
+        with self._database.read() as db:
+            there = outbox.survivors_among(db, self._account, [entry.message_id for entry in entries])
+        done: list[tuple[Entry, str | None]] = [
+            (each, there[each.message_id]) for each in entries if each.message_id in there
+        ]
+        usable = {folder for folder in {entry.folder for entry in entries} if self._provide(folder)}
+        entries = [entry for entry in entries if entry.folder in usable and entry.message_id not in there]
+        if not entries:
+            self._settle(done, [])
+            return
+        staged, token = self._prepare(entries)
+        failed = []
+        for entry in entries:
+            try:
+                self._staging.publish(staged[entry.id], self._mailbox.folder(entry.folder), "S" if entry.seen else None)
+                done.append((entry, staged[entry.id]))
+                self.delivered += 1
+            except OSError as error:
+                self.note(error)
+                failed.append(entry)
+        self._staging.sync_published()
+        self._settle(done, failed)
+        self._staging.clear(token)
+
+    def _provide(self, folder: str) -> bool:
+        try:
+            self._maildir.provide(self._mailbox.folder(folder))
+        except OSError as error:
+            self.note(error)
+            return False
+        return True
+
+    def _prepare(self, entries: Sequence[Entry]) -> tuple[dict[int, str], str]:
+        with self._database.read() as db:
+            contents = outbox.contents(db, entries)
+        staged = {entry.id: self._staging.write(contents[entry.id], entry.date) for entry in entries}
+        token = self._staging.seal(staged.values())
+        with self._database.write() as db:
+            outbox.set_staged(db, staged)
+            outbox.update_destination(db, self._account, url=str(self._maildir.root), token=token)
+        return staged, token
+
+    def _settle(self, done: Sequence[tuple[Entry, str | None]], pending: Sequence[Entry]) -> None:
+        if done or pending:
+            with self._database.write() as db:
+                outbox.finish(db, done)
+                outbox.set_staged(db, dict.fromkeys(entry.id for entry in pending))
+
+    def _replace(self, edit: Entry) -> None:
+        """The new file first, then the old one goes. If the user moved or deleted the message, nothing."""
+        folder, file = self._original(edit)
+        if file is None:
+            return  # the original is itself still waiting
+        if self._kept(folder, file) is None:
+            self._settle([(edit, None)], [])
+            return
+        staged, token = self._prepare([edit])
+        name = None
+        if old := self._kept(folder, file):  # again, as the syncs took a while
+            name = staged[edit.id]
+            self._staging.publish(name, folder, _flags(old))
+            self._staging.sync_published()
+            self._maildir.supersede(folder, file, name, flags_then=_flags(old))
+            self.delivered += 1
+        self._settle([(edit, name)], [])
+        self._staging.clear(token)
+
+    def _original(self, edit: Entry) -> tuple[names.Folder, str | None]:
+        with self._database.read() as db:
+            folder, file = items.location(db, edit.item_id or 0)
+        return self._mailbox.folder(folder), file
+
+    def _kept(self, folder: names.Folder, file: str) -> Path | None:
+        path = self._maildir.find(folder, file)
+        return None if path is None or "T" in (_flags(path) or "") else path
+
+    def _recover(self) -> None:
+        with self._database.read() as db:
+            token = outbox.destination(db, self._account).token
+            interrupted = outbox.prepared(db, self._account)
+        agrees = not token or self._staging.vouches(token)
+        if not agrees:
+            self._take_stock()
+        arrived = [entry for entry in interrupted if self._has_arrived(entry, agrees)]
+        for entry in arrived:
+            if entry.replaces and (original := self._original(entry))[1]:
+                self._maildir.supersede(original[0], original[1], entry.staged or "", flags_then=None)
+        self._settle([(entry, entry.staged) for entry in arrived], list(set(interrupted) - set(arrived)))
+        self._staging.clear(token)
+
+    def _has_arrived(self, entry: Entry, token_agrees: bool) -> bool:
+        name = entry.staged or ""
+        if token_agrees:
+            return not self._staging.holds(name)
+        # New messages become pending, and are then found among the survivors.
+        return entry.replaces and self._maildir.find(self._original(entry)[0], name) is not None
+
+    def _take_stock(self) -> None:
+        found = {
+            message_id: names.split_file_name(path.name)[0]
+            for message_id, _, path in self._maildir.message_ids()
+            if message_id.endswith(f"@{DOMAIN}>")
+        }
+        with self._database.write() as db:
+            outbox.set_survivors(db, self._account, found)
+
+
+def _flags(path: Path) -> str | None:
+    """None for a message that no client has looked at."""
+    return names.split_file_name(path.name)[1] if names.INFO in path.name or path.parent.name == "cur" else None

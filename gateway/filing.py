@@ -1,0 +1,126 @@
+"""Works out what a feed holds for one subscription, and files that in the outbox."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import Connection
+
+from gateway import categories, markup, urls
+from gateway.app import App
+from gateway.compose import messages
+from gateway.identity import decision, keys
+from gateway.identity.decision import Decision, Known, Verdict
+from gateway.identity.keys import Sighting
+from gateway.model import Feed, Item, Letter, Subscription
+from gateway.state import items, outbox
+from gateway.state.items import NewItem
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Plan:
+    new: list[tuple[NewItem, bytes]] = field(default_factory=list)
+    """Oldest first."""
+    edits: list[Letter] = field(default_factory=list)
+    forms: list[tuple[Known, Sighting]] = field(default_factory=list)
+    as_read: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    item: Item
+    sighting: Sighting
+    decision: Decision
+
+
+def judge(app: App, subscription_id: int | None, feed: Feed) -> list[Judged]:
+    """An unchanged entry costs one hash and one look-up."""
+    entries = {keys.fingerprint(item): item for item in feed.items}
+    with app.database.read() as db:
+        history = subscription_id if subscription_id and items.any_known(db, subscription_id) else None
+        known = items.with_keys(db, history, {"fingerprint": entries}) if history else {}
+        familiar = {each.fingerprint: each for item in known.values() for each in item.sightings}
+        sightings = [familiar.get(mark) or keys.sight(item, mark) for mark, item in entries.items()]
+        if history:
+            unfamiliar = (each for each in sightings if each.fingerprint not in familiar)
+            known |= items.with_keys(db, history, decision.lookups(sightings, unfamiliar))
+    decisions = decision.compare(sightings, list(known.values()))
+    return [Judged(*each) for each in zip(entries.values(), sightings, decisions, strict=True)]
+
+
+def plan(app: App, subscription: Subscription, feed: Feed, now: float) -> Plan:
+    """Only reads. The source's lease keeps what it read true until `commit`."""
+    judged = judge(app, subscription.id, feed)
+    backlog = decision.is_backlog(
+        [each.sighting for each in judged], [each.decision for each in judged], subscription.fetched_at
+    )
+    result = Plan(as_read=subscription.catch_up or backlog)
+    sender = sender_for(app, feed, subscription.url, subscription)
+    for position, entry in reversed(list(enumerate(judged))):
+        known = entry.decision.known
+        if known is None:
+            new = _new_item(app, subscription, entry, messages.date(entry.item, position, now))
+            result.new.append((new, _compose(entry.item, sender, new.message_id, new.date)))
+        elif entry.decision.verdict is not Verdict.KNOWN and not feed.cut_off:
+            result.forms.append((known, entry.sighting))
+            if entry.decision.verdict is Verdict.EDITED:
+                result.edits += _edit(app, known, entry.item, sender)
+    result.new.sort(key=lambda pair: pair[0].date)
+    return result
+
+
+def commit(db: Connection, subscription: Subscription, planned: Plan) -> int:
+    """Returns how many new messages it filed."""
+    letters = _add_new(db, subscription, planned) if planned.new else []
+    items.remember(db, subscription.id, planned.forms)
+    for edit in planned.edits:
+        items.count_edit(db, edit.item_id or 0)
+    outbox.add(db, subscription.account_id, [*letters, *planned.edits])
+    return len(letters)
+
+
+def sender_for(app: App, feed: Feed, url: str, subscription: Subscription | None) -> messages.Sender:
+    return messages.Sender(
+        title=(subscription.own_title if subscription else "") or feed.title or urls.host(url),
+        handle=subscription.handle if subscription else messages.handle(url, app.account.message_key),
+        language=feed.language,
+        reader_address=app.account.address,
+        control_address=app.settings.control.address,
+    )
+
+
+def _new_item(app: App, subscription: Subscription, entry: Judged, date: float) -> NewItem:
+    message_id = messages.message_id(app.account.message_key, subscription.handle, entry.sighting.fingerprint)
+    story = keys.story(entry.sighting) if entry.decision.link_is_unique else None
+    return NewItem(entry.sighting, message_id, date, story)
+
+
+def _edit(app: App, known: Known, item: Item, sender: messages.Sender) -> Sequence[Letter]:
+    with app.database.read() as db:
+        original = items.message_of(db, known.id)
+    if original is None:
+        return ()
+    return [Letter("", *original, _compose(item, sender, *original), item_id=known.id, replaces=True)]
+
+
+def _compose(item: Item, sender: messages.Sender, message_id: str, date: float) -> bytes:
+    try:
+        return messages.for_item(item, sender, message_id, date)
+    except Exception:  # a fault of ours in one item must not lose it, or hold back the feed
+        log.exception("An item of %s is delivered as plain text", sender.title)
+        bare = replace(item, html=markup.from_plain(markup.visible_text(item.html)), enclosures=(), tags=())
+        return messages.for_item(bare, sender, message_id, date)
+
+
+def _add_new(db: Connection, subscription: Subscription, planned: Plan) -> list[Letter]:
+    folder = categories.folder(subscription.category)
+    new = [item for item, _ in planned.new]
+    told = items.told_elsewhere(db, subscription, folder, new)
+    ids = items.add(db, subscription, [(item, None if item.story in told else folder) for item in new])
+    return [
+        Letter(folder, item.message_id, item.date, content, planned.as_read, ids[item.message_id])
+        for item, content in planned.new
+        if item.story not in told
+    ]

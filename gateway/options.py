@@ -1,0 +1,63 @@
+"""A feed's own settings, as `set FEED KEY=VALUE` changes them."""
+
+import difflib
+import re
+from dataclasses import replace
+
+from gateway import categories, durations, urls
+from gateway.errors import UserError
+from gateway.markup import one_line
+from gateway.model import Grant, Subscription
+
+KEYS = ("title", "category", "every", "url", "user", "password", "header.NAME")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_MANAGED_HEADERS = {"Host", "Accept-Encoding", "Content-Length", "Transfer-Encoding", "Connection"}
+
+
+def apply(subscription: Subscription, assignment: str) -> Subscription:
+    """An empty value brings back the default."""
+    key, equals, value = assignment.partition("=")
+    key = key.strip().lower()
+    if not equals:
+        raise UserError(f"Write each setting as KEY=VALUE. The keys are: {', '.join(KEYS)}.")
+    if key == "title":
+        return replace(subscription, own_title=one_line(value))
+    if key == "category":
+        return replace(subscription, category=categories.clean(value))
+    if key == "every":
+        is_default = value.strip().lower() in ("", "default")
+        return replace(subscription, every=None if is_default else durations.interval(value))
+    source = subscription.source
+    return replace(subscription, source=replace(source, grant=_apply_to_grant(source.grant, key, value)))
+
+
+def grant_for(typed: str) -> Grant:
+    """A login inside the address is kept apart from it, so that it is never shown."""
+    url = urls.typed(typed)
+    user, password = urls.credentials(url)
+    return Grant(urls.without_credentials(url), user=user, password=password)
+
+
+def with_header(grant: Grant, name: str, value: str) -> Grant:
+    name, value = name.strip().title(), value.strip()
+    if not _HEADER_NAME.fullmatch(name) or name in _MANAGED_HEADERS:
+        raise UserError(f"'{name}' is not a header that can be set.")
+    if not value.isprintable():
+        raise UserError(f"The value of the header {name} must be one line of text.")
+    return replace(grant, headers={key: text for key, text in {**grant.headers, name: value}.items() if text})
+
+
+def _apply_to_grant(grant: Grant, key: str, value: str) -> Grant:
+    if key == "url":
+        new = grant_for(value)
+        keeps_login = urls.host(new.url) == urls.host(grant.url) and not new.user
+        return replace(grant, url=new.url, private=None) if keeps_login else new
+    if key == "user":
+        return replace(grant, user=value)
+    if key == "password":
+        return replace(grant, password=value)
+    if key.startswith("header."):
+        return with_header(grant, key.removeprefix("header."), value)
+    meant = difflib.get_close_matches(key, KEYS, n=1)
+    advice = f"Did you mean {meant[0]}?" if meant else f"The keys are: {', '.join(KEYS)}."
+    raise UserError(f"A feed has no setting '{key}'. {advice}")

@@ -1,0 +1,123 @@
+"""Polls many sources at once, each under a lease, with manners toward their hosts."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, Self, TypeVar
+
+from gateway import refresh, subscriptions
+from gateway.app import App
+from gateway.errors import FetchError, StorageError
+from gateway.model import Subscription
+from gateway.refresh import Outcome
+from gateway.retrieval import Retrieved, Retriever
+from gateway.state import leases
+from gateway.state import subscriptions as subscription_queries
+from gateway.state.leases import Lease, Refusal, Worker
+from gateway.web.client import PER_HOST, Web
+
+AT_ONCE = 48
+_BUSY_PAUSE = 0.1
+
+log = logging.getLogger(__name__)
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+Poll = asyncio.Task[Outcome | None]
+
+
+class Poller:
+    def __init__(self, app: App, on_outcome: Callable[[Outcome], None] = lambda _: None) -> None:
+        self._app = app
+        self._on_outcome = on_outcome
+        self._worker = Worker(app.home.locks)
+        self._web = Web(app.settings.fetch)
+        self._threads = ThreadPoolExecutor(2, "refresh")  # more would only contend with the event loop
+        self._retriever = Retriever(self._web, self._threads)
+        self._slots = asyncio.Semaphore(AT_ONCE)
+        self._hosts: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
+        self._running: dict[int, Poll] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        polls = list(self._running.values())
+        for poll in polls:
+            poll.cancel()
+        await asyncio.gather(*polls, return_exceptions=True)
+        await asyncio.to_thread(self._threads.shutdown, cancel_futures=True)
+        self._web.close()
+        self._worker.close()
+
+    async def start_due(self, everything: bool = False) -> list[Poll]:
+        """Starts a poll of each source that is due and not yet under way."""
+        started = []
+        for source_id, site in await asyncio.to_thread(self._candidates, everything):
+            if source_id not in self._running:
+                self._running[source_id] = asyncio.create_task(self._in_turn(source_id, site, everything))
+                started.append(self._running[source_id])
+        return started
+
+    async def poll_now(self, subscription: Subscription) -> Outcome | None:
+        """Goes ahead of the queue. None if the feed is paused, gone, or under a Retry-After."""
+        await asyncio.to_thread(self._free_dead_leases)
+        return await self._poll(subscription.source.id, even_if_early=True, wait_if_taken=True)
+
+    async def first_poll(self, subscription: Subscription) -> Outcome | None:
+        """Takes back a new subscription whose address turns out to hold no feed."""
+        outcome = await self.poll_now(subscription)
+        if outcome and outcome.no_such_feed:
+            await asyncio.to_thread(subscriptions.unsubscribe, self._app, subscription)
+        return outcome
+
+    async def _in_turn(self, source_id: int, site: str, even_if_early: bool) -> Outcome | None:
+        try:
+            async with self._hosts[site], self._slots:
+                return await self._poll(source_id, even_if_early, wait_if_taken=False)
+        finally:
+            del self._running[source_id]
+
+    async def _poll(self, source_id: int, even_if_early: bool, wait_if_taken: bool) -> Outcome | None:
+        while isinstance(claimed := await self._in_thread(self._claim, source_id, even_if_early), Refusal):
+            if claimed is Refusal.NOT_DUE or (claimed is Refusal.TAKEN and not wait_if_taken):
+                return None
+            await asyncio.sleep(_BUSY_PAUSE)
+            await self._in_thread(self._free_dead_leases)
+        lease, subscribers = claimed
+        try:
+            result = await self._retriever.poll(subscribers[0].source, time.time())
+            outcome = await self._in_thread(refresh.record, self._app, lease, subscribers, result, time.time())
+        except StorageError:
+            raise
+        except Exception as error:  # a fault of ours over one feed must not stop the others
+            log.debug("While polling %s", subscribers[0].label, exc_info=True)
+            result = Retrieved(error=FetchError(f"feedpost could not process it ({error!r}). Please report this"))
+            outcome = await self._in_thread(refresh.record, self._app, lease, subscribers, result, time.time())
+        if outcome:
+            self._on_outcome(outcome)
+        return outcome
+
+    async def _in_thread(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return await asyncio.wrap_future(self._threads.submit(work, *args, **kwargs))
+
+    def _candidates(self, everything: bool) -> list[tuple[int, str]]:
+        self._free_dead_leases()
+        with self._app.database.read() as db:
+            return leases.candidates(db, time.time(), everything)
+
+    def _free_dead_leases(self) -> None:
+        with self._app.database.read() as db:
+            dead = self._worker.dead_holders(db)
+        if dead:
+            with self._app.database.write(durable=False) as db:
+                leases.free(db, dead)
+
+    def _claim(self, source_id: int, even_if_early: bool) -> tuple[Lease, list[Subscription]] | Refusal:
+        now = time.time()
+        lease = Lease(source_id, self._worker.name, until=now + 2 * self._app.settings.fetch.timeout + 60)
+        with self._app.database.write(durable=False) as db:
+            refusal = leases.claim(db, lease, now, PER_HOST, even_if_early)
+            return refusal or (lease, subscription_queries.active_on(db, source_id))

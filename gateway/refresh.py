@@ -1,0 +1,154 @@
+"""Records one poll of one source.
+
+The items, their messages, the validators and the next due time go into one commit. Were the
+validators saved any earlier, a crash would turn into a 304 and lost items.
+"""
+
+import random
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from gateway import cadence, filing, urls
+from gateway.app import App
+from gateway.errors import NotAFeed, Unreachable, UserError
+from gateway.markup import one_line
+from gateway.model import Response, Source, Subscription, Validators
+from gateway.retrieval import Retrieved
+from gateway.state import sources, subscriptions
+from gateway.state.leases import Lease
+
+_NO_SUCH_FEED = (404, 410)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    subscription: Subscription
+    new: int = 0
+    edited: int = 0
+    error: str = ""
+    maybe_offline: bool = False
+    no_such_feed: bool = False
+    other_feeds: tuple[str, ...] = ()
+
+
+def record(app: App, lease: Lease, subscribers: list[Subscription], result: Retrieved, now: float) -> Outcome | None:
+    """None if the lease was lost, and then nothing is written."""
+    if result.error or not result.response:
+        return _record_failure(app, lease, subscribers, result, now)
+    source, response, feed = subscribers[0].source, result.response, result.feed
+    if feed and (feed.items or not source.succeeded_at) and response.permanent_url != source.url:
+        subscribers = _relocate(app, lease, subscribers, response)
+        if not subscribers:
+            return None
+        source = subscribers[0].source
+    plans = {each.id: filing.plan(app, each, feed, now) for each in subscribers} if feed else {}
+    body = sources.deflate(response) if feed or (source.error and response.status != 304) else None
+    with app.database.write(durable=False) as db:
+        if not lease.release(db):
+            return None
+        current = subscriptions.active_on(db, source.id)  # a category may have changed meanwhile
+        new = sum(filing.commit(db, each, plans[each.id]) for each in current if each.id in plans)
+        _record_success(db, app, source, current, result, now)
+        if body:
+            sources.keep_response(db, source.id, body)
+    edited = sum(len(plan.edits) for plan in plans.values())
+    polled = replace(subscribers[0], source=replace(source, title=feed.title)) if feed else subscribers[0]
+    return Outcome(polled, new, edited, other_feeds=result.other_feeds)
+
+
+def _relocate(app: App, lease: Lease, subscribers: list[Subscription], response: Response) -> list[Subscription]:
+    url = response.permanent_url
+    try:
+        urls.typed(url)
+    except UserError:
+        return subscribers  # the redirect works, so it is simply followed each time
+    with app.database.write(durable=False) as db:
+        if not lease.is_held(db):
+            return []
+        sources.relocate(db, lease.source, url, response.private)
+        for each in subscribers:
+            other = subscriptions.at_address(db, each.account_id, url)
+            if other is None:
+                subscriptions.add_address(db, each.account_id, each.id, url)
+            elif other.id != each.id:
+                subscriptions.merge(db, each, other)
+        if not (remaining := subscriptions.active_on(db, lease.source)):
+            lease.release(db)
+        return remaining
+
+
+def _record_success(
+    db: Connection, app: App, source: Source, subscribers: list[Subscription], result: Retrieved, now: float
+) -> None:
+    response, feed = result.response, result.feed
+    assert response is not None
+    whole = feed is None or (bool(feed.items) and not feed.cut_off)
+    values: dict[str, object] = {"failures": 0, "failing_since": None, "error": "", "unreachable": False}
+    if feed and (whole or not source.title):
+        values |= {"title": feed.title, "site": feed.link or source.site, "ttl": feed.ttl}
+    if response.status == 304:
+        values |= _validator_columns(_refreshed(source, response))
+    elif whole:
+        values |= {
+            **_validator_columns(response.validators),
+            "body_hash": result.body_hash,
+            "downloaded_at": now,
+        }
+    else:
+        values["body_hash"] = None  # so that the next whole response is kept for `raw`
+    if source.grant.private is None:
+        values["private"] = response.private
+    hints = (response.max_age, feed.ttl if feed else source.ttl)
+    wait = cadence.after_success(_interval(app, subscribers), hints, random.random())
+    sources.update(db, source.id, **values, **_schedule(now, wait, response), succeeded_at=now)
+    for each in subscribers:
+        still_catching_up = each.catch_up and bool(feed and feed.cut_off)
+        subscriptions.update(db, each.id, catch_up=still_catching_up, fetched_at=now if whole else each.fetched_at)
+
+
+def _refreshed(source: Source, response: Response) -> Validators:
+    if response.permanent_url != source.url:
+        return Validators()  # the new address must serve the feed in full before it is saved
+    old, new = source.validators, response.validators
+    return replace(old, etag=new.etag or old.etag, last_modified=new.last_modified or old.last_modified)
+
+
+def _record_failure(
+    app: App, lease: Lease, subscribers: list[Subscription], result: Retrieved, now: float
+) -> Outcome | None:
+    source, response, error = subscribers[0].source, result.response, one_line(str(result.error))
+    unreachable = isinstance(result.error, Unreachable)
+    # At the end of a temporary redirect, a 410 says nothing about our address.
+    gone = response is not None and response.status == 410 and response.url == response.permanent_url
+    body = sources.deflate(response) if response else None
+    with app.database.write(durable=False) as db:
+        if not lease.release(db):
+            return None
+        maybe_offline = unreachable and not (source.unreachable and sources.others_answered(db, source))
+        values: dict[str, object] = {"error": error, "unreachable": unreachable, "gone": gone}
+        wait: float = cadence.OFFLINE_RETRY
+        if not maybe_offline:
+            values |= {"failures": source.failures + 1, "failing_since": source.failing_since or now}
+            wait = cadence.after_failure(_interval(app, subscribers), source.failures + 1, random.random())
+        if response and source.grant.private is None:
+            values["private"] = response.private
+        sources.update(db, source.id, **values, **_schedule(now, wait, response))
+        if body:
+            sources.keep_response(db, source.id, body)
+    no_such_feed = isinstance(result.error, NotAFeed) or (response is not None and response.status in _NO_SUCH_FEED)
+    return Outcome(subscribers[0], error=error, maybe_offline=maybe_offline, no_such_feed=no_such_feed)
+
+
+def _interval(app: App, subscribers: list[Subscription]) -> int:
+    default = app.settings.fetch.every
+    return min((each.every or default for each in subscribers), default=default)
+
+
+def _schedule(now: float, wait: float, response: Response | None) -> dict[str, float]:
+    embargo = cadence.embargo(response.retry_after if response else None)
+    return {"attempted_at": now, "due_at": now + max(wait, embargo), "retry_at": embargo and now + embargo}
+
+
+def _validator_columns(validators: Validators) -> dict[str, object]:
+    return {"etag": validators.etag, "last_modified": validators.last_modified}

@@ -1,0 +1,82 @@
+"""Gets a source's feed: asks for it, parses it, and follows a web page to the feed that it names."""
+
+import asyncio
+import random
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+
+from gateway import cadence, feeds, urls
+from gateway.errors import FetchError, NotAFeed, UserError
+from gateway.identity.keys import digest
+from gateway.model import Feed, Grant, Response, Source, Validators
+from gateway.pages import discovery
+from gateway.web import failures
+from gateway.web.client import Web
+
+_CANDIDATES_TRIED = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Retrieved:
+    """With neither a feed nor an error, nothing has changed."""
+
+    response: Response | None = None
+    feed: Feed | None = None
+    body_hash: int | None = None
+    error: UserError | None = None
+    other_feeds: tuple[str, ...] = ()
+
+
+class Retriever:
+    def __init__(self, web: Web, workers: Executor | None = None) -> None:
+        self._web = web
+        self._workers = workers
+
+    async def poll(self, source: Source, now: float) -> Retrieved:
+        distrusted = cadence.distrusts_validators(source.downloaded_at, now, random.random())
+        validators = Validators() if distrusted else source.validators
+        result = await self._get(source.url, source.grant, validators, source.body_hash)
+        # A feed that once worked and now shows a page is failing, whatever that page names.
+        return result if source.succeeded_at else await self._follow_page(result, source.grant)
+
+    async def look_at(self, grant: Grant) -> Retrieved:
+        return await self._follow_page(await self._get(grant.url, grant, Validators()), grant)
+
+    async def _get(self, url: str, grant: Grant, validators: Validators, known_hash: int | None = None) -> Retrieved:
+        try:
+            response = await self._web.get(url, grant, validators)
+        except FetchError as error:
+            return Retrieved(error=error)
+        if response.status == 304 and validators != Validators():
+            return Retrieved(response)
+        if not 200 <= response.status < 300:
+            return Retrieved(response, error=FetchError(failures.of_status(response.status)))
+        known_hash = known_hash if response.permanent_url == url else None
+        return await asyncio.get_running_loop().run_in_executor(self._workers, _read, response, known_hash)
+
+    async def _follow_page(self, page: Retrieved, grant: Grant) -> Retrieved:
+        if not isinstance(page.error, NotAFeed) or not (response := page.response):
+            return page
+        named = await asyncio.get_running_loop().run_in_executor(
+            self._workers, discovery.feeds_named, response.body, response.url, response.content_type
+        )
+        if not named:
+            return replace(page, error=NotAFeed(f"{page.error}, and it names none. Look on the site for a feed link"))
+        attempts = []
+        for url in named[:_CANDIDATES_TRIED]:
+            found = await self._get(url, replace(grant, private=response.private), Validators())
+            if found.feed:
+                return replace(found, other_feeds=tuple(each for each in named if each != url))
+            attempts.append(found.error)
+        kind = NotAFeed if isinstance(attempts[0], NotAFeed) else FetchError
+        return replace(page, error=kind(f"it names the feed {urls.escaped(named[0])}, but {attempts[0]}"))
+
+
+def _read(response: Response, known_hash: int | None) -> Retrieved:
+    body_hash = digest(response.body)
+    if body_hash == known_hash:
+        return Retrieved(response, body_hash=body_hash)
+    try:
+        return Retrieved(response, feeds.parse(response.body, response.url, response.content_type), body_hash)
+    except NotAFeed as error:
+        return Retrieved(response, error=error)

@@ -1,0 +1,1 @@
+"""The long-running process: its clock and its servers."""

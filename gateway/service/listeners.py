@@ -1,0 +1,79 @@
+"""Opens the servers' ports as the settings describe them."""
+
+import asyncio
+import errno
+import os
+import socket
+from collections.abc import Callable
+from functools import partial
+
+from gateway import accounts
+from gateway.app import App
+from gateway.errors import UserError
+from gateway.settings import Listener
+from mailstore.access.gate import Door, Gate, is_loopback
+from mailstore.access.tls import Certificate
+
+_HANDSHAKE_SECONDS = 20
+
+Protocol = Callable[[Door, bool], asyncio.BaseProtocol]
+"""Makes the protocol for one connection. The flag says whether it is already encrypted."""
+
+
+class Listeners:
+    def __init__(self, app: App) -> None:
+        self._gate = Gate(partial(accounts.verify, app.database))
+        self._certificate = _certificate(app)
+        self._servers: list[asyncio.Server] = []
+
+    async def open(self, section: str, settings: Listener, protocol: Protocol) -> None:
+        tls = self._certificate.context if self._certificate else None
+        door = Door(self._gate, tls, needs_tls=not is_loopback(settings.host))
+        if tls is None and (door.needs_tls or settings.tls_port):
+            cause = f"{section}.host is not a loopback address" if door.needs_tls else f"{section}.tls_port is set"
+            raise UserError(f"{cause}, so TLS is required. Set tls.certificate and tls.key.")
+        for key, port in (("port", settings.port), ("tls_port", settings.tls_port)):
+            if port is None:
+                continue
+            encrypted = key == "tls_port"
+            try:
+                server = await asyncio.get_running_loop().create_server(
+                    partial(protocol, door, encrypted),
+                    settings.host,
+                    port,
+                    ssl=tls if encrypted else None,
+                    ssl_handshake_timeout=_HANDSHAKE_SECONDS if encrypted else None,
+                )
+            except OSError as error:
+                raise UserError(_explain(error, section, key, f"{settings.host}:{port}")) from None
+            self._servers.append(server)
+
+    def close(self) -> None:
+        for server in self._servers:
+            server.close()
+
+
+def _certificate(app: App) -> Certificate | None:
+    tls = app.settings.tls
+    if not (tls.certificate or tls.key):
+        return None
+    if not tls.certificate:
+        raise UserError("tls.key is set, but tls.certificate is not. Set both.")
+    chain, key = app.home.locate(tls.certificate), app.home.locate(tls.key or tls.certificate)
+    try:
+        return Certificate(chain, key)
+    except OSError as error:
+        raise UserError(
+            f"tls.certificate ({chain}) and tls.key ({key}) cannot be used: {error.strerror}. "
+            "They must be readable PEM files that belong together, and the key must have no passphrase."
+        ) from None
+
+
+def _explain(error: OSError, section: str, key: str, address: str) -> str:
+    setting = f"{section}.{key} in config.toml, or FEEDPOST_{section.upper()}__{key.upper()}"
+    if error.errno == errno.EADDRINUSE:
+        return f"{address} is already in use. Is feedpost running already? If not, choose another port with {setting}."
+    if error.errno == errno.EACCES:
+        return f"This user may not listen on {address}. Choose a port above 1023 with {setting}."
+    reason = error.strerror if isinstance(error, socket.gaierror) or not error.errno else os.strerror(error.errno)
+    return f"Cannot listen on {address}: {reason or error}. Check {section}.host."

@@ -1,0 +1,117 @@
+"""What each subscription has seen. These rows outlive the mail, so deleted mail stays deleted."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import BigInteger, Connection, bindparam, func, select
+
+from gateway.identity.decision import LOOKUP_KEYS, Known
+from gateway.identity.keys import Sighting
+from gateway.model import Subscription
+from gateway.state.database import chunks
+from gateway.state.tables import items, sightings
+
+MAX_SIGHTINGS = 32
+
+_VALUES = bindparam("values", type_=BigInteger, expanding=True)
+_OF_SUBSCRIPTION = sightings.c.subscription_id == bindparam("subscription")
+_ANY = select(sightings.c.id).where(_OF_SUBSCRIPTION).limit(1)
+_WITH_KEY = {
+    key: select(sightings.c.item_id).where(_OF_SUBSCRIPTION, sightings.c[key].in_(_VALUES))
+    for key in ("fingerprint", *LOOKUP_KEYS)
+}
+_HISTORIES = (
+    select(items.c.id, items.c.edits, *(sightings.c[name] for name in Sighting._fields))
+    .join(sightings, sightings.c.item_id == items.c.id)
+    .where(items.c.id.in_(_VALUES))
+    .order_by(sightings.c.id)
+)
+_STORIES = select(items.c.story, items.c.subscription_id, items.c.folder, items.c.account_id).where(
+    items.c.story.in_(_VALUES)
+)
+_ADD = items.insert().returning(items.c.message_id, items.c.id)
+
+
+@dataclass(frozen=True, slots=True)
+class NewItem:
+    sighting: Sighting
+    message_id: str
+    date: float
+    story: int | None
+
+
+def any_known(db: Connection, subscription_id: int) -> bool:
+    return db.scalar(_ANY, {"subscription": subscription_id}) is not None
+
+
+def with_keys(db: Connection, subscription_id: int, keys: Mapping[str, Iterable[int]]) -> dict[int, Known]:
+    ids = {
+        item_id
+        for key, values in keys.items()
+        for chunk in chunks(values)
+        for item_id in db.scalars(_WITH_KEY[key], {"subscription": subscription_id, "values": chunk})
+    }
+    histories = defaultdict(list)
+    for chunk in chunks(ids):
+        for item_id, edits, *fields in db.execute(_HISTORIES, {"values": chunk}):
+            histories[item_id, edits].append(Sighting(*fields))
+    return {item_id: Known(item_id, history, edits) for (item_id, edits), history in histories.items()}
+
+
+def told_elsewhere(db: Connection, subscription: Subscription, folder: str, new: Sequence[NewItem]) -> set[int]:
+    """The stories that another feed has already put in this folder, under a link that is still unique there."""
+    links = {item.story: item.sighting.link for item in new if item.story is not None}
+    told = set()
+    for chunk in chunks(links):
+        for story, teller, its_folder, account_id in db.execute(_STORIES, {"values": chunk}).all():
+            if (account_id, its_folder) == (subscription.account_id, folder) and teller != subscription.id:
+                holders = select(func.count(sightings.c.item_id.distinct())).where(
+                    sightings.c.subscription_id == teller, sightings.c.link == links[story]
+                )
+                if db.scalar(holders) == 1:
+                    told.add(story)
+    return told
+
+
+def add(db: Connection, subscription: Subscription, new: Sequence[tuple[NewItem, str | None]]) -> dict[str, int]:
+    """Takes each item with its folder, and returns their ids by Message-ID."""
+    owner = {"account_id": subscription.account_id, "subscription_id": subscription.id}
+    rows = [
+        {**owner, "message_id": item.message_id, "date": item.date, "story": item.story, "folder": folder}
+        for item, folder in new
+    ]
+    ids = {row.message_id: row.id for row in db.execute(_ADD, rows)}
+    _add_sightings(db, subscription.id, [(ids[item.message_id], item.sighting) for item, _ in new])
+    return ids
+
+
+def remember(db: Connection, subscription_id: int, forms: Sequence[tuple[Known, Sighting]]) -> None:
+    for known, _ in forms:
+        if len(known.sightings) >= MAX_SIGHTINGS:  # a feed that makes up new keys for every request
+            second = select(sightings.c.id).where(sightings.c.item_id == known.id).order_by(sightings.c.id)
+            db.execute(sightings.delete().where(sightings.c.id == db.scalar(second.offset(1).limit(1))))
+    _add_sightings(db, subscription_id, [(known.id, sighting) for known, sighting in forms])
+
+
+def message_of(db: Connection, item_id: int) -> tuple[str, float] | None:
+    """The Message-ID and date of the item's own message, if it was given one."""
+    own = select(items.c.message_id, items.c.date).where(items.c.id == item_id, items.c.folder.is_not(None))
+    row = db.execute(own).first()
+    return (row.message_id, row.date) if row else None
+
+
+def count_edit(db: Connection, item_id: int) -> None:
+    db.execute(items.update().where(items.c.id == item_id).values(edits=items.c.edits + 1))
+
+
+def location(db: Connection, item_id: int) -> tuple[str, str | None]:
+    """The folder that the item's message was put in, and its file's name once it is there."""
+    row = db.execute(select(items.c.folder, items.c.file).where(items.c.id == item_id)).one()
+    return row.folder, row.file
+
+
+def _add_sightings(db: Connection, subscription_id: int, forms: Sequence[tuple[int, Sighting]]) -> None:
+    rows = [{"subscription_id": subscription_id, "item_id": item_id, **form._asdict()} for item_id, form in forms]
+    if rows:
+        db.execute(sightings.insert(), rows)

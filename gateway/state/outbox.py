@@ -1,0 +1,113 @@
+"""Finished messages that have not reached their folders yet."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from gateway.model import Letter
+from gateway.state.database import chunks
+from gateway.state.tables import destinations, items, outbox, outbox_contents, survivors
+
+
+class Entry(NamedTuple):
+    id: int
+    item_id: int | None
+    replaces: bool
+    folder: str
+    message_id: str
+    date: float
+    seen: bool
+    staged: str | None
+    size: int
+
+
+class Destination(NamedTuple):
+    url: str = ""
+    token: str = ""
+    error: str = ""
+
+
+_ENTRIES = select(*(outbox.c[name] for name in Entry._fields)).order_by(outbox.c.id)
+_ADD = outbox.insert().returning(outbox.c.message_id, outbox.c.id)
+_STAGE = outbox.update().where(outbox.c.id == bindparam("entry"))
+_FILED = items.update().where(items.c.id == bindparam("item"))
+
+
+def add(db: Connection, account_id: int, letters: Sequence[Letter]) -> None:
+    """They are delivered in this order."""
+    if not letters:
+        return
+    rows = [
+        {
+            "account_id": account_id,
+            "item_id": letter.item_id,
+            "replaces": letter.replaces,
+            "folder": letter.folder,
+            "message_id": letter.message_id,
+            "date": letter.date,
+            "seen": letter.seen,
+            "size": len(letter.content),
+        }
+        for letter in letters
+    ]
+    ids = {row.message_id: row.id for row in db.execute(_ADD, rows)}
+    contents = [{"outbox_id": ids[letter.message_id], "content": letter.content} for letter in letters]
+    db.execute(outbox_contents.insert(), contents)
+
+
+def count(db: Connection, account_id: int) -> int:
+    return db.execute(select(func.count()).where(outbox.c.account_id == account_id)).scalar_one()
+
+
+def following(db: Connection, account_id: int, after: int, limit: int) -> list[Entry]:
+    wanted = _ENTRIES.where(outbox.c.account_id == account_id, outbox.c.id > after).limit(limit)
+    return [Entry(*row) for row in db.execute(wanted)]
+
+
+def prepared(db: Connection, account_id: int) -> list[Entry]:
+    wanted = _ENTRIES.where(outbox.c.account_id == account_id, outbox.c.staged.is_not(None))
+    return [Entry(*row) for row in db.execute(wanted)]
+
+
+def contents(db: Connection, entries: Sequence[Entry]) -> dict[int, bytes]:
+    wanted = select(outbox_contents).where(outbox_contents.c.outbox_id.in_([entry.id for entry in entries]))
+    return {row.outbox_id: row.content for row in db.execute(wanted)}
+
+
+def set_staged(db: Connection, names: Mapping[int, str | None]) -> None:
+    """A name makes an entry prepared, and None makes it pending again."""
+    if names:
+        db.execute(_STAGE, [{"entry": entry_id, "staged": name} for entry_id, name in names.items()])
+
+
+def finish(db: Connection, delivered: Sequence[tuple[Entry, str | None]]) -> None:
+    """Takes each entry with the name of its file, or None if it was dropped."""
+    if files := [{"item": entry.item_id, "file": file} for entry, file in delivered if entry.item_id and file]:
+        db.execute(_FILED, files)
+    for chunk in chunks(entry.id for entry, _ in delivered):
+        db.execute(outbox.delete().where(outbox.c.id.in_(chunk)))
+
+
+def destination(db: Connection, account_id: int) -> Destination:
+    columns = (destinations.c[name] for name in Destination._fields)
+    return Destination(*db.execute(select(*columns).where(destinations.c.account_id == account_id)).first() or ())
+
+
+def update_destination(db: Connection, account_id: int, **values: str) -> None:
+    if not db.execute(destinations.update().where(destinations.c.account_id == account_id).values(values)).rowcount:
+        db.execute(destinations.insert().values(account_id=account_id, **values))
+
+
+def set_survivors(db: Connection, account_id: int, files: Mapping[str, str]) -> None:
+    """`files` holds file names by Message-ID. Those that the database knows as delivered are left out."""
+    db.execute(survivors.delete().where(survivors.c.account_id == account_id))
+    delivered = select(items.c.message_id).where(items.c.account_id == account_id, items.c.file.is_not(None))
+    if unknown := files.keys() - set(db.scalars(delivered)):
+        rows = [{"account_id": account_id, "message_id": each, "file": files[each]} for each in unknown]
+        db.execute(survivors.insert(), rows)
+
+
+def survivors_among(db: Connection, account_id: int, message_ids: Iterable[str]) -> dict[str, str]:
+    found = select(survivors).where(survivors.c.account_id == account_id, survivors.c.message_id.in_(message_ids))
+    return {row.message_id: row.file for row in db.execute(found)}

@@ -1,0 +1,79 @@
+"""Subscriptions, and the addresses by which they are known."""
+
+from typing import Any
+
+from sqlalchemy import Connection, RowMapping, bindparam, select
+
+from gateway import urls
+from gateway.model import Subscription
+from gateway.state import sources as source_queries
+from gateway.state.tables import addresses, items, sightings, sources, subscriptions
+
+_ALL = select(subscriptions, *(column for column in sources.c if column.name != "id")).join(sources)
+_ONE = _ALL.where(subscriptions.c.id == bindparam("subscription"))
+_LIVE = _ALL.where(~subscriptions.c.ended).order_by(subscriptions.c.id)
+_ACTIVE_ON_SOURCE = _LIVE.where(subscriptions.c.source_id == bindparam("source"), ~subscriptions.c.paused)
+_AT_ADDRESS = _ALL.join(addresses, addresses.c.subscription_id == subscriptions.c.id).where(
+    addresses.c.account_id == bindparam("account"), addresses.c.address == bindparam("address")
+)
+_UPDATE = subscriptions.update().where(subscriptions.c.id == bindparam("subscription"))
+
+
+def _from_row(row: RowMapping) -> Subscription:
+    own = ("id", "account_id", "handle", "own_title", "category", "every", "paused", "catch_up", "ended")
+    return Subscription(
+        source=source_queries.from_row(row), fetched_at=row["fetched_at"], **{name: row[name] for name in own}
+    )
+
+
+def get(db: Connection, subscription_id: int) -> Subscription:
+    return _from_row(db.execute(_ONE, {"subscription": subscription_id}).mappings().one())
+
+
+def of_account(db: Connection, account_id: int) -> list[Subscription]:
+    return [_from_row(row) for row in db.execute(_LIVE.where(subscriptions.c.account_id == account_id)).mappings()]
+
+
+def active_on(db: Connection, source_id: int) -> list[Subscription]:
+    return [_from_row(row) for row in db.execute(_ACTIVE_ON_SOURCE, {"source": source_id}).mappings()]
+
+
+def at_address(db: Connection, account_id: int, url: str) -> Subscription | None:
+    """Also one that has ended, or has moved on from this address."""
+    row = db.execute(_AT_ADDRESS, {"account": account_id, "address": urls.canonical(url)}).mappings().first()
+    return _from_row(row) if row else None
+
+
+def categories(db: Connection, account_id: int) -> list[str]:
+    used = select(subscriptions.c.category).where(subscriptions.c.account_id == account_id, ~subscriptions.c.ended)
+    return list(db.scalars(used.distinct()))
+
+
+def add(db: Connection, account_id: int, source_id: int, handle: str) -> int:
+    values = {"account_id": account_id, "source_id": source_id, "handle": handle}
+    subscription_id: int = db.execute(subscriptions.insert().returning(subscriptions.c.id), values).scalar_one()
+    return subscription_id
+
+
+def update(db: Connection, subscription_id: int, **values: Any) -> None:
+    db.execute(_UPDATE, {"subscription": subscription_id, **values})
+
+
+def add_address(db: Connection, account_id: int, subscription_id: int, url: str) -> None:
+    """Takes the address from whichever subscription had it."""
+    address = urls.canonical(url)
+    db.execute(addresses.delete().where(addresses.c.account_id == account_id, addresses.c.address == address))
+    db.execute(addresses.insert(), {"account_id": account_id, "address": address, "subscription_id": subscription_id})
+
+
+def merge(db: Connection, fetching: Subscription, other: Subscription) -> None:
+    """Two subscriptions have turned out to be one feed. The older one's choices stand, and all items are kept."""
+    keep, drop = (other, fetching) if other.id < fetching.id and not other.ended else (fetching, other)
+    for table in (addresses, items, sightings):
+        db.execute(table.update().where(table.c.subscription_id == drop.id).values(subscription_id=keep.id))
+    db.execute(subscriptions.delete().where(subscriptions.c.id == drop.id))
+    category = keep.category or ("" if drop.ended else drop.category)
+    update(db, keep.id, source_id=fetching.source.id, category=category)
+    if keep is other and not (fetching.source.grant.user or fetching.source.grant.headers):
+        source_queries.set_grant(db, fetching.source.id, other.source.grant)
+    source_queries.remove(db, other.source.id)

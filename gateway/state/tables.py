@@ -1,0 +1,209 @@
+"""The schema as it is today. A change here needs a migration in `migrations/versions`."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+REVISION = "0001"
+
+metadata = MetaData(naming_convention={"ix": "ix_%(table_name)s_%(column_0_N_name)s"})
+_Id = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _id() -> Column[int]:
+    return Column("id", _Id, primary_key=True)
+
+
+def _belongs_to(name: str, table: str, **options: Any) -> Column[int]:
+    return Column(name, _Id, ForeignKey(f"{table}.id", ondelete="CASCADE"), **{"nullable": False, **options})
+
+
+def _text(name: str) -> Column[str]:
+    return Column(name, Text, nullable=False, server_default="")
+
+
+def _flag(name: str) -> Column[bool]:
+    return Column(name, Boolean, nullable=False, server_default="0")
+
+
+def _number(name: str, kind: type[Integer] | type[Double[float]]) -> Column[Any]:
+    return Column(name, kind, nullable=False, server_default="0")
+
+
+schema_version = Table("alembic_version", metadata, Column("version_num", Text, primary_key=True))
+
+accounts = Table(
+    "accounts",
+    metadata,
+    _id(),
+    Column("name", Text, nullable=False, unique=True),
+    _text("password_hash"),
+    Column("message_key", LargeBinary, nullable=False),
+    _flag("welcomed"),
+)
+
+sources = Table(
+    "sources",
+    metadata,
+    _id(),
+    _text("url"),
+    _text("host"),
+    # The grant
+    _text("given_url"),
+    Column("private", Boolean),
+    _text("user"),
+    _text("password"),
+    Column("headers", JSON, nullable=False, server_default="{}"),
+    # From the last whole feed
+    _text("title"),
+    _text("site"),
+    _text("etag"),
+    _text("last_modified"),
+    Column("body_hash", BigInteger),
+    Column("ttl", Integer),
+    # The schedule
+    _number("due_at", Double),
+    _number("retry_at", Double),
+    Column("lease_holder", Text),
+    Column("lease_until", Double),
+    # Health
+    Column("attempted_at", Double),
+    Column("succeeded_at", Double),
+    Column("downloaded_at", Double),
+    Column("failing_since", Double),
+    _number("failures", Integer),
+    _text("error"),
+    _flag("unreachable"),
+    _flag("gone"),
+    Index(None, "due_at"),
+    Index(None, "lease_until", "host"),
+    sqlite_autoincrement=True,
+)
+
+responses = Table(
+    "responses",
+    metadata,
+    _belongs_to("source_id", "sources", primary_key=True),
+    Column("deflated_body", LargeBinary, nullable=False),
+)
+
+subscriptions = Table(
+    "subscriptions",
+    metadata,
+    _id(),
+    _belongs_to("account_id", "accounts"),
+    _belongs_to("source_id", "sources", index=True),
+    _text("handle"),
+    _text("own_title"),
+    _text("category"),
+    Column("every", Integer),
+    _flag("paused"),
+    _flag("catch_up"),
+    # An ended subscription stays, with its items, so that subscribing again repeats nothing.
+    _flag("ended"),
+    Column("fetched_at", Double),
+    sqlite_autoincrement=True,
+)
+
+# Every address that a subscription has had, so that an old list imported again adds nothing.
+addresses = Table(
+    "addresses",
+    metadata,
+    _belongs_to("account_id", "accounts", primary_key=True),
+    Column("address", Text, primary_key=True),
+    _belongs_to("subscription_id", "subscriptions", index=True),
+)
+
+items = Table(
+    "items",
+    metadata,
+    _id(),
+    _belongs_to("account_id", "accounts"),
+    _belongs_to("subscription_id", "subscriptions", index=True),
+    _text("message_id"),
+    _number("date", Double),
+    Column("story", BigInteger, index=True),
+    Column("folder", Text),  # null when another feed's copy of the story was delivered instead
+    Column("file", Text),  # null until it is delivered
+    _number("edits", Integer),
+)
+
+sightings = Table(
+    "sightings",
+    metadata,
+    _id(),
+    _belongs_to("subscription_id", "subscriptions"),
+    _belongs_to("item_id", "items", index=True),
+    Column("fingerprint", BigInteger, nullable=False),
+    *(Column(key, BigInteger) for key in ("guid", "link", "title", "series", "date", "text", "media")),
+    _flag("published"),
+    Column("sketch", LargeBinary, nullable=False),
+    _number("text_version", Integer),
+    *(Index(None, "subscription_id", key) for key in ("fingerprint", "guid", "link", "title", "text", "date")),
+)
+
+# A row is pending, then prepared (it has a staged name), and is deleted when it is done.
+outbox = Table(
+    "outbox",
+    metadata,
+    _id(),
+    _belongs_to("account_id", "accounts"),
+    _belongs_to("item_id", "items", nullable=True),
+    _flag("replaces"),
+    _text("folder"),
+    _text("message_id"),
+    _number("date", Double),
+    _flag("seen"),
+    Column("staged", Text),
+    _number("size", Integer),
+    sqlite_autoincrement=True,
+)
+
+# Apart from the outbox, so that a change of state does not rewrite the message.
+outbox_contents = Table(
+    "outbox_contents",
+    metadata,
+    _belongs_to("outbox_id", "outbox", primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+destinations = Table(
+    "destinations",
+    metadata,
+    _belongs_to("account_id", "accounts", primary_key=True),
+    _text("url"),
+    _text("token"),
+    _text("error"),
+)
+
+# Our messages that were found in the folders when the database and the Maildir disagreed.
+survivors = Table(
+    "survivors",
+    metadata,
+    _belongs_to("account_id", "accounts", primary_key=True),
+    Column("message_id", Text, primary_key=True),
+    _text("file"),
+)
+
+# Control mail that has been accepted and not yet answered.
+requests = Table(
+    "requests",
+    metadata,
+    _id(),
+    _belongs_to("account_id", "accounts"),
+    Column("content", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)

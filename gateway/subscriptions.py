@@ -1,0 +1,174 @@
+"""Changing the list of feeds. The command line and control mail both come here."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+from sqlalchemy import Connection
+
+from gateway import categories, options, urls
+from gateway.app import App
+from gateway.compose import messages
+from gateway.durations import MINUTE
+from gateway.errors import UserError
+from gateway.lists import opml
+from gateway.markup import one_line
+from gateway.model import Grant, Listing, Subscription
+from gateway.state import sources, subscriptions
+
+_RESERVED_FOR_CALLER = MINUTE  # so that a running `serve` does not make the first fetch a second time
+_MAX_SUGGESTIONS = 8
+
+
+@dataclass(slots=True)
+class Imported:
+    added: list[Listing] = field(default_factory=list)
+    present: list[Listing] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+
+def subscribe(
+    app: App, feed: Listing, catch_up: bool = False, headers: Sequence[tuple[str, str]] = ()
+) -> tuple[Subscription, bool]:
+    """The subscription, and whether it is new. The caller is expected to fetch it."""
+    grant = reduce(lambda grant, pair: options.with_header(grant, *pair), headers, options.grant_for(feed.url))
+    with app.database.write() as db:
+        existing = subscriptions.at_address(db, app.account.id, grant.url)
+        if existing and not existing.ended:
+            return existing, False
+        feed = replace(feed, category=_category(db, app, feed.category))
+        new_id = _start(db, app, feed, grant, existing, time.time() + _RESERVED_FOR_CALLER)
+        subscriptions.update(db, new_id, catch_up=catch_up)
+        return subscriptions.get(db, new_id), True
+
+
+def import_list(app: App, data: bytes) -> Imported:
+    """Merges: a feed that is already there stays as it is, and none is removed."""
+    contents = opml.read(data)
+    report = Imported(skipped=contents.skipped)
+    with app.database.write() as db:
+        spellings = categories.Spellings(subscriptions.categories(db, app.account.id))
+        for feed in contents.feeds:
+            grant = options.grant_for(feed.url)
+            feed = replace(feed, url=grant.url, category=spellings.adopt(feed.category))
+            existing = subscriptions.at_address(db, app.account.id, grant.url)
+            if existing and not existing.ended:
+                report.present.append(feed)
+            else:
+                _start(db, app, feed, grant, existing, due_at=0)
+                report.added.append(feed)
+    return report
+
+
+def export_list(app: App) -> bytes:
+    return opml.write(Listing(each.url, each.title, each.category, each.source.site) for each in listing(app))
+
+
+def listing(app: App) -> list[Subscription]:
+    with app.database.read() as db:
+        found = subscriptions.of_account(db, app.account.id)
+    return sorted(found, key=lambda each: (each.category.casefold().split("/"), each.title.casefold()))
+
+
+def find(app: App, reference: str) -> Subscription:
+    """By address, by title, or by a part of either that fits one feed alone."""
+    with suppress(UserError), app.database.read() as db:
+        found = subscriptions.at_address(db, app.account.id, urls.typed(reference))
+        if found and not found.ended:
+            return found
+    shown = urls.without_credentials(one_line(reference))
+    wanted, everything = shown.casefold(), listing(app)
+    fitting = (
+        [each for each in everything if wanted == each.title.casefold()]
+        or [each for each in everything if urls.link_key(shown) == urls.link_key(each.url)]
+        # A whole address is no part of another: /feed must not find /feed2.
+        or [each for each in everything if "://" not in wanted and wanted in each.title.casefold()]
+        or [each for each in everything if "://" not in wanted and wanted in each.url.casefold()]
+    )
+    if not fitting or not wanted:
+        raise UserError(f"No feed fits '{shown}'. The command 'list' shows them all.")
+    if len(fitting) > 1:
+        names = "; ".join(each.label for each in fitting[:_MAX_SUGGESTIONS])
+        raise UserError(f"'{shown}' fits {len(fitting)} feeds, so name one by its address: {names}")
+    return fitting[0]
+
+
+def unsubscribe(app: App, subscription: Subscription) -> None:
+    """Its mail stays, and so does the memory of its items. Its login does not."""
+    with app.database.write() as db:
+        subscriptions.update(db, subscription.id, ended=True)
+        sources.start_over(db, subscription.source.id, Grant(subscription.source.grant.url), due_at=0)
+        sources.forget_response(db, subscription.source.id)
+
+
+def pause(app: App, subscription: Subscription) -> None:
+    with app.database.write() as db:
+        subscriptions.update(db, subscription.id, paused=True)
+
+
+def resume(app: App, subscription: Subscription) -> None:
+    """Also gives a feed that answered 410 another chance."""
+    with app.database.write() as db:
+        subscriptions.update(db, subscription.id, paused=False)
+        sources.restart(db, subscription.source.id, due_at=0)
+
+
+def change(app: App, subscription: Subscription, assignments: Sequence[str]) -> Subscription:
+    """Applies all of the KEY=VALUE assignments, or none."""
+    with app.database.write() as db:
+        old = subscriptions.get(db, subscription.id)
+        new = reduce(options.apply, assignments, old)
+        category = new.category if new.category == old.category else _category(db, app, new.category)
+        subscriptions.update(db, old.id, own_title=new.own_title, category=category, every=new.every)
+        if new.every != old.every and old.source.attempted_at:
+            sources.update(db, old.source.id, due_at=old.source.attempted_at + (new.every or app.settings.fetch.every))
+        if new.source.grant != old.source.grant:
+            _regrant(db, app, old, new.source.grant)
+        return subscriptions.get(db, old.id)
+
+
+def last_response(app: App, subscription: Subscription) -> bytes:
+    with app.database.read() as db:
+        body = sources.last_response(db, subscription.source.id)
+    if body is None:
+        raise UserError(f"{subscription.label} has not sent a response yet.")
+    return body
+
+
+def _category(db: Connection, app: App, typed: str) -> str:
+    return categories.Spellings(subscriptions.categories(db, app.account.id)).adopt(categories.clean(typed))
+
+
+def _start(db: Connection, app: App, feed: Listing, grant: Grant, ended: Subscription | None, due_at: float) -> int:
+    if ended:
+        subscription_id = ended.id
+        sources.start_over(db, ended.source.id, grant, due_at)
+    else:
+        handle = messages.handle(grant.url, app.account.message_key)
+        subscription_id = subscriptions.add(db, app.account.id, sources.add(db, grant, feed.site, due_at), handle)
+        subscriptions.add_address(db, app.account.id, subscription_id, grant.url)
+    choices = {"own_title": one_line(feed.title), "category": feed.category, "every": feed.every}
+    subscriptions.update(db, subscription_id, **choices, ended=False, paused=False, catch_up=False)
+    return subscription_id
+
+
+def _regrant(db: Connection, app: App, old: Subscription, grant: Grant) -> None:
+    source = old.source
+    if grant.url == source.grant.url and grant.private == source.grant.private:
+        if urls.host(source.url) != urls.host(grant.url) and (grant.user or grant.headers):
+            raise UserError(
+                f"{old.title} has moved to another host since you subscribed, and a login is sent only where "
+                f"you say. To send it there, put url={source.url} before the other settings."
+            )
+        sources.set_grant(db, source.id, grant)
+        sources.restart(db, source.id, due_at=0)
+        return
+    other = subscriptions.at_address(db, app.account.id, grant.url)
+    if other and other.id != old.id:
+        if not other.ended:
+            raise UserError(f"That address belongs to {other.label}. Remove one of the two instead.")
+        subscriptions.merge(db, old, other)
+    subscriptions.add_address(db, app.account.id, old.id, grant.url)
+    sources.start_over(db, source.id, grant, due_at=0)

@@ -1,0 +1,62 @@
+"""Sentences that the command line, the log and control mail have in common."""
+
+from gateway import categories
+from gateway.model import Subscription
+from gateway.refresh import Outcome
+from gateway.subscriptions import Imported
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def imported(report: Imported) -> str:
+    parts = [f"added {count(len(report.added), 'feed')}"]
+    if report.present:
+        parts.append(f"{len(report.present):,} already subscribed")
+    if report.skipped:
+        parts.append(f"{len(report.skipped):,} skipped")
+    return ", ".join(parts) + "."
+
+
+def already_subscribed(subscription: Subscription) -> str:
+    return f"You already follow {subscription.label}, in {categories.folder(subscription.category)}."
+
+
+def subscribed(asked: Subscription, outcome: Outcome | None) -> str:
+    """Ends by introducing `outcome.other_feeds`, if there are any."""
+    if outcome is None:
+        return f"Subscribed to {asked.label}. It will be fetched when it is due."
+    found = outcome.subscription
+    if outcome.no_such_feed:
+        return f"Not subscribed to {asked.url}: {outcome.error}."
+    if outcome.error:
+        return f"Subscribed to {asked.label}, but the first fetch failed: {outcome.error}. It will be tried again."
+    if found.id != asked.id:
+        return already_subscribed(found)
+    news = f"{count(outcome.new, 'item')} in {categories.folder(found.category)}"
+    return f"Subscribed to {found.label}: {news}." + (" The page also names:" if outcome.other_feeds else "")
+
+
+def unsubscribed(subscription: Subscription) -> str:
+    return f"Unsubscribed from {subscription.label}. Its mail stays where it is."
+
+
+def failed(outcome: Outcome) -> str:
+    return f"{outcome.subscription.label}: {outcome.error}."
+
+
+def state(subscription: Subscription) -> str:
+    source = subscription.source
+    if subscription.paused:
+        return "paused"
+    if source.gone:
+        return "gone"
+    if source.error:
+        return "failing" if source.failures else "unreachable"
+    return "ok" if source.succeeded_at else "new"
+
+
+def trouble(subscription: Subscription) -> str:
+    """Empty for a feed that needs no attention."""
+    return "paused" if subscription.paused else subscription.source.error

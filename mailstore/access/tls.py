@@ -1,0 +1,35 @@
+"""A server certificate that is read again when it is renewed."""
+
+import logging
+import ssl
+from pathlib import Path
+
+log = logging.getLogger(__name__)
+
+
+class Certificate:
+    """Raises OSError if the files cannot be used."""
+
+    def __init__(self, chain: Path, key: Path) -> None:
+        self._files = (chain, key)
+        self._stamp = self._stat()
+        self._current = self._load()
+        self.context = self._load()
+        self.context.sni_callback = self._at_handshake  # called with or without a server name
+
+    def _at_handshake(self, connection: ssl.SSLObject | ssl.SSLSocket, _name: object, _context: object) -> None:
+        try:
+            if (stamp := self._stat()) != self._stamp:
+                self._stamp = stamp
+                self._current = self._load()
+        except OSError as error:  # a renewal writes two files, and we may be between them
+            log.warning("The renewed certificate cannot be used yet, so the old one stays: %s", error)
+        connection.context = self._current
+
+    def _stat(self) -> list[tuple[int, int, int]]:
+        return [(stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in map(Path.stat, self._files)]
+
+    def _load(self) -> ssl.SSLContext:
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        context.load_cert_chain(*self._files, password=lambda: b"")  # never prompt on a server's terminal
+        return context

@@ -1,0 +1,27 @@
+"""Seeded feeds of 20 items, each about 3 KB of HTML."""
+
+import random
+
+from tests.support.site import post, rss
+
+_SYLLABLES = "an ber cor da el fin gra hol is jun kel lo mar nor os pel qui ros sta tur".split()
+WORDS = [first + second for first in _SYLLABLES for second in ("", *_SYLLABLES)]
+
+
+def article(chance, paragraphs=6):
+    def words(count):
+        return " ".join(chance.choices(WORDS, k=count))
+
+    return "\n".join(
+        f'<p>{words(30)} <a href="/more/{chance.randrange(9999)}">{words(3)}</a>, <em>{words(2)}</em> {words(35)}.</p>'
+        for _ in range(paragraphs)
+    )
+
+
+def feed(number):
+    chance = random.Random(number)
+    items = (
+        post(n, title=" ".join(chance.choices(WORDS, k=6)), text=article(chance), link=f"https://b{number}.example/{n}")
+        for n in range(20)
+    )
+    return rss(*items, title=f"Blog {number}").encode()

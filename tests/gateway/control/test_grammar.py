@@ -1,0 +1,76 @@
+"""Commands as mail clients really write them."""
+
+import pytest
+
+from gateway.control import grammar, reading
+from gateway.control.grammar import Command
+
+URL = "https://blog.example/feed?a=1&b=2"
+LONG = "https://blog.example/" + "x" * 30
+SUBSCRIBE = [Command("subscribe", URL)]
+IN_TECH = [Command("subscribe", URL, "Tech News")]
+FLOWED = "Content-Type: text/plain; format=flowed; delsp=yes\n"
+HTML = "Content-Type: text/html; charset=utf-8\n"
+
+
+def parse(body, subject="", headers=""):
+    request = reading.read(f"Subject: {subject}\n{headers}\n{body}".replace("\n", "\r\n").encode())
+    return grammar.parse(request.subject if request.subject_is_own else "", request.lines, bool(request.files))
+
+
+@pytest.mark.parametrize(
+    ("mail", "commands"),
+    [
+        ((f"subscribe {URL}",), SUBSCRIBE),
+        (("", f"Subscribe\n <{URL}>"), SUBSCRIBE),
+        ((f"SUBSCRIBE {URL}", f"subscribe {URL}"), SUBSCRIBE),
+        ((URL, "subscribe"), SUBSCRIBE),
+        ((f"{URL}\n\nSent from my iPhone", "A page"), SUBSCRIBE),
+        ((f"Hi,\n\nplease subscribe to {URL}.\n\nThanks\nhttps://me.example",), SUBSCRIBE),
+        ((f"subscribe\u00a0{URL}<{URL}> in Tech News",), IN_TECH),
+        ((f"subscribe {URL}\n<{URL}> in Tech News",), IN_TECH),
+        ((f"subscribe\n{URL}\nin Tech News",), IN_TECH),
+        ((f'subscribe <{URL[:20]}\n{URL[20:]}> in\n"Tech News"',), IN_TECH),
+        ((f"subscribe {LONG} in Tech\nNewsletters",), [Command("subscribe", LONG, "Tech Newsletters")]),
+        ((f"subscribe {LONG} in Tech\nThanks",), [Command("subscribe", LONG, "Tech")]),
+        ((f"subscribe {URL[:20]} \n{URL[20:]} in Tech  \nNews\n", "", FLOWED), IN_TECH),
+        ((f'<div>subscribe&nbsp;<a href="{URL}">A\nblog</a> in <b>Tech</b> News</div>', "", HTML), IN_TECH),
+        (("subscribe blog.example every 2 hours in A/B",), [Command("subscribe", "blog.example", "A/B", "2 hours")]),
+        ((f"subscribe {URL} in Every Day every 1h30m",), [Command("subscribe", URL, "Every Day", "1h30m")]),
+        (
+            ("unsubscribe “My Blog”\nList\nexport.",),
+            [Command("unsubscribe", "My Blog"), Command("list"), Command("export")],
+        ),
+        (("help\n-- \nunsubscribe Blog",), [Command("help")]),
+        (("On Monday, a feed wrote:\n> unsubscribe Blog\n\nlist",), [Command("list")]),
+        (("list\n---------- Forwarded message ---------\nunsubscribe Blog",), [Command("list")]),
+        (("list\n\nFrom: Blog\nSent: Monday\n\nunsubscribe Blog",), [Command("list")]),
+        (('list<blockquote>help</blockquote><div class="moz-signature">export</div>', "", HTML), [Command("list")]),
+        (("", "Re: unsubscribe Blog"), []),
+        (("", "unsubscribe Blog", "In-Reply-To: <1@x>\n"), []),
+        (("Subject: list\n\nlist", "", "Content-Type: message/rfc822\n"), []),
+        (("List of things\nHelp me\nRemove the lid",), []),
+    ],
+)
+def test_commands(mail, commands):
+    parsed = parse(*mail)
+    assert (parsed.commands, parsed.mistakes) == (commands, [])
+
+
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        (f"subscibe {URL}", "Did you mean 'subscribe'"),
+        ("subscribe", "needs a feed"),
+        ("subscribe my blog", "needs a web address"),
+        (f"subscribe {URL} Tech", "not understood"),
+    ],
+)
+def test_mistakes_get_advice(body, advice):
+    parsed = parse(body)
+    assert parsed.commands == [] and advice in parsed.mistakes[0]
+
+
+@pytest.mark.parametrize("header", ["Auto-Submitted: auto-replied", "Precedence: bulk", "List-Id: <a.b>"])
+def test_automatic_mail_is_recognised(header):
+    assert reading.read(f"{header}\n\nlist".encode()).is_automatic

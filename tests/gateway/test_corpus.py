@@ -1,0 +1,70 @@
+"""Real feeds and lists, against the values on which independent parsers agree."""
+
+import calendar
+import json
+import re
+
+import feedparser
+import pytest
+
+from gateway import feeds
+from tests.support.corpus import CORPUS, deliver_corpus
+from tests.support.environment import shared
+from tests.support.program import parse, text_of
+
+pytestmark = shared("corpus")
+EXPECTED = json.loads((CORPUS / "expected.json").read_text()) if CORPUS.is_dir() else {}
+
+
+def test_every_feed_arrives_once_as_sound_mail(feedpost, site):
+    folders = deliver_corpus(feedpost, site)
+    assert len(folders) == 120
+    for name, directory in folders.items():
+        expected, raw = EXPECTED[name], [path.read_bytes() for path in feedpost.files(directory)]
+        messages = [parse(data) for data in raw]
+        assert len(messages) == expected["items"], name
+        if "first_title" in expected:
+            assert " ".join(expected["first_title"].split()) in [each["Subject"] for each in messages], name
+        if "first_link" in expected:
+            assert expected["first_link"] in "".join(map(text_of, messages)), name
+        for data, message in zip(raw, messages, strict=True):
+            assert data.partition(b"\n\n")[0].isascii() and max(map(len, data.split(b"\n"))) <= 998, name
+            assert not any(part.defects for part in message.walk()), name
+            assert not re.search(r"<(script|iframe|form)\b", text_of(message, "html")), name
+    before = feedpost.files()
+    feedpost.sql("UPDATE sources SET body_hash = NULL")
+    feedpost("fetch", "--all")
+    assert feedpost.files() == before
+
+
+def test_feeds_survive_new_guids_and_markup(feedpost, site):
+    deliver_corpus(feedpost, site)
+    before = feedpost.files()
+    for path, (status, headers, body) in site.pages.items():
+        if b"<link>" in body:  # or the link would change with the guid
+            body = re.sub(rb"(<guid[^>]*>)(?!<|http)", rb"\1new-", body).replace(b"<p>", b"<p  >")
+        site.pages[path] = (status, headers, body)
+    feedpost("fetch", "--all")
+    assert feedpost.files() == before
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED if name.startswith("opml/")])
+def test_every_list_imports_whole_and_round_trips(feedpost, tmp_path, name):
+    feedpost("import", CORPUS / name)
+    listed = [(each["url"], each["title"], each["category"]) for each in feedpost.json("list")]
+    assert len(listed) == EXPECTED[name]["feeds"]
+    assert "added 0 feeds" in feedpost("import", CORPUS / name).out
+    again = type(feedpost)(tmp_path / "again")
+    again.import_list(feedpost("export").raw)
+    assert [(each["url"], each["title"], each["category"]) for each in again.json("list")] == listed
+
+
+def test_dates_agree_with_feedparser():
+    compared = 0
+    for path in sorted((CORPUS / "feeds").glob("*.rss")):
+        ours, theirs = feeds.parse(path.read_bytes(), "http://x.example/"), feedparser.parse(path.read_bytes())
+        for item, oracle in zip(ours.items, theirs.entries, strict=True):
+            if oracle.get("published_parsed") and "/" not in oracle.published:  # it misreads 2020/1/10
+                assert int(item.published.timestamp()) == calendar.timegm(oracle.published_parsed), path.name
+                compared += 1
+    assert compared > 300

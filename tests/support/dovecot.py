@@ -1,0 +1,92 @@
+"""A throw-away Dovecot 2.3 on loopback."""
+
+import grp
+import imaplib
+import os
+import pwd
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.environment import eventually, free_port, is_listening, require
+
+_CONFIG = """
+base_dir = {run}/base
+state_dir = {run}/state
+log_path = {run}/log
+protocols = imap
+listen = 127.0.0.1
+ssl = no
+disable_plaintext_auth = no
+auth_mechanisms = plain login
+auth_failure_delay = 0
+default_login_user = {user}
+default_internal_user = {user}
+default_internal_group = {group}
+first_valid_uid = 1
+mail_location = maildir:{maildir}
+mail_max_userip_connections = 100
+passdb {{
+  driver = passwd-file
+  args = {run}/users
+}}
+userdb {{
+  driver = static
+  args = uid={uid} gid={gid} home={run}/home
+}}
+service anvil {{
+  chroot =
+  unix_listener anvil-auth-penalty {{
+    mode = 0
+  }}
+}}
+service imap-login {{
+  chroot =
+  inet_listener imap {{
+    port = {port}
+  }}
+  inet_listener imaps {{
+    port = 0
+  }}
+}}
+"""
+
+
+@dataclass
+class Login:
+    port: int
+    user: str
+    password: str
+
+    def connect(self):
+        client = imaplib.IMAP4("127.0.0.1", self.port, timeout=120)
+        client.login(self.user, self.password)
+        return client
+
+
+@contextmanager
+def dovecot(maildir, extra="", port=None):
+    require("dovecot")
+    for name in ("cur", "new", "tmp"):
+        (maildir / name).mkdir(parents=True, exist_ok=True)
+    login = Login(port or free_port(), "reader", "secret")
+    run = Path(tempfile.mkdtemp(prefix="dovecot."))  # socket paths must be short
+    # Dovecot will not open mail as root, so root poses as nobody in a user namespace.
+    owner = pwd.getpwnam("nobody") if os.getuid() == 0 else pwd.getpwuid(os.getuid())
+    group = grp.getgrgid(owner.pw_gid).gr_name
+    launcher = ["unshare", f"--map-user={owner.pw_name}", f"--map-group={group}"] if os.getuid() == 0 else []
+    identity = {"user": owner.pw_name, "group": group, "uid": owner.pw_uid, "gid": owner.pw_gid}
+    (run / "users").write_text(f"{login.user}:{{PLAIN}}{login.password}\n")
+    (run / "conf").write_text(_CONFIG.format(run=run, maildir=maildir, port=login.port, **identity) + extra)
+    process = subprocess.Popen([*launcher, "dovecot", "-F", "-c", run / "conf"])
+    try:
+        eventually(lambda: is_listening(login.port) or process.poll() is not None)
+        assert process.poll() is None, "Dovecot did not start"
+        yield login
+    finally:
+        process.terminate()
+        process.wait()
+        shutil.rmtree(run, ignore_errors=True)

@@ -1,0 +1,63 @@
+"""The surroundings of tests and benchmarks: no network, no stray settings, and the real programs."""
+
+import os
+import runpy
+import shutil
+import socket
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests" / "data"
+SHARED = ROOT.parent / "shared"
+_OFFLINE = Path(__file__).parent / "offline"
+
+
+def isolate():
+    runpy.run_path(str(_OFFLINE / "sitecustomize.py"))
+    for name in list(os.environ):
+        if name.upper().startswith("FEEDPOST_") or name.lower().endswith("_proxy"):
+            del os.environ[name]
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(_OFFLINE), str(ROOT)])
+    os.environ["PATH"] += os.pathsep + "/usr/sbin"
+
+
+def require(*programs):
+    if missing := [program for program in programs if not shutil.which(program)]:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"not installed: {', '.join(missing)}")
+
+
+def shared(name):
+    """A mark for tests of other people's files, which are kept outside the project."""
+    return pytest.mark.skipif(not (SHARED / name).is_dir(), reason=f"../shared/{name} is absent")
+
+
+_ports_used = set()
+
+
+def free_port():
+    """From below the range that the system hands out, in a block for each test process."""
+    first = 12000 + os.getpid() % 40 * 500
+    for port in range(first, first + 500):
+        with socket.socket() as probe:
+            if port not in _ports_used and probe.connect_ex(("127.0.0.1", port)):
+                _ports_used.add(port)
+                return port
+    _ports_used.clear()
+    return free_port()
+
+
+def eventually(probe, seconds=30):
+    """The first true result of `probe`. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := probe()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.03)
+    return result
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

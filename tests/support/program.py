@@ -1,0 +1,151 @@
+"""feedpost as a user runs it, on a home of its own."""
+
+import email
+import email.policy
+import io
+import json
+import os
+import smtplib
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from email.message import EmailMessage
+from pathlib import Path
+from unittest import mock
+
+import pytest
+
+from gateway import cli
+from tests.support.environment import eventually, free_port
+
+
+@dataclass
+class Result:
+    code: int
+    raw: bytes
+    err: str
+
+    @property
+    def out(self):
+        return self.raw.decode()
+
+
+def parse(data):
+    return email.message_from_bytes(data, policy=email.policy.default)
+
+
+def text_of(message, subtype="plain"):
+    return message.get_body((subtype,)).get_content()
+
+
+def message_files(maildir, directory="*"):
+    """`directory` is a folder's name on disk, "" for the inbox, or "*" for every folder but the inbox."""
+    folders = maildir.glob(".*") if directory == "*" else [maildir / directory]
+    found = (path for folder in folders for part in ("new", "cur") for path in (folder / part).glob("*"))
+    return sorted(found, key=lambda path: path.name)
+
+
+class Feedpost:
+    def __init__(self, home):
+        self.home = Path(home)
+        self.maildir = self.home / "Maildir"
+        self.env = {f"FEEDPOST_{name}__PORT": str(free_port()) for name in ("IMAP", "SMTP", "NNTP")}
+
+    def __call__(self, *arguments, code=0):
+        """Runs a command in this process, which is quicker. A `code` of None accepts any."""
+        out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True), io.StringIO()
+        argv = ["feedpost", "--home", str(self.home), *map(str, arguments)]
+        with (
+            mock.patch.dict(os.environ, self.env),
+            mock.patch.object(sys, "argv", argv),
+            redirect_stdout(out),
+            redirect_stderr(err),
+            pytest.raises(SystemExit) as ending,
+        ):
+            cli.main()
+        result = Result(int(ending.value.code or 0), out.buffer.getvalue(), err.getvalue())
+        assert code in (None, result.code), result
+        return result
+
+    def spawn(self, *arguments, module="gateway", **options):
+        command = [sys.executable, "-m", module, "--home", self.home, *arguments]
+        return subprocess.Popen(command, env=os.environ | self.env, **options)
+
+    @contextmanager
+    def serving(self):
+        log = self.home.parent / f"{self.home.name}-serve.log"
+        with log.open("wb") as output:
+            process = self.spawn("serve", stdout=output, stderr=output)
+        process.log = log
+        try:
+            eventually(lambda: "is running" in log.read_text() or process.poll() is not None)
+            assert process.poll() is None, log.read_text()
+            yield process
+        finally:
+            process.terminate()
+            process.wait(30)
+        assert "Traceback" not in log.read_text(), log.read_text()
+
+    def configure(self, **settings):
+        """configure(fetch__every="2h")"""
+        self.env |= {f"FEEDPOST_{name.upper()}": str(value) for name, value in settings.items()}
+
+    def json(self, command):
+        return json.loads(self(command, "--json").out)
+
+    def feed(self):
+        [only] = self.json("list")
+        return only
+
+    def import_list(self, data):
+        path = self.home.parent / "list.opml"
+        path.write_bytes(data)
+        return self("import", path)
+
+    def sql(self, statement, *values):
+        with closing(sqlite3.connect(self.home / "feedpost.db", timeout=30)) as db, db:
+            return db.execute(statement, values).fetchall()
+
+    def let_time_pass(self, seconds):
+        columns = ("due_at", "retry_at", "attempted_at", "succeeded_at", "downloaded_at", "failing_since")
+        self.sql("UPDATE sources SET " + ", ".join(f"{name} = {name} - {seconds}" for name in columns))
+
+    def files(self, directory="*"):
+        return message_files(self.maildir, directory)
+
+    def messages(self, directory="*"):
+        return [parse(path.read_bytes()) for path in self.files(directory)]
+
+    def subjects(self, directory="*"):
+        return sorted(str(message["Subject"]) for message in self.messages(directory))
+
+    @contextmanager
+    def smtp(self, log_in=True):
+        account = self.json("account")
+        with smtplib.SMTP("127.0.0.1", account["smtp_port"], local_hostname="client.example", timeout=30) as client:
+            if log_in:
+                client.login(account["user"], account["password"])
+            yield client
+
+    def ask(self, subject="", body="", attachments=()):
+        """Mails the control address, and returns the answer."""
+        request = EmailMessage()
+        request["From"], request["To"] = "reader@feedpost.localhost", "feeds@feedpost.localhost"
+        request["Subject"], request["Message-ID"] = subject, f"<{os.urandom(8).hex()}@client.example>"
+        request.set_content(body)
+        for name, data in attachments:
+            request.add_attachment(data, "application", "octet-stream", filename=name)
+        with self.smtp() as client:
+            client.send_message(request)
+        return self.answer_to(request["Message-ID"])
+
+    def answer_to(self, message_id):
+        [answer] = eventually(lambda: [each for each in self.messages("") if each["In-Reply-To"] == message_id])
+        return answer
+
+
+def set_flags(path, letters):
+    """As a mail client does."""
+    return path.rename(path.parent.parent / "cur" / f"{path.name.partition(':')[0]}:2,{letters}")

@@ -1,0 +1,48 @@
+// Runs in Thunderbird's main window, before each script of thunderbird.py.
+const [args, done] = arguments;
+const { MailServices } = ChromeUtils.importESModule("resource:///modules/MailServices.sys.mjs");
+const win = Services.wm.getMostRecentWindow("mail:3pane");
+const server = MailServices.accounts.getIncomingServer("server1");
+const sleep = ms => new Promise(resolve => win.setTimeout(resolve, ms));
+
+async function until(what, probe) {
+  for (const end = Date.now() + 60000; Date.now() < end; await sleep(100)) {
+    const value = await probe();
+    if (value) return value;
+  }
+  throw new Error("timed out waiting for " + what);
+}
+
+const child = (parent, name) => parent?.subFolders.find(f => f.name.toLowerCase() == name.toLowerCase());
+const find = path => path.split("/").reduce(child, server.rootFolder);
+const header = (folder, subject) => [...folder.messages].find(m => m.mime2DecodedSubject.includes(subject));
+
+const threePanes = () => until("the mail tab", () => {
+  const pane = win.document.getElementById("tabmail")?.currentAbout3Pane;
+  return pane?.document.readyState == "complete" && pane.folderTree && pane;
+});
+
+async function discover(path) {
+  await threePanes();
+  return until("the folder " + path, async () => {
+    if (!find(path)) {
+      server.performExpand(win.msgWindow);
+      await sleep(1500);
+    }
+    return find(path);
+  });
+}
+
+async function read(path, subject) {
+  const pane = await threePanes();
+  const folder = await discover(path);
+  pane.displayFolder(folder);
+  const message = await until("the message " + subject, () => header(folder, subject));
+  await until("its row", () => pane.gDBView?.findIndexOfMsgHdr(message, true) < pane.gDBView?.rowCount);
+  await sleep(500);
+  pane.threadTree.selectedIndex = pane.gDBView.findIndexOfMsgHdr(message, true);
+  const shown = () => pane.messageBrowser.contentWindow;
+  await until("its headers", () => shown()?.gMessage?.messageId == message.messageId && shown().msgLoaded);
+  return until("its body", () => shown().getMessagePaneBrowser().contentDocument
+    ?.querySelector(".moz-text-html, .moz-text-plain, .moz-text-flowed")?.innerText.trim());
+}

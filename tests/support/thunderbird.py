@@ -1,0 +1,131 @@
+"""Thunderbird on a virtual screen, with a fresh profile, driven through Marionette."""
+
+import base64
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from marionette_driver.marionette import Marionette
+
+from tests.support.environment import eventually, require
+
+_SWITCHED_OFF = """
+    app.update.auto app.update.enabled browser.region.update.enabled browser.safebrowsing.blockedURIs.enabled
+    browser.safebrowsing.downloads.enabled browser.safebrowsing.malware.enabled browser.safebrowsing.phishing.enabled
+    datareporting.healthreport.uploadEnabled datareporting.policy.dataSubmissionEnabled
+    datareporting.usage.uploadEnabled dom.push.connection.enabled extensions.blocklist.enabled
+    extensions.getAddons.cache.enabled extensions.systemAddon.update.enabled extensions.update.enabled
+    mail.biff.play_sound mail.biff.show_alert mail.inappnotifications.enabled mail.provider.enabled
+    mail.shell.checkDefaultClient mailnews.database.global.indexer.enabled mailnews.start_page.enabled
+    media.gmp-manager.updateEnabled network.captive-portal-service.enabled network.connectivity-service.enabled
+    network.manage-offline-status network.prefetch-next offline.autoDetect toolkit.telemetry.enabled
+    security.remote_settings.intermediates.enabled security.remote_settings.crlite_filters.enabled
+    toolkit.telemetry.unified mail.server.server1.login_at_startup mail.server.server1.check_new_mail
+    mailnews.show_send_progress mail.compose.attachment_reminder calendar.view.visible"""
+_BLANKED = """
+    browser.region.network.url captivedetect.canonicalURL mail.inappnotifications.url mailnews.auto_config_url
+    mailnews.start_page.url mailnews.start_page.override_url media.gmp-manager.url toolkit.telemetry.server"""
+_PREFERENCES = {
+    **dict.fromkeys(_SWITCHED_OFF.split(), False),
+    **dict.fromkeys(_BLANKED.split(), ""),
+    "marionette.port": 0,
+    "mail.accountmanager.accounts": "account1,account2",
+    "mail.accountmanager.defaultaccount": "account1",
+    "mail.accountmanager.localfoldersserver": "server2",
+    "mail.account.account1.server": "server1",
+    "mail.account.account1.identities": "id1",
+    "mail.account.account2.server": "server2",
+    "mail.identity.id1.useremail": "reader@feedpost.localhost",
+    "mail.identity.id1.valid": True,
+    "mail.server.server1.type": "imap",
+    "mail.server.server1.name": "Feeds",
+    "mail.server.server1.hostname": "127.0.0.1",
+    "mail.server.server1.socketType": 0,
+    "mail.server.server1.authMethod": 3,
+    "mail.server.server2.type": "none",
+    "mail.server.server2.name": "Local Folders",
+    "mail.server.server2.hostname": "Local Folders",
+    "mail.server.server2.userName": "nobody",
+    "mail.rights.version": 999,
+    "mail.spotlight.firstRunDone": True,
+    "mailnews.start_page_override.mstone": "ignore",
+    "datareporting.policy.dataSubmissionPolicyBypassNotification": True,
+    "termsofuse.bypassNotification": True,
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.trr.mode": 5,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+}
+_ENVIRONMENT = {
+    "MOZ_CRASHREPORTER_DISABLE": "1",
+    "MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1",
+    "MOZ_REMOTE_SETTINGS_DEVTOOLS": "1",
+    "MOZ_REMOTE_ALLOW_SYSTEM_ACCESS": "1",
+    "NO_AT_BRIDGE": "1",
+    "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+}
+_HELPERS = (Path(__file__).parent / "thunderbird.js").read_text(encoding="utf-8")
+DARK = {"ui.systemUsesDarkTheme": 1}
+
+
+class Thunderbird:
+    def __init__(self, driver):
+        self._driver = driver
+
+    def run(self, script, *arguments):
+        """The body of an async function. It sees `args`, and the helpers of thunderbird.js."""
+        wrapped = f"{_HELPERS}(async () => {{ {script} }})().then(value => done({{value}}), e => done({{error: `${{e}}`}}));"
+        result = self._driver.execute_async_script(wrapped, [arguments], sandbox="system", script_timeout=150000)
+        assert "error" not in result, result["error"]
+        return result.get("value")
+
+    def folders(self, expected):
+        """The names in the folder pane, once the folder at the path `expected` is among them."""
+        return self.run("await discover(args[0]); return server.rootFolder.descendants.map(f => f.name);", expected)
+
+    def read(self, folder, subject):
+        """Opens a message in the three-pane view, and returns the text that is shown."""
+        return self.run("return await read(...args);", folder, subject)
+
+    def screenshot(self, path):
+        self.run("await sleep(1000);")
+        Path(path).write_bytes(base64.b64decode(self._driver.screenshot(full=False)))
+
+
+@contextmanager
+def thunderbird(directory, login, preferences=(), size=(1400, 900)):
+    require("thunderbird", "Xvfb")
+    profile = directory / "profile"
+    profile.mkdir(parents=True)
+    chosen = {"mail.server.server1.port": login.port, "mail.server.server1.userName": login.user, **dict(preferences)}
+    lines = (f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in (_PREFERENCES | chosen).items())
+    (profile / "user.js").write_text("".join(lines))
+    with _screen(size) as display, (directory / "thunderbird.log").open("w") as log:
+        environment = os.environ | _ENVIRONMENT | {"HOME": str(directory), "DISPLAY": display}
+        command = ["thunderbird", "--marionette", "--no-remote", "--profile", profile]
+        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        try:
+            announced = profile / "MarionetteActivePort"
+            driver = Marionette("127.0.0.1", int(eventually(lambda: announced.exists() and announced.read_text(), 120)))
+            driver.start_session()
+            driver.set_context("chrome")
+            driver.set_window_rect(x=0, y=0, width=size[0], height=size[1])
+            client = Thunderbird(driver)
+            client.run("server.password = args[0];", login.password)
+            yield client
+            driver.delete_session()
+        finally:
+            process.terminate()
+            process.wait(60)
+
+
+@contextmanager
+def _screen(size):
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", f"{size[0]}x{size[1]}x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            yield ":" + server.stdout.readline().strip()
+        finally:
+            server.terminate()
