@@ -84,7 +84,7 @@ def commit(db: Connection, subscription: Subscription, planned: Plan) -> int:
 def sender_for(app: App, feed: Feed, url: str, subscription: Subscription | None) -> messages.Sender:
     return messages.Sender(
         title=(subscription.own_title if subscription else "") or feed.title or urls.host(url),
-        handle=subscription.handle if subscription else messages.handle(url, app.account.message_key),
+        handle=subscription.handle if subscription else messages.handle(url, "", app.account.message_key),
         language=feed.language,
         reader_address=app.account.address,
         control_address=app.settings.control.address,

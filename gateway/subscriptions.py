@@ -146,7 +146,7 @@ def _start(db: Connection, app: App, feed: Listing, grant: Grant, ended: Subscri
         subscription_id = ended.id
         sources.start_over(db, ended.source.id, grant, due_at)
     else:
-        handle = messages.handle(grant.url, app.account.message_key)
+        handle = messages.handle(grant.url, feed.title, app.account.message_key)
         subscription_id = subscriptions.add(db, app.account.id, sources.add(db, grant, feed.site, due_at), handle)
         subscriptions.add_address(db, app.account.id, subscription_id, grant.url)
     choices = {"own_title": one_line(feed.title), "category": feed.category, "every": feed.every}

@@ -9,6 +9,7 @@ MAX_LENGTH = 8000
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _FEED_SCHEME = re.compile(r"(?:feed|rss|itpc|pcast|podcast):(?://)?(https?://)?", re.IGNORECASE)
 _BARE_HOST = re.compile(r"(?:[\w-]+(?:\.[\w-]+)+|localhost|\[[\da-f:]+\])(?::\d+)?(?:[/?#]|$)", re.IGNORECASE)
+_ORIGIN = re.compile(r"https?://[^/?#]+")
 _USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
 _LINKABLE = re.compile(r"(?:https?|ftp|gemini|gopher)://|magnet:", re.IGNORECASE)
@@ -63,6 +64,8 @@ def canonical(url: str) -> str:
 
 
 def join(base: str, reference: str) -> str:
+    if reference[:1] == "/" and "//" not in reference and "/." not in reference and (origin := _ORIGIN.match(base)):
+        return origin[0] + reference  # the usual case, for which urljoin is slow
     try:
         return urljoin(base, reference)
     except ValueError:

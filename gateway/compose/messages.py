@@ -25,9 +25,9 @@ class Sender:
     control_address: str
 
 
-def handle(url: str, key: bytes) -> str:
-    site = re.sub(r"[^a-z0-9]+", "-", urls.host(url).removeprefix("www."))[:30].strip("-")
-    return f"{site or 'feed'}-{hmac.digest(key, url.encode(), 'sha256').hex()[:8]}"
+def handle(url: str, title: str, key: bytes) -> str:
+    name = title.lower() if title and title.isascii() else urls.host(url).removeprefix("www.")
+    return f"{re.sub('[^a-z0-9]+', '-', name)[:30].strip('-') or 'feed'}-{hmac.digest(key, url.encode(), 'sha256').hex()[:8]}"
 
 
 def message_id(key: bytes, *identifiers: object) -> str:

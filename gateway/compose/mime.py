@@ -73,8 +73,9 @@ def attachment(file_name: str, media_type: str, content: bytes) -> bytes:
 
 
 def multipart(subtype: str, parts: list[bytes]) -> bytes:
-    # No part can hold a hash of itself.
-    boundary = b"=_" + blake2b(b"".join(parts), digest_size=12).hexdigest().encode()
+    boundary = b"=_" + subtype.encode()
+    if any(boundary in part for part in parts):  # then a hash of the parts, which none of them can hold
+        boundary = b"=_" + blake2b(b"".join(parts), digest_size=12).hexdigest().encode()
     head = b'Content-Type: multipart/%b;\n boundary="%b"\n' % (subtype.encode(), boundary)
     delimiter = b"\n--" + boundary
     return head + b"".join(delimiter + b"\n" + part for part in parts) + delimiter + b"--\n"

@@ -4,7 +4,28 @@ import random
 
 from tests.support.site import post, rss
 
-_SYLLABLES = "an ber cor da el fin gra hol is jun kel lo mar nor os pel qui ros sta tur".split()
+_SYLLABLES = [
+    "an",
+    "ber",
+    "cor",
+    "da",
+    "el",
+    "fin",
+    "gra",
+    "hol",
+    "is",
+    "jun",
+    "kel",
+    "lo",
+    "mar",
+    "nor",
+    "os",
+    "pel",
+    "qui",
+    "ros",
+    "sta",
+    "tur",
+]
 WORDS = [first + second for first in _SYLLABLES for second in ("", *_SYLLABLES)]
 
 

@@ -1,13 +1,20 @@
 """A few feeds written for this project, to look at in real clients."""
 
+from gateway.lists import opml
+from gateway.model import Listing
 from tests.support.environment import DATA
-from tests.support.site import opml
 
-_CATEGORIES = {"blog.xml": "R&D", "podcast.xml": "Café", "video.xml": "Tech/Node.js", "chinese.xml": "新闻"}
+_FEEDS = [
+    ("blog.xml", "Tide Tables", "R&D"),
+    ("podcast.xml", "Slow Coffee", "Café"),
+    ("video.xml", "Event Loop Workshop", "Tech/Node.js"),
+    ("chinese.xml", "港口周报", "新闻"),
+]
+ITEMS = 8
 
 
 def publish(site):
     """Returns their subscription list."""
     for path in (DATA / "showcase").iterdir():
         site.put("/" + path.name, path.read_bytes())
-    return opml({f"{site.origin}/{name}": category for name, category in _CATEGORIES.items()})
+    return opml.write(Listing(f"{site.origin}/{name}", title, category) for name, title, category in _FEEDS)

@@ -76,7 +76,9 @@ class Thunderbird:
 
     def run(self, script, *arguments):
         """The body of an async function. It sees `args`, and the helpers of thunderbird.js."""
-        wrapped = f"{_HELPERS}(async () => {{ {script} }})().then(value => done({{value}}), e => done({{error: `${{e}}`}}));"
+        wrapped = (
+            f"{_HELPERS}(async () => {{ {script} }})().then(value => done({{value}}), e => done({{error: `${{e}}`}}));"
+        )
         result = self._driver.execute_async_script(wrapped, [arguments], sandbox="system", script_timeout=150000)
         assert "error" not in result, result["error"]
         return result.get("value")

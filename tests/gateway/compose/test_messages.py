@@ -57,7 +57,23 @@ def test_the_subject_of_an_untitled_item(fields, subject):
 
 
 AWKWARD = st.lists(
-    st.sampled_from(["\r\n", "Bcc: x", "=?utf-8?q?a?=", '"', "\\", "\x1b", "\0", " ", "漢", "😀", "x" * 300, "\u2028"])
+    st.sampled_from(
+        [
+            "\r\n",
+            "Bcc: x",
+            "\n--=_alternative--\n",
+            "=?utf-8?q?a?=",
+            '"',
+            "\\",
+            "\x1b",
+            "\0",
+            " ",
+            "漢",
+            "😀",
+            "x" * 300,
+            "\u2028",
+        ]
+    )
     | st.text(max_size=5),
     max_size=8,
 ).map("".join)
@@ -71,7 +87,7 @@ def test_any_text_stays_text(title, name, html):
     assert head.isascii() and not re.search(rb"[\x00-\x08\x0b-\x1f\x7f]", data)
     assert max(map(len, data.split(b"\n"))) <= 998 and all(len(word) <= 75 for word in re.findall(rb"=\?\S+", head))
     assert "Bcc" not in message and len(message["From"].addresses) == 1
-    assert not any(part.defects for part in message.walk())
+    assert [part.defects for part in message.walk()] == [[], [], []] and "</html>" in text_of(message, "html")
     if 0 < len(title) <= 1000:
         assert message["Subject"] == title == str(make_header(decode_header(dict(message.raw_items())["Subject"])))
 
