@@ -27,7 +27,8 @@ class Sender:
 
 def handle(url: str, title: str, key: bytes) -> str:
     name = title.lower() if title and title.isascii() else urls.host(url).removeprefix("www.")
-    return f"{re.sub('[^a-z0-9]+', '-', name)[:30].strip('-') or 'feed'}-{hmac.digest(key, url.encode(), 'sha256').hex()[:8]}"
+    slug = re.sub("[^a-z0-9]+", "-", name)[:30].strip("-") or "feed"
+    return f"{slug}-{hmac.digest(key, url.encode(), 'sha256').hex()[:8]}"
 
 
 def message_id(key: bytes, *identifiers: object) -> str:
