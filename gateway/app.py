@@ -10,23 +10,10 @@ from gateway.home import Home
 from gateway.model import Account
 from gateway.settings import Settings
 from gateway.state.database import Database
-from mailstore.maildir.names import Folder
 from mailstore.maildir.store import Maildir
 
 SHARED_STORE_FOLDER = "Feeds"
-
-
-@dataclass(frozen=True, slots=True)
-class Mailbox:
-    """Where an account's mail goes."""
-
-    maildir: Maildir
-    is_own: bool
-    """False for a Maildir that also holds the user's other mail: there we keep to one folder."""
-
-    def folder(self, name: str) -> Folder:
-        levels = tuple(name.split("/")) if name else ()
-        return levels if self.is_own else (SHARED_STORE_FOLDER, *levels)
+"""In a store that also holds the user's other mail, we keep to this folder."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +22,15 @@ class App:
     settings: Settings
     database: Database
     account: Account
-    mailbox: Mailbox
+    maildir: Maildir
 
     @classmethod
     def open(cls, home_path: Path | None) -> Self:
         home = Home.prepare(home_path)
         chosen = settings.load(home.config)
-        mailbox = _mailbox(home, chosen.deliver.url)
+        maildir = _maildir(home, chosen.deliver.url)
         database = Database(home, chosen.database.url.get_secret_value())
-        return cls(home, chosen, database, accounts.first(database, home), mailbox)
+        return cls(home, chosen, database, accounts.first(database, home), maildir)
 
     def __enter__(self) -> Self:
         return self
@@ -52,9 +39,9 @@ class App:
         self.database.close()
 
 
-def _mailbox(home: Home, url: str) -> Mailbox:
+def _maildir(home: Home, url: str) -> Maildir:
     scheme, _, path = url.partition(":")
     if url and (scheme.lower() != "maildir" or not path):
         raise UserError("deliver.url: this version delivers to a Maildir. Write maildir:PATH, or leave it out.")
     root = home.locate(path.removeprefix("//")) if url else home.maildir
-    return Mailbox(Maildir(root), is_own=root.resolve() == home.maildir.resolve())
+    return Maildir(root, top=() if root.resolve() == home.maildir.resolve() else (SHARED_STORE_FOLDER,))

@@ -10,11 +10,11 @@ from gateway.state import consistency
 def problems(app: App) -> list[str]:
     with app.database.read() as db:
         found = [f"Database: {problem}" for problem in consistency.problems(db)]
-    maildir, top = app.mailbox.maildir, app.mailbox.folder("")
+    maildir = app.maildir
     if not maildir.root.is_dir():
         return found
     copies: Counter[tuple[str, str]] = Counter()
-    for message_id, folder, path in maildir.message_ids(under=top):
+    for message_id, folder, path in maildir.message_ids():
         _, marked, size = path.name.partition(".feedpost,S=")
         if marked and path.exists() and size.partition(",")[0] != str(path.stat().st_size):
             found.append(f"Maildir: {path} no longer has the size that it was delivered with")

@@ -48,3 +48,7 @@ def folder(category: str) -> str:
     while len(mutf7.encode(name.replace(".", "…"))) > _MAX_ENCODED_LENGTH:  # a dot is stored encoded
         name = name[:-1]
     return name.rstrip("/ ")
+
+
+def levels(folder: str) -> tuple[str, ...]:
+    return tuple(folder.split("/")) if folder else ()

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gateway import categories
 from gateway.app import App
 from gateway.model import DOMAIN
 from gateway.state import items, outbox
@@ -50,8 +51,7 @@ class _Courier:
         self.error = ""
         self._database = app.database
         self._account = app.account.id
-        self._mailbox = app.mailbox
-        self._maildir = app.mailbox.maildir
+        self._maildir = app.maildir
         self._staging = Staging(self._maildir)
 
     def run(self) -> None:
@@ -70,7 +70,7 @@ class _Courier:
     def _require_maildir(self) -> None:
         with self._database.read() as db:
             used_before = outbox.destination(db, self._account).url == str(self._maildir.root)
-        if used_before and not self._mailbox.is_own and not self._maildir.exists(names.INBOX):
+        if used_before and self._maildir.top and not (self._maildir.root / "cur").is_dir():
             # Made anew on a bare mount point, it would vanish under the disk when that comes back.
             raise OSError("the Maildir has vanished. Mount its disk, or create cur/ in it to start afresh")
         self._maildir.provide(names.INBOX)
@@ -105,7 +105,7 @@ class _Courier:
         failed = []
         for entry in entries:
             try:
-                self._staging.publish(staged[entry.id], self._mailbox.folder(entry.folder), "S" if entry.seen else None)
+                self._staging.publish(staged[entry.id], categories.levels(entry.folder), "S" if entry.seen else None)
                 done.append((entry, staged[entry.id]))
                 self.delivered += 1
             except OSError as error:
@@ -117,7 +117,7 @@ class _Courier:
 
     def _provide(self, folder: str) -> bool:
         try:
-            self._maildir.provide(self._mailbox.folder(folder))
+            self._maildir.provide(categories.levels(folder))
         except OSError as error:
             self.note(error)
             return False
@@ -161,7 +161,7 @@ class _Courier:
     def _original(self, edit: Entry) -> tuple[names.Folder, str | None]:
         with self._database.read() as db:
             folder, file = items.location(db, edit.item_id or 0)
-        return self._mailbox.folder(folder), file
+        return categories.levels(folder), file
 
     def _kept(self, folder: names.Folder, file: str) -> Path | None:
         path = self._maildir.find(folder, file)

@@ -1,8 +1,8 @@
 """Changing the list of feeds. The command line and control mail both come here."""
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
 
@@ -13,7 +13,7 @@ from gateway.app import App
 from gateway.compose import messages
 from gateway.durations import MINUTE
 from gateway.errors import UserError
-from gateway.lists import opml
+from gateway.lists import opml, starters
 from gateway.markup import one_line
 from gateway.model import Grant, Listing, Subscription
 from gateway.state import sources, subscriptions
@@ -127,6 +127,25 @@ def change(app: App, subscription: Subscription, assignments: Sequence[str]) -> 
         if new.source.grant != old.source.grant:
             _regrant(db, app, old, new.source.grant)
         return subscriptions.get(db, old.id)
+
+
+@contextmanager
+def folder_renamed(app: App, old: str, new: str) -> Iterator[None]:
+    """Around a client's renaming of a folder, which renames its category and those below it."""
+    if categories.folder(categories.clean(new)) != new:  # clients delete a folder by moving it into Trash
+        yield
+        return
+    with app.database.write() as db:
+        for each in subscriptions.of_account(db, app.account.id):
+            folder = categories.folder(each.category)
+            if folder == old or folder.startswith(old + "/"):
+                subscriptions.update(db, each.id, category=new + folder[len(old) :])
+        subscriptions.rename_folder(db, app.account.id, old, new)
+        yield
+
+
+def import_starter(app: App, name: str) -> Imported:
+    return import_list(app, starters.read(name))
 
 
 def last_response(app: App, subscription: Subscription) -> bytes:

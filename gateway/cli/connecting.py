@@ -15,7 +15,7 @@ def facts(app: App) -> dict[str, object]:
         "password": accounts.password(app.home),
         "address": app.account.address,
         "control_address": settings.control.address,
-        "maildir": str(app.mailbox.maildir.root),
+        "maildir": str(app.maildir.root),
     }
     for name, listener in (("imap", settings.imap), ("smtp", settings.smtp), ("nntp", settings.nntp)):
         found |= {
@@ -33,7 +33,7 @@ def instructions(app: App, show_password: bool) -> str:
         ("User name", app.account.name),
         ("Password", password if show_password else "shown by 'feedpost account'"),
         ("Outgoing (SMTP)", _server(app.settings.smtp)),
-        ("Maildir", str(app.mailbox.maildir.root)),
+        ("Maildir", str(app.maildir.root)),
     ]
     lines = "\n".join(f"  {label:<17}{value}" for label, value in rows)
     return (

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC
@@ -18,9 +19,12 @@ from gateway.errors import UserError
 from gateway.polling import Poll, Poller
 from gateway.refresh import Outcome
 from gateway.service.chores import Chore
+from gateway.service.folders import Folders
 from gateway.service.listeners import Listeners
+from mailstore.imap.server import Server
 
 TICK_SECONDS = 2
+_THREAD_SWITCH_SECONDS = 0.001  # after each system call, a client's thread may wait this long for a busy one
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +34,7 @@ class Service:
         self._app = app
         self._poller = Poller(app, self._polled)
         self._desk = Desk(app, self._poller)
+        self._folders = Folders(app)
         self._polling = Chore(self._poll)
         self._answering = Chore(self._answer)
         self._delivering = Chore(self._deliver)
@@ -40,6 +45,7 @@ class Service:
         stopping = asyncio.Event()
         with suppress(NotImplementedError):  # Windows
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
+        sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
         async with self._poller:
             listeners = Listeners(self._app)
             clock = AsyncIOScheduler(timezone=UTC)
@@ -48,6 +54,7 @@ class Service:
             await asyncio.to_thread(self._desk.welcome)
             await asyncio.to_thread(deliver, self._app)
             await self._listen(listeners)
+            self._folders.claim()
             tasks = [asyncio.create_task(chore.run()) for chore in self._chores]
             clock.start()
             try:
@@ -62,6 +69,8 @@ class Service:
 
     async def _listen(self, listeners: Listeners) -> None:
         settings = self._app.settings
+        if settings.imap.enabled:
+            await listeners.open("imap", settings.imap, Server(self._folders.of_account).connection)
         if settings.smtp.enabled:
             await listeners.open(
                 "smtp",

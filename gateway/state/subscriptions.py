@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, bindparam, select
+from sqlalchemy import Connection, RowMapping, bindparam, func, literal, select
 
 from gateway import urls
 from gateway.model import Subscription
 from gateway.state import sources as source_queries
-from gateway.state.tables import addresses, items, sightings, sources, subscriptions
+from gateway.state.tables import addresses, items, outbox, sightings, sources, subscriptions
 
 _ALL = select(subscriptions, *(column for column in sources.c if column.name != "id")).join(sources)
 _ONE = _ALL.where(subscriptions.c.id == bindparam("subscription"))
@@ -77,3 +77,11 @@ def merge(db: Connection, fetching: Subscription, other: Subscription) -> None:
     if keep is other and not (fetching.source.grant.user or fetching.source.grant.headers):
         source_queries.set_grant(db, fetching.source.id, other.source.grant)
     source_queries.remove(db, other.source.id)
+
+
+def rename_folder(db: Connection, account_id: int, old: str, new: str) -> None:
+    """For the mail that is in that folder or below it, or on its way there."""
+    for table in (items, outbox):
+        within = (table.c.folder == old) | (func.substr(table.c.folder, 1, len(old) + 1) == old + "/")
+        renamed = literal(new) + func.substr(table.c.folder, len(old) + 1)
+        db.execute(table.update().where(table.c.account_id == account_id, within).values(folder=renamed))

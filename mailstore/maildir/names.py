@@ -55,14 +55,18 @@ def folder_from_disk(levels: list[str]) -> Folder | None:
     return folder if disk_levels(folder) == levels else None
 
 
-def new_file_name(message: bytes) -> str:
+def wire_size(message: bytes) -> int:
+    """With CRLF line ends."""
+    return len(message) + message.count(b"\n") - message.count(b"\r\n")
+
+
+def new_file_name(maker: str, size: int, size_on_wire: int) -> str:
     """Unique, and later than any before it: Dovecot numbers new files in the order of their names."""
     global _last_tick
     with _clock_lock:
         _last_tick = tick = max(_last_tick + 1, time.time_ns() // 1000)
     seconds, microseconds = divmod(tick, 1_000_000)
-    wire_size = len(message) + message.count(b"\n") - message.count(b"\r\n")
-    return f"{seconds}.M{microseconds:06}R{secrets.token_hex(6)}.feedpost,S={len(message)},W={wire_size}"
+    return f"{seconds}.M{microseconds:06}R{secrets.token_hex(6)}.{maker},S={size},W={size_on_wire}"
 
 
 def split_file_name(name: str) -> tuple[str, str]:

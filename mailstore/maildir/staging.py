@@ -32,7 +32,7 @@ class Staging:
             durable.sync_directory(self._maildir.root)
 
     def write(self, message: bytes, date: float) -> str:
-        name = names.new_file_name(message)
+        name = names.new_file_name("feedpost", len(message), names.wire_size(message))
         path = os.path.join(self._path, name)
         with open(path, "xb", opener=durable.owner_only) as file:
             file.write(message)

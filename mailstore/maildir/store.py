@@ -1,7 +1,7 @@
 """The folders of a Maildir and the message files in them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from email.parser import BytesHeaderParser
 from pathlib import Path
@@ -15,28 +15,33 @@ _HEADER_BYTES = 65536
 
 
 class Maildir:
-    def __init__(self, root: Path) -> None:
+    """With a `top`, only that folder and those below it are seen, and it takes INBOX's part."""
+
+    def __init__(self, root: Path, top: Folder = INBOX) -> None:
         self.root = root
+        self.top = top
 
     def path(self, folder: Folder) -> Path:
-        return self.root / names.directory_name(folder)
+        return self.root / names.directory_name(self.top + folder)
 
     def exists(self, folder: Folder) -> bool:
         return (self.path(folder) / "cur").is_dir()
 
     def folders(self) -> list[Folder]:
         with os.scandir(self.root) as entries:
-            found = [
-                names.folder_from_disk(entry.name[1:].split("."))
-                for entry in entries
-                if entry.name.startswith(".") and entry.is_dir()
-            ]
-        return [INBOX, *sorted(folder for folder in found if folder and self.exists(folder))]
+            found = [names.folder_from_disk(entry.name[1:].split(".")) for entry in entries if entry.name[0] == "."]
+        return [INBOX, *sorted(folder for folder in self._within(found) if folder and self.exists(folder))]
+
+    def subscribed(self) -> list[Folder]:
+        return self._within(subscriptions.read(self.root))
+
+    def subscribe(self, add: Iterable[Folder] = (), remove: Iterable[Folder] = ()) -> None:
+        subscriptions.change(self.root, [self.top + each for each in add], [self.top + each for each in remove])
 
     def create(self, folder: Folder) -> None:
         path = self.path(folder)
         path.mkdir(0o700, exist_ok=True)
-        if folder:
+        if path != self.root:
             (path / "maildirfolder").touch(0o600)
         for name in _SUBDIRECTORIES:
             (path / name).mkdir(0o700, exist_ok=True)
@@ -48,11 +53,17 @@ class Maildir:
         if all((self.path(folder) / name).is_dir() for name in _SUBDIRECTORIES):
             return  # checked in full, since backups and sync tools drop empty directories
         self.root.mkdir(0o700, parents=True, exist_ok=True)
+        if self.top:
+            Maildir(self.root).create(INBOX)
         lineage = [folder[:depth] for depth in range(len(folder) + 1)]
         # Subscribed first: after a crash in between, the folder is still missing and both are done again.
-        subscriptions.change(self.root, add=[each for each in lineage if not self.exists(each)])
+        self.subscribe(add=[each for each in lineage if not self.exists(each)])
         for each in lineage:
             self.create(each)
+
+    def _within(self, folders: Iterable[Folder | None]) -> list[Folder]:
+        depth = len(self.top)
+        return [folder[depth:] for folder in folders if folder is not None and folder[:depth] == self.top]
 
     def files(self, folder: Folder) -> list[str]:
         """Paths within the folder, such as `cur/NAME`."""
@@ -60,7 +71,7 @@ class Maildir:
         for subdirectory in ("new", "cur"):  # in this order, a file that a client moves meanwhile is seen
             with suppress(FileNotFoundError, NotADirectoryError):
                 listing = os.listdir(self.path(folder) / subdirectory)
-                found += [f"{subdirectory}/{name}" for name in listing if name[0] != "."]
+                found += [f"{subdirectory}/{name}" for name in listing if name[0] != "." and "\n" not in name]
         return found
 
     def find(self, folder: Folder, name: str) -> Path | None:
@@ -84,9 +95,9 @@ class Maildir:
                 durable.sync_directory(old.parent)
                 return
 
-    def message_ids(self, under: Folder = INBOX) -> Iterator[tuple[str, Folder, Path]]:
+    def message_ids(self) -> Iterator[tuple[str, Folder, Path]]:
         """Reads the head of every message, so it is slow."""
-        for folder in (each for each in self.folders() if each[: len(under)] == under):
+        for folder in self.folders():
             for path in map(self.path(folder).joinpath, self.files(folder)):
                 try:
                     with path.open("rb") as file:

@@ -1,0 +1,62 @@
+"""IMAP flags as the letters in a file's name. Keywords use a to z, named in the file that Dovecot uses."""
+
+import string
+from collections.abc import Iterable
+from pathlib import Path
+
+from mailstore import durable
+
+SEEN, DELETED = "S", "T"
+SYSTEM = {"R": "\\Answered", "F": "\\Flagged", DELETED: "\\Deleted", SEEN: "\\Seen", "D": "\\Draft"}
+_FILE_NAME = "dovecot-keywords"
+_NOT_IN_A_KEYWORD = set('(){%*"\\] ')
+
+
+class TooManyKeywords(Exception):
+    pass
+
+
+class Flags:
+    """One folder's vocabulary. It never changes; a new keyword makes a new one."""
+
+    def __init__(self, keywords: dict[str, str]) -> None:
+        self.keywords = keywords
+        self.by_letter = SYSTEM | keywords
+        self._letters = {name.lower(): letter for letter, name in self.by_letter.items()}
+
+    @classmethod
+    def load(cls, directory: Path) -> "Flags":
+        try:
+            lines = (directory / _FILE_NAME).read_text("latin-1").splitlines()
+        except FileNotFoundError:
+            lines = []
+        letters = {str(number): letter for number, letter in enumerate(string.ascii_lowercase)}
+        pairs = (line.partition(" ") for line in lines)
+        return cls({letters[number]: name for number, _, name in pairs if number in letters and is_keyword(name)})
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.keywords) == len(string.ascii_lowercase)
+
+    def names(self, letters: str) -> list[str]:
+        return [name for letter, name in self.by_letter.items() if letter in letters]
+
+    def letters(self, names: Iterable[str]) -> str:
+        """Leaves out keywords that the folder does not have."""
+        return "".join(self._letters.get(name.lower(), "") for name in names)
+
+    def including(self, names: Iterable[str], directory: Path) -> "Flags":
+        new = {name.lower(): name for name in names if name.lower() not in self._letters}
+        if not new:
+            return self
+        free = [letter for letter in string.ascii_lowercase if letter not in self.keywords]
+        if len(new) > len(free):
+            raise TooManyKeywords("A folder can have 26 different keywords.")
+        keywords = self.keywords | dict(zip(free, new.values(), strict=False))
+        lines = (f"{string.ascii_lowercase.index(letter)} {name}\n" for letter, name in sorted(keywords.items()))
+        durable.replace_file(directory / _FILE_NAME, "".join(lines).encode())
+        return Flags(keywords)
+
+
+def is_keyword(name: str) -> bool:
+    return 0 < len(name) <= 200 and name.isascii() and name.isprintable() and _NOT_IN_A_KEYWORD.isdisjoint(name)

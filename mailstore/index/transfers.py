@@ -1,0 +1,113 @@
+"""Puts messages into a folder: from a client, or from another folder."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+
+from mailstore import durable
+from mailstore.index import contents
+from mailstore.index.folder import MessageGone, OpenFolder
+from mailstore.index.messages import Message, Watcher
+from mailstore.maildir import names
+from mailstore.mime.structure import with_crlf
+
+_MAKER = "imap"
+
+
+def append(
+    target: OpenFolder, data: bytes, flag_names: Sequence[str], date: float | None, origin: Watcher | None
+) -> Message:
+    target.refresh()
+    letters = target.letters_for(flag_names)
+    # Maildir programs expect LF, and it is served with CRLF again.
+    if with_crlf(stored := data.replace(b"\r\n", b"\n")) != with_crlf(data):
+        stored = data
+    name = names.new_file_name(_MAKER, len(stored), names.wire_size(stored))
+    draft, file = f"{target.directory}/tmp/{name}", "cur/" + names.with_flags(name, letters)
+    os.makedirs(os.path.dirname(draft), 0o700, exist_ok=True)
+    try:
+        with open(draft, "xb", opener=durable.owner_only) as output:
+            output.write(stored)
+        if date is not None:
+            os.utime(draft, (date, date))
+        durable.sync_file(draft)
+        with target.lock, _undone_on_failure(target) as placed:
+            os.rename(draft, f"{target.directory}/{file}")
+            placed.append(file)
+            return _number(target, placed, origin)[0]
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+
+
+def copy(
+    source: OpenFolder, messages: Sequence[Message], target: OpenFolder, origin: Watcher | None
+) -> list[tuple[Message, Message]]:
+    """Each message with its copy. All are copied, or none."""
+    with locked(source, target), _undone_on_failure(target) as placed:
+        target.refresh()
+        for message in messages:
+            placed.append(source.on_file(message, partial(_place, source, message, target, keep=True)))
+        return list(zip(messages, _number(target, placed, origin), strict=True))
+
+
+def move(
+    source: OpenFolder, messages: Sequence[Message], target: OpenFolder, origin: Watcher | None
+) -> list[tuple[Message, Message]]:
+    """One rename each, so a message is always in exactly one folder. Those that are gone are passed over."""
+    moved: dict[Message, str] = {}
+    with locked(source, target):
+        target.refresh()
+        for message in messages:
+            with suppress(MessageGone):
+                moved[message] = source.on_file(message, partial(_place, source, message, target, keep=False))
+                source.forget(message)
+        return list(zip(moved, _number(target, list(moved.values()), origin), strict=True))
+
+
+@contextmanager
+def locked(*folders: OpenFolder) -> Iterator[None]:
+    with ExitStack() as held:
+        for folder in sorted(folders, key=id):  # one order for all, so no deadlock
+            held.enter_context(folder.lock)
+        yield
+
+
+def _place(source: OpenFolder, message: Message, target: OpenFolder, path: str, keep: bool) -> str:
+    # The same keyword may have another letter there. Capitals, such as P for forwarded, mean the same everywhere.
+    letters = target.letters_for(source.flags.names(message.letters)) + "".join(filter(str.isupper, message.letters))
+    name = names.new_file_name(_MAKER, os.path.getsize(path), contents.size(source, message))
+    file = "cur/" + names.with_flags(name, letters)
+    if not keep:
+        os.rename(path, f"{target.directory}/{file}")
+        return file
+    try:
+        os.link(path, f"{target.directory}/{file}")
+    except FileNotFoundError:
+        raise
+    except OSError:  # a file system with no hard links
+        draft = shutil.copy2(path, f"{target.directory}/tmp/{name}")
+        durable.sync_file(draft)
+        os.rename(draft, f"{target.directory}/{file}")
+    return file
+
+
+def _number(target: OpenFolder, files: list[str], origin: Watcher | None) -> list[Message]:
+    if not files:
+        return []
+    durable.sync_directory(f"{target.directory}/cur")
+    return target.adopt(files, origin)
+
+
+@contextmanager
+def _undone_on_failure(target: OpenFolder) -> Iterator[list[str]]:
+    placed: list[str] = []
+    try:
+        yield placed
+    except Exception:
+        for file in placed:
+            with suppress(OSError):
+                os.unlink(f"{target.directory}/{file}")
+        raise

@@ -1,0 +1,96 @@
+"""The file in each folder that remembers which UID each message has.
+
+It is a log: a header, then `+UID KEY` when a message is numbered, `-UID` when it is gone, and
+`=UID` for the first message that no client has been shown. A UID is on disk before any client hears of it.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mailstore import durable
+
+FILE_NAME = "feedpost-uids"
+_FORMAT = "feedpost-uids-1"
+_EPOCH = 1_767_225_600  # 2026
+_validity_lock = threading.Lock()
+
+
+@dataclass(slots=True)
+class Numbering:
+    validity: int
+    next_uid: int = 1
+    first_recent: int = 1
+    keys: dict[int, str] = field(default_factory=dict)
+    """Only while a folder is being loaded."""
+    lines: int = 0
+
+
+def load(directory: Path) -> Numbering | None:
+    """None if the file is missing or damaged."""
+    try:
+        with (directory / FILE_NAME).open("rb+") as file:
+            whole, _, torn = file.read().rpartition(b"\n")
+            if torn:
+                file.truncate(len(whole) + 1)
+        header, *lines = os.fsdecode(whole).split("\n")
+        name, validity, next_uid = header.split()
+        numbering = Numbering(int(validity), int(next_uid), lines=len(lines))
+        _replay(numbering, lines)
+    except (FileNotFoundError, ValueError, KeyError):
+        return None
+    return numbering if name == _FORMAT and 0 < numbering.validity < 2**32 else None
+
+
+def _replay(numbering: Numbering, lines: list[str]) -> None:
+    last = 0
+    for line in lines:
+        number, _, key = line.partition(" ")
+        action, uid = number[:1], int(number[1:])
+        if action == "+" and key and last < uid < 2**32:
+            numbering.keys[uid], last = key, uid
+        elif action == "-":
+            del numbering.keys[uid]
+        elif action == "=":
+            numbering.first_recent = uid
+        else:
+            raise ValueError(line)
+    numbering.next_uid = max(numbering.next_uid, last + 1)
+
+
+def rewrite(directory: Path, numbering: Numbering, keys: Iterable[tuple[int, str]]) -> None:
+    lines = [f"+{uid} {key}\n" for uid, key in keys]
+    header = f"{_FORMAT} {numbering.validity} {numbering.next_uid}\n={numbering.first_recent}\n"
+    durable.replace_file(directory / FILE_NAME, os.fsencode(header + "".join(lines)))
+    numbering.lines = len(lines)
+
+
+def append(directory: Path, numbering: Numbering, lines: list[str], sync: bool) -> None:
+    """Raises FileNotFoundError if the file has been removed."""
+    with (directory / FILE_NAME).open("rb+") as file:
+        file.seek(0, os.SEEK_END)
+        file.write(os.fsencode("\n".join(lines) + "\n"))
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
+    numbering.lines += len(lines)
+
+
+def new_validity(root: Path) -> int:
+    """Greater than any before it in this Maildir.
+
+    It counts quarter seconds, so that it seldom runs ahead of the clock, which is all there is to go by
+    when the counter is lost along with the index.
+    """
+    counter = root / "feedpost-uidvalidity"
+    with _validity_lock:
+        try:
+            last = int(counter.read_bytes()) % 2**32
+        except (FileNotFoundError, ValueError):
+            last = 0
+        validity = max(last + 1, int((time.time() - _EPOCH) * 4))
+        durable.replace_file(counter, b"%d\n" % validity)
+        return validity

@@ -1,0 +1,1 @@
+"""Finds the structure of a stored message, as offsets into its bytes. Nothing is ever re-serialised."""
