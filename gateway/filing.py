@@ -92,8 +92,9 @@ def sender_for(app: App, feed: Feed, url: str, subscription: Subscription | None
 
 
 def _new_item(app: App, subscription: Subscription, entry: Judged, date: float) -> NewItem:
-    message_id = messages.message_id(app.account.message_key, subscription.handle, entry.sighting.fingerprint)
-    story = keys.story(entry.sighting) if entry.decision.link_is_unique else None
+    origin = keys.origin(entry.sighting, entry.decision.unique)
+    message_id = messages.message_id(app.account.message_key, subscription.handle, *origin)
+    story = keys.story(entry.sighting) if "link" in entry.decision.unique else None
     return NewItem(entry.sighting, message_id, date, story)
 
 

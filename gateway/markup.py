@@ -12,6 +12,7 @@ _UNSAFE_IN_A_LINE = re.compile(f"[{_CONTROLS}\u202a-\u202e\u2066-\u2069\ufeff]")
 _UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|s|em|strong|span|code|su[bp]|font|small|mark|abbr)\b[^<>]*>", re.IGNORECASE)
 _TAG = re.compile(r"<[a-zA-Z/!?][^<>]*>")
+_HTML_TAG = re.compile(r"</[a-z]|<!--|<(?:br|hr|p|li|div|[biu])\s*/?>|<[a-z][\w:]*+\s++[\w-]++\s*+=", re.IGNORECASE)
 _ENTITY = re.compile(r"&(#\d{1,8}|#[xX][\da-fA-F]{1,7}|[a-zA-Z][a-zA-Z\d]{1,31});")
 _BARE_ADDRESS = re.compile(r"(https?://[^\s<>\"]*[^\s<>\".,;:!?)\]'])")
 _BLANK_LINES = re.compile(r"\n\s*\n")
@@ -53,7 +54,8 @@ def visible_text(source: str) -> str:
 
 
 def has_tags(text: str) -> bool:
-    return _TAG.search(text) is not None
+    """Not counting `Vec<String>` or `<ann@example.org>`."""
+    return _HTML_TAG.search(text) is not None
 
 
 def from_plain(text: str) -> str:

@@ -20,6 +20,8 @@ def apply(subscription: Subscription, assignment: str) -> Subscription:
     key = key.strip().lower()
     if not equals:
         raise UserError(f"Write each setting as KEY=VALUE. The keys are: {', '.join(KEYS)}.")
+    if value != value.encode(errors="replace").decode():
+        raise UserError(f"The value of {key} is not valid text. Check the terminal's encoding.")
     if key == "title":
         return replace(subscription, own_title=one_line(value))
     if key == "category":

@@ -14,13 +14,14 @@ from gateway.errors import FetchError, StorageError
 from gateway.model import Subscription
 from gateway.refresh import Outcome
 from gateway.retrieval import Retrieved, Retriever
-from gateway.state import leases
+from gateway.state import leases, sources
 from gateway.state import subscriptions as subscription_queries
 from gateway.state.leases import Lease, Refusal, Worker
 from gateway.web.client import PER_HOST, Web
 
 AT_ONCE = 48
 _BUSY_PAUSE = 0.1
+_REFUSALS_FOR_A_HOST = 3  # after so many 429s in a row, the wait is taken to be meant for all of its feeds
 
 log = logging.getLogger(__name__)
 _P = ParamSpec("_P")
@@ -38,6 +39,7 @@ class Poller:
         self._retriever = Retriever(self._web, self._threads)
         self._slots = asyncio.Semaphore(AT_ONCE)
         self._hosts: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
+        self._throttled: dict[str, tuple[int, float]] = {}
         self._running: dict[int, Poll] = {}
 
     async def __aenter__(self) -> Self:
@@ -76,7 +78,15 @@ class Poller:
     async def _in_turn(self, source_id: int, site: str, even_if_early: bool) -> Outcome | None:
         try:
             async with self._hosts[site], self._slots:
-                return await self._poll(source_id, even_if_early, wait_if_taken=False)
+                refusals, until = self._throttled.get(site, (0, 0.0))
+                if refusals >= _REFUSALS_FOR_A_HOST and until > time.time():
+                    await self._in_thread(self._postpone, source_id, until)
+                    return None
+                outcome = await self._poll(source_id, even_if_early, wait_if_taken=False)
+                refusals, _ = self._throttled.pop(site, (0, 0.0))
+                if outcome and outcome.throttled_for:
+                    self._throttled[site] = (refusals + 1, time.time() + outcome.throttled_for)
+                return outcome
         finally:
             del self._running[source_id]
 
@@ -107,6 +117,10 @@ class Poller:
         self._free_dead_leases()
         with self._app.database.read() as db:
             return leases.candidates(db, time.time(), everything)
+
+    def _postpone(self, source_id: int, until: float) -> None:
+        with self._app.database.write(durable=False) as db:
+            sources.update(db, source_id, due_at=until, retry_at=until)
 
     def _free_dead_leases(self) -> None:
         with self._app.database.read() as db:

@@ -29,6 +29,8 @@ class Outcome:
     error: str = ""
     maybe_offline: bool = False
     no_such_feed: bool = False
+    throttled_for: int = 0
+    """The seconds that came with a 429."""
     other_feeds: tuple[str, ...] = ()
 
 
@@ -103,8 +105,7 @@ def _record_success(
     wait = cadence.after_success(_interval(app, subscribers), hints, random.random())
     sources.update(db, source.id, **values, **_schedule(now, wait, response), succeeded_at=now)
     for each in subscribers:
-        still_catching_up = each.catch_up and bool(feed and feed.cut_off)
-        subscriptions.update(db, each.id, catch_up=still_catching_up, fetched_at=now if whole else each.fetched_at)
+        subscriptions.update(db, each.id, catch_up=False, fetched_at=now if whole else each.fetched_at)
 
 
 def _refreshed(source: Source, response: Response) -> Validators:
@@ -137,7 +138,10 @@ def _record_failure(
         if body:
             sources.keep_response(db, source.id, body)
     no_such_feed = isinstance(result.error, NotAFeed) or (response is not None and response.status in _NO_SUCH_FEED)
-    return Outcome(subscribers[0], error=error, maybe_offline=maybe_offline, no_such_feed=no_such_feed)
+    throttled_for = cadence.embargo(response.retry_after) if response and response.status == 429 else 0
+    return Outcome(
+        subscribers[0], error=error, maybe_offline=maybe_offline, no_such_feed=no_such_feed, throttled_for=throttled_for
+    )
 
 
 def _interval(app: App, subscribers: list[Subscription]) -> int:

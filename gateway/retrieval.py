@@ -68,6 +68,9 @@ class Retriever:
             if found.feed:
                 return replace(found, other_feeds=tuple(each for each in named if each != url))
             attempts.append(found.error)
+            if found.response and found.response.retry_after:
+                page = replace(page, response=replace(response, retry_after=found.response.retry_after))
+                break
         kind = NotAFeed if isinstance(attempts[0], NotAFeed) else FetchError
         return replace(page, error=kind(f"it names the feed {urls.escaped(named[0])}, but {attempts[0]}"))
 

@@ -78,7 +78,7 @@ def find(app: App, reference: str) -> Subscription:
         found = subscriptions.at_address(db, app.account.id, urls.typed(reference))
         if found and not found.ended:
             return found
-    shown = urls.without_credentials(one_line(reference))
+    shown = urls.without_logins(one_line(reference))
     wanted, everything = shown.casefold(), listing(app)
     fitting = (
         [each for each in everything if wanted == each.title.casefold()]

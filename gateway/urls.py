@@ -35,13 +35,18 @@ def typed(text: str) -> str:
     except ValueError:
         usable = False
     if not usable or len(url) > MAX_LENGTH:
-        shown = without_credentials(url)[:200]
+        shown = without_logins(url)[:200]
         raise UserError(f"'{shown}' is not a web address. It should start with https:// or http://.")
     return url
 
 
 def without_credentials(url: str) -> str:
     return _USER_INFO.sub("", url, count=1) if "@" in url.partition("://")[2].partition("/")[0] else url
+
+
+def without_logins(text: str) -> str:
+    """For showing what a user typed, in which a password may hold any sign."""
+    return re.sub(r"(?<=://)[^\s/:]*+:\S*@", "", text)
 
 
 def credentials(url: str) -> tuple[str, str]:

@@ -3,12 +3,14 @@
 import html
 import re
 import threading
+from collections import Counter
 
 import nh3
 
 from gateway import markup, urls
 
-MAX_NESTING = 400
+MAX_NESTING = 1000
+MAX_TAGS = 100_000
 
 _TAGS = {
     *("a", "abbr", "b", "bdi", "bdo", "blockquote", "br", "caption", "center", "cite", "code", "dd", "del"),
@@ -35,7 +37,7 @@ _SOURCE = re.compile(r"""\s(?:src|data)\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"'<>]+
 _NOSCRIPT = re.compile(r"</?noscript\b[^<>]*>", re.IGNORECASE)
 _YOUTUBE_PLAYER = re.compile(r"https?://(?:www\.)?youtube(?:-nocookie)?\.com/(?:embed|v)/([\w-]{11})(?![\w-])")
 _LABELS = {"video": "Video", "audio": "Audio"}
-_NESTING_TAG = re.compile(r"<(/?)(?!(?:br|hr|img|p|li|t[dhr]|d[dt]|source|input|wbr|meta|link)\b)[a-z]", re.I)
+_NESTING_TAG = re.compile(r"<(/?)(?!(?:br|hr|img|p|li|t[dhr]|d[dt]|source|input|wbr|meta|link)\b)([a-z]\w*)")
 
 # A Cleaner is costly to build and takes no base for each call.
 _current = threading.local()
@@ -50,7 +52,7 @@ _CLEANER = nh3.Cleaner(
 
 
 def clean(source: str, base: str) -> str:
-    if _is_too_deep(source):
+    if _is_too_complex(source):
         return markup.from_plain(markup.visible_text(source))
     if _PLAYER_HINT.search(source):
         source = _PLAYER.sub(lambda player: _link_to(player, base), _NOSCRIPT.sub("", source))
@@ -70,13 +72,17 @@ def _link_to(player: re.Match[str], base: str) -> str:
     return f'<p><a href="{html.escape(url)}">▶&#xFE0E; {label} on {html.escape(site)}</a></p>'
 
 
-def _is_too_deep(source: str) -> bool:
-    """An HTML parser's time grows with the square of the depth."""
-    if source.count("<") <= 5 * MAX_NESTING:
-        return False
+def _is_too_complex(source: str) -> bool:
+    """An HTML parser's time grows with the square of the depth, and of the number of misplaced tags."""
+    tags = source.count("<")
+    if not 5 * MAX_NESTING < tags <= MAX_TAGS:
+        return tags > MAX_TAGS
+    still_open: Counter[str] = Counter()
     depth = 0
-    for slash in _NESTING_TAG.findall(source):
-        depth = max(depth - 1, 0) if slash else depth + 1
+    for slash, name in _NESTING_TAG.findall(source.lower()):
+        change = -min(still_open[name], 1) if slash else 1
+        still_open[name] += change
+        depth += change
         if depth > MAX_NESTING:
             return True
     return False

@@ -3,7 +3,7 @@
 import asyncio
 from itertools import groupby
 
-from gateway import categories, durations, subscriptions, wording
+from gateway import categories, durations, subscriptions, urls, wording
 from gateway.app import App
 from gateway.compose.notices import Attachment, Notice, Section
 from gateway.control import grammar, texts
@@ -34,7 +34,7 @@ async def carry_out(app: App, poller: Poller, request: Request) -> Notice:
             Section("Your message had no command and no OPML file, so nothing was done."),
             *job.help(),
         ]
-    title = shortened(request.subject, 200) or "your message"
+    title = shortened(urls.without_logins(request.subject[:2000]), 200) or "your message"
     title = title if title.lower().startswith("re:") else f"Re: {title}"
     return Notice(title, job.sections, job.attachments, request.message_id)
 

@@ -23,7 +23,7 @@ _END_OF_OWN_TEXT = re.compile(
 )
 _NOT_OWN_MARKUP = re.compile(r"signature|quote|moz-cite-prefix|moz-forward|divRplyFwdMsg", re.IGNORECASE)
 _BLOCKS = ("p", "div", "li", "tr", "pre", "h1", "h2", "h3", "h4", "hr", "table")
-_SOFT_BREAK = re.compile(r"^((?!-- $)[^>\n].* )\n(?=[^>\n])", re.MULTILINE)
+_SOFT_BREAK = re.compile(r"^((?!-- $)[^>\n].* )\n(?=[^>\n])(?!(?:un)?subscribe )", re.MULTILINE | re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,10 +113,10 @@ def _from_html(text: str) -> str:
     root = etree.fromstring(text.encode(errors="replace"), etree.HTMLParser(encoding="utf-8", remove_comments=True))
     if root is None:
         return ""
+    verbatim = set(root.xpath("//pre/descendant-or-self::*"))
     for element in root.iter():
-        verbatim = element.tag == "pre"
-        element.text = element.text if verbatim else re.sub(r"\s+", " ", element.text or "")
-        element.tail = re.sub(r"\s+", " ", element.tail or "")
+        element.text = re.sub(r"[ \t]+" if element in verbatim else r"\s+", " ", element.text or "")
+        element.tail = re.sub(r"[ \t]+" if element.getparent() in verbatim else r"\s+", " ", element.tail or "")
     for element in list(root.iter()):
         marks = f"{element.get('class', '')} {element.get('id', '')}"
         if element.tag in ("head", "style", "script", "blockquote") or _NOT_OWN_MARKUP.search(marks):

@@ -60,6 +60,10 @@ _ZONE_HOURS = {
     "CST": -6,
     "MDT": -6,
     "MST": -7,
+    "ET": -5,
+    "CT": -6,
+    "MT": -7,
+    "PT": -8,
     "PDT": -7,
     "PST": -8,
     "AKDT": -8,
@@ -72,8 +76,21 @@ _RFC_822 = re.compile(
 )
 _WORD = re.compile(r"(?<![^\W\d])[^\W\d_]{2,}\.?")
 _LEADING_WEEKDAY = re.compile(r"^[^\W\d]+(?:-\w+)?\.?,\s*")
-_ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC?)\s?(?=[+-]\d)")
-_CJK_DATE = re.compile(r"(\d{4})\s*[年년]\s*(\d\d?)\s*[月월]\s*(\d\d?)\s*[日일]")
+_PLACE = re.compile(r"\b[A-Z][a-z]+/[A-Z][A-Za-z_]+\b")
+_END_OF_DAY = re.compile(r"(?<=[ T])24:00")
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\(.*?\)| [àaвo] ", " "),
+        (r"(\d{4})\s*[年년]\s*(\d\d?)\s*[月월]\s*(\d\d?)\s*[日일]", r"\1-\2-\3 "),
+        (r"(\d\d?) (\d\d?)[月월] (\d{4})", r"\3-\2-\1"),
+        (r"(\d\d?)\s*[h时時시]\s*(\d\d)[分분]?", r"\1:\2"),
+        (r"(?:下午|午後|오후)\s*([\d:]+)", r"\1 PM"),
+        (r"(?:GMT|UTC?)\s?(?=[+-]\d)", ""),  # dateutil reads GMT+2 as POSIX does
+        (r"(:\d\d) 0000$", r"\1 +0000"),
+        (r"(:\d\d ?[+-])(\d{3})$", r"\g<1>0\2"),
+    )
+]
 _EARLIEST_YEAR = 1971  # 0001 and 1970 stand for "unknown"
 
 
@@ -109,11 +126,18 @@ def _standard(text: str) -> datetime | None:
 
 
 def _loose(text: str) -> datetime | None:
-    from dateutil import parser
+    from dateutil import parser, tz
 
-    text = re.sub(r"\(.*?\)", " ", _CJK_DATE.sub(r"\1-\2-\3 ", text))
-    text = _ZONE_BEFORE_OFFSET.sub("", _LEADING_WEEKDAY.sub("", text))  # dateutil reads GMT+2 as POSIX does
+    if (place := _PLACE.search(text)) and (zone := tz.gettz(place[0])):
+        date = _loose(text.replace(place[0], ""))
+        return date and (date if date.utcoffset() else date.replace(tzinfo=zone))
+    if _END_OF_DAY.search(text):
+        date = _loose(_END_OF_DAY.sub("00:00", text))
+        return date and date + timedelta(days=1)
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
     text = "".join(sign for sign in unicodedata.normalize("NFD", text) if not unicodedata.combining(sign))
+    text = text if re.match(r"\w+\.?, \d\d?,? \d{4}", text) else _LEADING_WEEKDAY.sub("", text)
     words = [match for match in _WORD.finditer(text) if _month(match[0])]
     month = words[-1] if words else None  # an earlier one is a weekday: Spanish "mar" is Tuesday
 

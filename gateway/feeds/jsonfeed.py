@@ -14,7 +14,13 @@ Json = dict[str, Any]
 _DECODER = json.JSONDecoder(strict=False, parse_int=str, parse_float=str)
 _ITEMS_START = re.compile(r'"items"\s*:\s*\[')
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
-_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[\]}])', re.DOTALL)
+_NEXT_ITEM = re.compile(r"\}\s*+,(?=\s*+\{)")
+# A quote ends a string only where JSON could go on after it.
+_STRING_OR_LAST_COMMA = re.compile(
+    r""""((?:[^"\\]++|\\.|"(?!\s*+(?:[:}\]]|,\s*+["{\[\]}\d]|\Z)))*+)("?)|,(?=\s*+[\]}])""", re.DOTALL
+)
+_ESCAPE_OR_QUOTE = re.compile(r"""(\\["\\/bfnrt]|\\u[\da-fA-F]{4})|\\(')|["\\]""")
+_MAX_BROKEN_ITEMS = 100
 
 
 def read(text: str, url: str) -> Feed:
@@ -41,21 +47,31 @@ def _decode(text: str) -> tuple[Json, bool]:
     try:
         return _DECODER.raw_decode(text)[0], False
     except ValueError:
-        text = _STRING_OR_LAST_COMMA.sub(lambda match: match[1] or "", text)
+        text = _STRING_OR_LAST_COMMA.sub(_mend, text)
     try:
         return _DECODER.raw_decode(text)[0], False
     except ValueError:
         if not (start := _ITEMS_START.search(text)):
             raise
     feed: Json = _DECODER.decode(text[: start.end()] + "]}")
-    position = start.end()
-    while gap := _BETWEEN_ITEMS.match(text, position):
+    position, broken = start.end(), 0
+    while broken < _MAX_BROKEN_ITEMS and (gap := _BETWEEN_ITEMS.match(text, position)):
         try:
             entry, position = _DECODER.raw_decode(text, gap.end())
         except ValueError:
-            break
-        feed["items"].append(entry)
+            if not (following := _NEXT_ITEM.search(text, gap.end())):
+                break
+            position, broken = following.end(), broken + 1
+        else:
+            if not broken or (isinstance(entry, dict) and "id" in entry):  # else it is a piece of the broken one
+                feed["items"].append(entry)
     return feed, True
+
+
+def _mend(found: re.Match[str]) -> str:
+    if found[1] is None:
+        return ""
+    return '"' + _ESCAPE_OR_QUOTE.sub(lambda sign: sign[1] or sign[2] or "\\" + sign[0], found[1]) + found[2]
 
 
 def _item(entry: Json, url: str, feed_author: str) -> Item:

@@ -22,8 +22,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _ATTRIBUTE = re.compile(rf"""(?<![\w:.-])({_NAME})\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
-_ITEM_BOUNDARY = re.compile(r"</(item|entry)>\s*<\1[\s>]")
-_AFTER_LOST_CDATA_END = re.compile(r"</(?:title|description|content:encoded|content|summary|link|guid)>")
+_ITEM_TAG = re.compile(r"<(/?)(?:item|entry)[\s>]")
+_FIELDS = {"title", "link", "guid", "id", "pubdate", "updated", "author", "category", "enclosure", "creator", "date"}
 _ITEMS = {"item", "entry"}
 _PROSE = {"description", "encoded", "content", "summary"}
 _VOID = {"br", "hr", "img", "input", "meta", "wbr", "area", "col", "embed", "param", "track"}
@@ -34,6 +34,8 @@ class _Open:
     name: str
     position: int
     written: str
+    first_field: int = 0
+    """Where its first child starts that is no HTML but a field of an item."""
 
     @property
     def local(self) -> str:
@@ -44,7 +46,7 @@ def mend(text: str) -> tuple[str, bool]:
     """The XML, and whether the document was cut off. `text` starts with the root's tag."""
     text = markup.without_controls(text.replace("\r\n", "\n").translate({13: "\n", 12: " ", 11: " "}))
     builder = _Builder()
-    last_comment_end, last_cdata_end = text.rfind("-->"), text.rfind("]]>")
+    comment_ends, cdata_ends = _Finder(text, "-->"), _Finder(text, "]]>")
     position = 0
     while not builder.finished and (token := _TOKEN.search(text, position)):
         builder.text(markup.decode_entities(text[position : token.start()]))
@@ -53,10 +55,14 @@ def mend(text: str) -> tuple[str, bool]:
             builder.end(token["name"], token[0])
         elif token["name"]:
             builder.start(token["name"], token["attributes"], token[0])
-        elif token[0] == "<!--" and position <= last_comment_end:
-            position = text.index("-->", position) + 3
+        elif token[0] == "<!--":
+            end = comment_ends.after(position)
+            if end < len(text) and not _leaves_item(text, position, end):
+                position = end + 3
+            else:
+                builder.literal(token[0])
         elif token[0] == "<![CDATA[":
-            end, resume = _cdata_end(text, position, closed=position <= last_cdata_end)
+            end, resume = _cdata_end(text, position, cdata_ends, f"</{builder.innermost}>")
             builder.text(text[position:end])
             position = resume
     return builder.result()
@@ -68,18 +74,44 @@ def with_numbered_entities(mended: str) -> str:
     return mended
 
 
-def _cdata_end(text: str, start: int, closed: bool) -> tuple[int, int]:
+class _Finder:
+    """Remembers its last find, so that many searches for a distant mark cost no more than one."""
+
+    def __init__(self, text: str, mark: str) -> None:
+        self._text = text
+        self._mark = mark
+        self._found = -1
+
+    def after(self, position: int) -> int:
+        """The length of the text if there is none. `position` never goes back."""
+        if self._found < position:
+            self._found = self._text.find(self._mark, position) % (len(self._text) + 1)
+        return self._found
+
+
+def _leaves_item(text: str, start: int, end: int) -> bool:
+    """A section that quotes a whole item is fine. One that ends the item it began in has lost its end mark."""
+    first = _ITEM_TAG.search(text, start, end)
+    return first is not None and first[1] == "/"
+
+
+def _cdata_end(text: str, start: int, ends: _Finder, end_tag: str) -> tuple[int, int]:
     """Where the section's text ends, and where the XML goes on."""
-    following = text.find("<![CDATA[", start)
-    limit = len(text) if following < 0 else following
-    if (end := text.find("]]>", start, limit)) >= 0:
-        return end, end + 3
-    lost = _AFTER_LOST_CDATA_END.search(text, start, limit)
-    if closed and not (lost and _ITEM_BOUNDARY.search(text, start, limit)):
-        end = text.index("]]>", start)  # the section merely quotes the start of another
-        return end, end + 3
-    end = lost.start() if lost else limit
-    return end, end
+    end = ends.after(start)
+    if (closer := text.find(end_tag, start, end)) >= 0:
+        is_anothers = (
+            text.find("<![CDATA[", start, closer) < 0 and "<![CDATA[" in text[closer : min(end, closer + 2000)]
+        )
+        if end == len(text) or is_anothers or _leaves_item(text, start, end):
+            return closer - 2 * text.endswith("]>", start, closer), closer
+    elif text.find("<![CDATA[", start, end) >= 0 and not _leaves_item(text, start, end):
+        # A script in the content has a section of its own, so the first end mark is not ours.
+        while end < len(text) and not text[end + 3 : end + 100].lstrip().startswith((end_tag, "<![CDATA[")):
+            following = ends.after(end + 3)
+            if following == len(text) or _leaves_item(text, end, following):
+                break
+            end = following
+    return end, end + 3
 
 
 def _local(name: str) -> str:
@@ -89,11 +121,20 @@ def _local(name: str) -> str:
 class _Builder:
     def __init__(self) -> None:
         self.finished = False
+        self._channel_ended = False
         self._output: list[str] = []
         self._open: list[_Open] = []
         self._open_names: Counter[str] = Counter()
         self._open_locals: Counter[str] = Counter()
         self._prefixes: set[str] = set()
+
+    @property
+    def innermost(self) -> str:
+        return self._open[-1].name if self._open else ""
+
+    def literal(self, written: str) -> None:
+        """For what looks like markup and is not. Prose is read as HTML, so there it is escaped once more."""
+        self.text(html.escape(written) if self._open and self._in_prose() else written)
 
     def text(self, text: str) -> None:
         if self._open:
@@ -101,10 +142,15 @@ class _Builder:
 
     def start(self, name: str, attributes: str, written: str) -> None:
         local = _local(name)
+        if len(name) == 1 and attributes.strip(" /") and "=" not in attributes:  # if a<b and c>d
+            self.literal(written)
+            return
         if local in _ITEMS and self._open_names[name.lower()] and not self._in_prose():
             self.end(name, "")
         empty = attributes.endswith("/") or (local in _VOID and not self._open_locals["title"])
         self._note_prefix(name)
+        if self._open and (local in _FIELDS or local in _PROSE):
+            self._open[-1].first_field = self._open[-1].first_field or len(self._output)
         self._output.append(f"<{name}{self._attributes(attributes.removesuffix('/'))}{'/>' if empty else '>'}")
         if not empty:
             self._open.append(_Open(name, len(self._output) - 1, written))
@@ -119,10 +165,11 @@ class _Builder:
         while (innermost := self._pop()).name.lower() != name.lower():
             self._abandon(innermost, as_text=_local(name) == "title")
         self._output.append(f"</{innermost.name}>")
+        self._channel_ended |= innermost.local == "channel"
         self.finished = not self._open
 
     def result(self) -> tuple[str, bool]:
-        cut_off = not self.finished
+        cut_off = not self.finished and not (self._channel_ended and [each.local for each in self._open] == ["rss"])
         unfinished = next((each for each in self._open if each.local in _ITEMS), None)
         if unfinished:
             del self._output[unfinished.position :]
@@ -138,6 +185,8 @@ class _Builder:
             self._output[element.position] = html.escape(element.written)
         elif element.local in _ITEMS or element.local == "channel":
             self._output.append(f"</{element.name}>")
+        elif element.local in _PROSE:  # it holds its HTML, up to the next field
+            self._output[(element.first_field or len(self._output)) - 1] += f"</{element.name}>"
         else:  # it holds the text up to the next tag
             self._output[element.position + 1] += f"</{element.name}>"
 

@@ -21,8 +21,8 @@ _EMPTY_TAG = re.compile(r"<(?!(?:br|hr|img|source|track|wbr|col|area|embed)\b)([
 def qualified(tag: str, own_prefix: str, own_namespace: str) -> str:
     """`own_prefix` is given to names in no namespace, or in that of the feed's root."""
     namespace, _, local = tag.lstrip("{").rpartition("}")
-    prefix = own_prefix if not namespace else usual_prefix(namespace)
-    return f"{prefix or (own_prefix if namespace == own_namespace else '?')}:{local.lower()}"
+    prefix = own_prefix if namespace in ("", own_namespace) else usual_prefix(namespace)
+    return f"{prefix or '?'}:{local.lower()}"
 
 
 class Node:

@@ -1,6 +1,7 @@
 """Parses a feed's XML: strictly, else mended, else as libxml2 recovers it. Never with a DTD."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from lxml import etree
@@ -29,18 +30,20 @@ def parse(text: str) -> Document:
     if start is None or (in_page and not _FEED_CONTENT.search(text, start)):
         raise NotAFeed("it is a web page, not a feed" if in_page else "it is not an RSS, Atom or JSON feed")
     text = text[start:]
-    try:
-        return Document(strictly(text))
-    except etree.XMLSyntaxError:
-        mended, cut_off = mending.mend(text)
+    with suppress(etree.XMLSyntaxError):
+        root = strictly(text)
+        # A section that lacks its end mark can swallow the next item and still be well-formed.
+        if text.count("</item>") + text.count("</entry>") <= sum(1 for _ in root.iter("{*}item", "{*}entry")):
+            return Document(root)
+    mended, cut_off = mending.mend(text)
     try:
         return Document(strictly(mended), cut_off)
     except etree.XMLSyntaxError as error:
         # Once it has met an error, libxml2 drops named entities but keeps numbered ones.
-        root = _parse(mending.with_numbered_entities(mended), recover=True) if mended else None
-        if root is None:
+        salvaged = _parse(mending.with_numbered_entities(mended), recover=True) if mended else None
+        if salvaged is None:
             raise NotAFeed(f"its XML is broken beyond repair: {error.msg}") from None
-        return Document(root, cut_off=True)
+        return Document(salvaged, cut_off=True)
 
 
 def strictly(text: str) -> Element:

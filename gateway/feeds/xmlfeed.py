@@ -28,7 +28,7 @@ def read(document: Document, url: str) -> Feed:
     root = document.root
     namespace, _, name = str(root.tag).lstrip("{").rpartition("}")
     atom = name.lower() == "feed"
-    own = ("atom", namespace) if atom else ("rss", root.nsmap.get(None) or namespace)
+    own = ("atom", namespace) if atom else ("rss", _rss_namespace(root))
     top = Node(root, own)
     channel = top if atom else next(iter(top.nodes("rss:channel", "?:channel")), None)
     entries = _entries(root, own)
@@ -45,6 +45,12 @@ def read(document: Document, url: str) -> Feed:
         ttl=_ttl(channel),
         cut_off=document.cut_off,
     )
+
+
+def _rss_namespace(root: Element) -> str:
+    """RSS 2.0 has none, so publishers use any, and declare it anywhere."""
+    unprefixed = (each for each in root.iter("{*}item") if each.prefix is None)
+    return next(unprefixed, next(root.iter("{*}channel"), root)).nsmap.get(None) or ""
 
 
 def _entries(root: Element, own: tuple[str, str]) -> list[Element]:
@@ -103,12 +109,16 @@ def _permalink(entry: Node, guid: str) -> str:
 
 def _body(entry: Node, places: list[Node]) -> tuple[str, Element]:
     for name, default_type in _BODIES.items():
-        if (element := entry.first(name)) is not None and (html := prose.body(element, default_type)):
+        if (element := entry.first(name)) is not None and _shows_something(html := prose.body(element, default_type)):
             return html, element
     for place in places:
         if (element := place.first("media:description")) is not None:
             return prose.body(element, "text"), element
     return "", entry.element
+
+
+def _shows_something(html: str) -> bool:
+    return len(html) > 200 or "src" in html or bool(markup.visible_text(html))
 
 
 def _author(node: Node, *names: str) -> str:

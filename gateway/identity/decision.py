@@ -35,7 +35,8 @@ class Decision:
     verdict: Verdict
     reason: str
     known: Known | None = None
-    link_is_unique: bool = False
+    unique: frozenset[str] = frozenset()
+    """Of a new item's keys, those that no other item of the feed has."""
 
 
 def lookups(entries: Sequence[Sighting], unfamiliar: Iterable[Sighting]) -> dict[str, set[int]]:
@@ -125,18 +126,13 @@ def _identical(entries: Sequence[Sighting], known: Sequence[Known]) -> dict[int,
 
 def _credible(matches: list[_Pairing], steady: bool) -> list[_Pairing]:
     """Strongest first. `steady` says that some entries came back unchanged."""
-    # One look-alike under a new link is next week's thread; several at once are a site that moved.
-    wholesale = len({item.id for _, _, item in matches}) > 1 and len({index for _, index, _ in matches}) > 1
-    kept = [
-        pairing
-        for pairing in matches
-        if not pairing[0].tentative or (not steady and (wholesale or not pairing[0].relinked))
-    ]
-    return sorted(kept, key=lambda pairing: (pairing[0].tentative, -pairing[0].strength, -pairing[2].id))
+    alike = min(len({item.id for _, _, item in matches}), len({index for _, index, _ in matches}))
+    kept = [each for each in matches if not each[0].company or (not steady and alike >= each[0].company)]
+    return sorted(kept, key=lambda pairing: (pairing[0].company, -pairing[0].strength, -pairing[2].id))
 
 
 def _new(entry: Sighting, listed: Counter[_Key], holders: dict[_Key, list[Known]]) -> Decision:
     reused = [pair[0] for pair in _keys(entry) if pair in holders]
     reason = f"only its {' and '.join(reused)} were seen before" if reused else "none of its keys is known"
-    unique = entry.link is not None and listed["link", entry.link] == 1 and "link" not in reused
-    return Decision(Verdict.NEW, reason, link_is_unique=unique)
+    unique = frozenset(pair[0] for pair in _keys(entry) if listed[pair] == 1 and pair not in holders)
+    return Decision(Verdict.NEW, reason, unique=unique)

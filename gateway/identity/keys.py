@@ -22,22 +22,24 @@ _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _WORD_BREAK = re.compile(r"[\xa1-\xbf\u2010-\u206f]|([\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef])")
 _COUNTED = (
     "comment comments reply replies response responses view views point points vote votes upvotes like likes "
-    "share shares reads hits downloads kommentar kommentare aufrufe commentaire commentaires comentario "
+    "pts answer answers share shares reads hits downloads "
+    "kommentar kommentare aufrufe commentaire commentaires comentario "
     "comentarios comentário comentários commento commenti reacties komentarzy комментарий комментария "
     "комментариев комментарии просмотров"
 )
-_COUNTER_WORDS = frozenset(f"{_COUNTED} ago viewed times 评 評 阅 回 コ".encode().split())
+_COUNTER_WORDS = frozenset(f"{_COUNTED} ago viewed times posts 评 評 阅 回 コ".encode().split())
 _NOUN = "|".join(_COUNTED.split())
 _COUNT = r"\d[\d.,]{0,12}+[km]?"
 _COUNTER = re.compile(
     rf"\b(?:{_COUNT}|no|one) ?(?:new )?(?:{_NOUN})\b|\b(?:{_NOUN}) ?[:(\[] ?{_COUNT}"
     rf"|\b(?:viewed|read|shared|seen|downloaded) {_COUNT} times?\b"
-    r"|\b(?:\d{1,3}|an?) (?:second|minute|hour|day|week|month|year)s? ago\b"
+    r"|\b\d+ new posts?\b|\b(?:\d{1,3}|an?) (?:second|minute|hour|day|week|month|year)s? ago\b"
     rf"|{_COUNT} ?(?:条评论|則評論|条回复|次阅读|件のコメント)|(?:评论|評論|回复|阅读|コメント) ?[:：(（] ?{_COUNT}"
 )
 _PICTURE = re.compile(r"""<img\b(?![^<>]*\bwidth=["']?[01]\b)[^<>]*?\ssrc=["']?([^"'\s<>]+)""", re.IGNORECASE)
 _MEDIA_FILE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|mp[34]|m4[av]|ogg|opus|webm|pdf)$", re.IGNORECASE)
-_DIGITS = re.compile(rb"\d+")
+_SIGNATURE = re.compile(r"(?:sig|token|exp|key|hash|hmac|auth|policy|x-amz|rand|cb|cache|nonce|sess|_)", re.IGNORECASE)
+_NUMBER = re.compile(r"([(\[]\d{1,3}\b[^()\[\]/]{0,20}[)\]])|\d+")
 
 
 class Sighting(NamedTuple):
@@ -46,9 +48,11 @@ class Sighting(NamedTuple):
     fingerprint: int
     guid: int | None
     link: int | None
+    site: int | None
+    """The link's host."""
     title: int | None
     series: int | None
-    """The title without its numbers."""
+    """The title without its numbers, but for those in brackets, which are usually counters."""
     date: int | None
     published: bool
     """Whether `date` is that of publication, which an edit should not change."""
@@ -57,6 +61,11 @@ class Sighting(NamedTuple):
     sketch: bytes
     """A sample of the text's word pairs (the title's, if there is no text), for `resemblance`."""
     text_version: int = TEXT_VERSION
+
+    @property
+    def pairs(self) -> int:
+        """About how many words the text has, up to SKETCH_SIZE."""
+        return len(self.sketch) // 2
 
 
 def digest(data: bytes) -> int:
@@ -83,12 +92,14 @@ def sight(item: Item, item_fingerprint: int) -> Sighting:
     title_words = _words(item.title)
     title = b" ".join(title_words) or item.title.encode()
     words = _words(markup.visible_text(item.html))
+    link = urls.link_key(item.link) if item.link else ""
     return Sighting(
         fingerprint=item_fingerprint,
         guid=_key(item.guid.encode()),
-        link=_key(urls.link_key(item.link).encode()) if item.link else None,
+        link=_key(link.encode()),
+        site=_key(link.partition("/")[0].encode()),
         title=_key(title),
-        series=_key(_DIGITS.sub(b"#", title)),
+        series=_key(_NUMBER.sub(lambda match: match[1] or "#", item.title.lower()).encode()),
         date=int(item.date.timestamp()) if item.date else None,
         published=item.published is not None,
         text=_key(b" ".join(words)),
@@ -100,6 +111,14 @@ def sight(item: Item, item_fingerprint: int) -> Sighting:
 def story(sighting: Sighting) -> int:
     """Equal for the same link and title in any feed."""
     return digest(f"{sighting.link} {sighting.title}".encode())
+
+
+def origin(sighting: Sighting, unique: frozenset[str]) -> tuple[object, ...]:
+    """Names a new item, if it can by keys that an edit leaves alone: a restored database then finds its mail again."""
+    anchor = sighting.guid if "guid" in unique else sighting.link if "link" in unique else None
+    if anchor is None:
+        return (sighting.fingerprint,)
+    return anchor, sighting.date if sighting.published else sighting.title
 
 
 def resemblance(one: bytes, other: bytes) -> float:
@@ -146,4 +165,6 @@ def _lead_media(item: Item) -> str:
         address = picture[1] if (picture := _PICTURE.search(item.html)) else item.thumbnail
     path, _, query = markup.decode_entities(address).partition("?")
     name = path.rstrip("/").rpartition("/")[2]
-    return name if _MEDIA_FILE.search(name) else name + query
+    if extension := _MEDIA_FILE.search(name):
+        return name[: extension.start()]
+    return name + "&".join(pair for pair in query.split("&") if not _SIGNATURE.match(pair))

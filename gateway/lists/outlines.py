@@ -15,12 +15,14 @@ from gateway.markup import decode_entities
 
 MAX_DEPTH = 100
 _START = re.compile(r"<(?:\w+:)?(?:opml|outline)[\s>]", re.IGNORECASE)
-_COMMENT = re.compile(r"(?<=>)\s*+<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_COMMENT = re.compile(r"""(?:(?<=[/"']>)|(?<=outline>)|(?<=body>)|(?<=-->))\s*+<!--(?:(?!<!--).)*?-->""", re.DOTALL)
+_EMBEDDED_TAG = r"""(<[a-zA-Z]++(?:\s++[\w-]++=(?:"[^"<>]*+"|'[^'<>]*+'))++\s*+/?>)"""
 _BOUNDARY = re.compile(r"<(/?)(?:\w+:)?outline(?=[\s/>])|</body\s*>|</opml\s*>", re.IGNORECASE)
 _ATTRIBUTE_START = re.compile(r"""\s*+([\w:.-]++)\s*+=\s*+(["']?)""")
 _VALUE_ENDS = {
-    quote: re.compile(rf"""{quote}(?=\s*+[\w:.-]++\s*+=\s*+["']|\s++[\w:.-]++=|\s*+$)""") for quote in "\"'"
-} | {"": re.compile(r"(?=\s|$)")}
+    quote: re.compile(rf"""{_EMBEDDED_TAG}|{quote}(?=\s*+[\w:.-]++\s*+=\s*+["']|\s++[\w:.-]++=|\s*+$)""")
+    for quote in "\"'"
+} | {"": re.compile(_EMBEDDED_TAG + r"|(?=\s|$)")}
 _ADDRESS = re.compile(r"""\bxmlurl\s*=\s*["'“”]?([^"“”\s<>]++)["“”\s<>]""", re.IGNORECASE)
 
 
@@ -90,7 +92,8 @@ def _attributes(inside: str) -> dict[str, str]:
     values: dict[str, str] = {}
     position = 0
     while start := _ATTRIBUTE_START.match(inside, position):
-        if not (end := _VALUE_ENDS[start[2]].search(inside, start.end())):
+        ends = _VALUE_ENDS[start[2]].finditer(inside, start.end())
+        if not (end := next((each for each in ends if not each[1]), None)):
             break  # the file is cut off here, and half an address is worse than none
         values.setdefault(start[1].lower(), decode_entities(inside[start.end() : end.start()]))
         position = end.end()

@@ -148,7 +148,7 @@ sightings = Table(
     _belongs_to("subscription_id", "subscriptions"),
     _belongs_to("item_id", "items", index=True),
     Column("fingerprint", BigInteger, nullable=False),
-    *(Column(key, BigInteger) for key in ("guid", "link", "title", "series", "date", "text", "media")),
+    *(Column(key, BigInteger) for key in ("guid", "link", "site", "title", "series", "date", "text", "media")),
     _flag("published"),
     Column("sketch", LargeBinary, nullable=False),
     _number("text_version", Integer),

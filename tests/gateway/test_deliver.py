@@ -82,7 +82,7 @@ def test_a_restored_database_repeats_nothing(feedpost, site, tmp_path):
     site.put("/feed", rss(1, 2))
     feedpost("fetch", "--all")
     shutil.copy(backup, feedpost.home)
-    site.put("/feed", rss(1, 2, 3))
+    site.put("/feed", rss(1, post(2, text="Text of post number 2, corrected."), 3))
     feedpost("fetch", "--all")
     assert feedpost.subjects() == POSTS
 

@@ -206,3 +206,17 @@ def test_hosts_are_polled_side_by_side_and_each_two_at_a_time(feedpost, site, ot
     feedpost.import_list(opml({served.origin + path: "" for served in (site, other_site) for path in served.pages}))
     feedpost("fetch")
     assert (len(peaks), max(peaks)) == (12, 2)
+
+
+def test_a_host_that_keeps_saying_429_is_left_alone(feedpost, site):
+    feedpost.import_list(opml({site.put(f"/{n}", status=429, retry_after=3600): "" for n in range(20)}))
+    feedpost("fetch", code=3)
+    feedpost("fetch", "--all")
+    assert len(site.requests) <= 4
+
+
+def test_retry_after_holds_for_the_page_that_named_the_feed(feedpost, site):
+    site.put("/feed", status=429, retry_after=3600)
+    feedpost("add", site.put("/", '<html><link rel="alternate" type="application/rss+xml" href="/feed">'), code=3)
+    feedpost("fetch", "--all")
+    assert site.paths() == ["/", "/feed"]

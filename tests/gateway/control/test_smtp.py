@@ -33,6 +33,7 @@ def test_each_command(feedpost, site):
         assert "Subscribed to Blog" in text_of(feedpost.ask(f"subscribe {url} in Tech every 2h"))
         assert (feedpost.subjects(".Tech"), feedpost.feed()["every"], len(site.requests)) == (["Post 1"], 7200, 1)
         assert "404 Not Found" in text_of(feedpost.ask(body=f"subscribe {url}-typo"))
+        assert "hush" not in feedpost.ask(f"subscribe {url.replace('//', '//me:hush@')}").as_string()
         answer = feedpost.ask(body="list\nexport")
         assert f"Blog ({url})" in text_of(answer) and answer["Auto-Submitted"] == "auto-replied"
         [attached] = answer.iter_attachments()

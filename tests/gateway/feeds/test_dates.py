@@ -28,6 +28,12 @@ from gateway.feeds import dates
         "2020/3/3 14:05:00",
         "03.03.2020 14:05",
         "2020年3月3日 14:05",
+        "2020年3月3日 下午2:05",
+        "2020年3月3日 14时05分",
+        "3 mars 2020 à 14h05",
+        "Tue, 03 Mar 2020 14:05:00 0000",
+        "Tue, 03 Mar 2020 22:05:00 +800",
+        "2020-03-03 15:05 Europe/Berlin",
         " 1583244300\n",
     ],
 )
@@ -36,7 +42,15 @@ def test_spellings(text):
 
 
 @pytest.mark.parametrize(
-    ("text", "month", "day"), [("01.02.2020", 2, 1), ("mar, 14 gen 2020", 1, 14), ("14 juillet 2020", 7, 14)]
+    ("text", "month", "day"),
+    [
+        ("01.02.2020", 2, 1),
+        ("周四, 02 1月 2020", 1, 2),
+        ("Jan, 02 2020", 1, 2),
+        ("2020-01-02T24:00:00Z", 1, 3),
+        ("mar, 14 gen 2020", 1, 14),
+        ("14 juillet 2020", 7, 14),
+    ],
 )
 def test_day_and_month(text, month, day):
     assert dates.parse(text) == datetime(2020, month, day, tzinfo=UTC)

@@ -147,3 +147,17 @@ def test_broken_json_yields_its_complete_items():
     cut, trailing_comma = parse(whole[:-12]), parse(whole.replace("}]", "},]"))
     assert ([each.title for each in cut.items], cut.cut_off) == (["a,] 0", "a,] 1"], True)
     assert (len(trailing_comma.items), trailing_comma.cut_off) == (3, False)
+
+
+def test_one_broken_json_item_costs_no_other():
+    titles = (r'''"it\'s"''', '"a "quoted" word"', "nonsense", '"last"')
+    feed = parse('{"items": [' + ",".join(f'{{"id": "{n}", "title": {each}}}' for n, each in enumerate(titles)) + "]}")
+    assert [each.title for each in feed.items] == ["it's", 'a "quoted" word', "last"]
+
+
+def test_a_description_with_no_html_in_it_is_text():
+    assert item("<description>Use Vec&lt;String&gt;</description>").html == "<p>Use Vec&lt;String&gt;</p>\n"
+
+
+def test_empty_content_gives_way_to_the_description():
+    assert "Text" in item("<content:encoded>&lt;p>&lt;/p></content:encoded><description>Text</description>").html

@@ -8,7 +8,7 @@ from gateway.feeds import mending, xml
 from gateway.markup import visible_text
 from tests.support.site import post, rss
 
-LAST = post(9, title="Fish & chips <today>", text="<p>1 &lt; 2</p>")
+LAST = post(9, title="Fish & chips <today>", text="<p>1 &lt; 2</p>", extra="<category><![CDATA[a --> b]]></category>")
 
 
 def parse(text):
@@ -28,6 +28,12 @@ def parse(text):
         ("<title>T</title><description><![CDATA[<p>unended</description>", "T", "unended"),
         ("<title>T</title><content:encoded>undeclared</content:encoded>", "T", "undeclared"),
         ('<TITLE>T</title><enclosure url="https://a.example/?a&b" url="x"><description>d</description>', "T", "d"),
+        ("<title>T</title><description><![CDATA[typo]></description>", "T", "typo"),
+        ("<title>T</title><author><![CDATA[a</author>", "T", ""),
+        ("<title>T</title><description>Type <!-- to start</description>", "T", "Type <!-- to start"),
+        ("<title>T</title><description><p>a</p><p>b</p><guid>1</guid>", "T", "a b"),
+        ("<title>T</title><description>if a<b and c>d</description>", "T", "if a<b and c>d"),
+        ("<title>T</title><description><![CDATA[<script><![CDATA[x]]></script><p>b</p>]]></description>", "T", "b"),
         ("<title>T</title><!-- a -- b --><description>d</description>", "T", "d"),
     ],
 )
@@ -47,6 +53,10 @@ def test_a_fault_stays_in_its_item(inside, title, text):
         lambda text: text + "<script>stats()</script>",
         lambda text: text.replace("</item>", "", 1),
         lambda text: text.replace("</channel>", ""),
+        lambda text: text.replace("</rss>", ""),
+        lambda text: text.replace("</channel>", "<!-- <item><title>Old</title></item> --></channel>"),
+        lambda text: text.replace("<channel>", '<channel xmlns="urn:own">'),
+        lambda text: text.replace("<rss ", '<rss xmlns="http://www.w3.org/2005/Atom" '),
     ],
 )
 def test_faults_around_the_items(damage):
@@ -63,7 +73,7 @@ def test_entities_are_never_expanded_or_fetched(tmp_path):
 
 def test_a_feed_cut_anywhere_yields_exactly_its_complete_items():
     whole = rss(1, "<item><title><![CDATA[a <b> c]]></title></item>", 3)
-    for length in range(whole.index("<item>"), len(whole)):
+    for length in range(whole.index("<item>"), whole.index("</rss>")):
         feed = parse(whole[:length])
         assert feed.cut_off and feed.items == parse(whole).items[: whole[:length].count("</item>")], length
 

@@ -40,6 +40,11 @@ def episode(file, date):
     return rss(entry("Hourly news", SLOT, STORY, date, "news", f'<enclosure url="https://{file}" type="audio/mpeg"/>'))
 
 
+def revised(title, text, date):
+    inside = f"<title>{title}</title><summary>{text}</summary><updated>{date}</updated>"
+    return f"<feed><entry><id>1</id>{inside}</entry></feed>"
+
+
 def status(title, date, guid=None):
     return entry(title, SLOT, f"{title} for all users.", date, guid)
 
@@ -68,6 +73,17 @@ SAME_ITEMS = {
     "drops out and returns": [each(), rss(3), each()],
     "old and new forms alternate": [each(), each(guid="n{n}"), each(), each(guid="n{n}")],
     "teaser becomes full text": [each(text="Part {n}. " + STORY[:60]), each(text="Part {n}. " + STORY, date=MONDAY)],
+    "new guids, and other text": [each(), each(guid="n{n}", text="Part {n}. " + STORY)],
+    "site moves and signs its posts": [
+        each(),
+        each(guid="n{n}", link=SLOT + "{n}", text="Text of post number {n}. By us"),
+    ],
+    "signed pictures, dates regenerated": [
+        each(text="Post {n} <img src='/img/{n}?sig=" + date + "'>", date=date) for date in (MONDAY, TUESDAY)
+    ],
+    "rotating picture, guids regenerated": [
+        each(guid=ad + "{n}", text="Post {n}<img src=" + ad + ".png>") for ad in "abc"
+    ],
     "listed twice": [rss(1, 1, 2, 3, 3)],
     "one at a time, one guid": [rss(post(n, guid="x")) for n in (1, 2, 3)],
     "one at a time, one link": [rss(post(n, guid=None, link=SLOT)) for n in (1, 2, 3)],
@@ -121,6 +137,41 @@ COUNTS = {
         2,
         [rss(entry("Ask anything", f"{SLOT}/{n}", STORY, date, str(n))) for n, date in enumerate((MONDAY, FRIDAY))],
     ),
+    "two daily threads": (
+        4,
+        [rss(*(entry(t, f"{SLOT}/{t}{d}", f"{t} here", d, t + d) for t in ("Talk", "Ask"))) for d in (MONDAY, FRIDAY)],
+    ),
+    "two jobs on one day": (2, [rss(entry(t, SLOT + t, "Apply here", "2020-03-02", t)) for t in ("Cook", "Clerk")]),
+    "two warnings on one day": (
+        2,
+        [
+            rss(entry("Flood", SLOT + r, f"Keep away from the banks of the {r}", "2020-03-02", r))
+            for r in ("Avon", "Usk")
+        ],
+    ),
+    "comic reuses its picture's name": (2, [comic("Cats", "today.png", MONDAY), comic("Dogs", "today.png", TUESDAY)]),
+    "one template, another event": (
+        2,
+        [
+            rss(entry(f"{part} outage", SLOT, f"We are looking into reports of an outage of {part}", date, "s"))
+            for part, date in (("API", MONDAY), ("Login", FRIDAY))
+        ],
+    ),
+    "new headline and picture": (
+        1,
+        [
+            comic("Cats", "a.png", MONDAY, STORY * 2 + OTHER_STORY),
+            comic("Dogs", "b.png", MONDAY, STORY * 2 + OTHER_STORY),
+        ],
+    ),
+    "counter in brackets, redated": (
+        1,
+        [rss(entry(f"Help ({n})", SLOT, "Hi", d, "t")) for n, d in ((3, MONDAY), (4, FRIDAY))],
+    ),
+    "counter in a bare title": (1, [rss(entry(f"Help with oaks [{n} new]", SLOT)) for n in (3, 4)]),
+    "toll rises in Atom": (1, [revised("Storm fells 3", STORY, MONDAY), revised("Storm fells 5", STORY, FRIDAY)]),
+    "typo in a bare Atom title": (1, [revised("Teh title", "", MONDAY), revised("The title", "", FRIDAY)]),
+    "Atom slot is reused": (2, [revised("News", STORY, MONDAY), revised("News", OTHER_STORY, FRIDAY)]),
     "retitled with a new slug": (
         1,
         [rss(entry("Dredging", SLOT + "/a", STORY, MONDAY)), rss(entry("Channel plan", SLOT + "/b", STORY, MONDAY))],

@@ -36,6 +36,7 @@ def test_only_a_wrapper_that_bears_its_feeds_title_is_collapsed(folder, category
         (f'text="a" description="<a href="x" target="_blank">b</a><br/>" xmlUrl="{A}"', "a", A),
         (f"text='Ann's <3' xmlUrl='{A}'", "Ann's <3", A),
         (f'text="caf&eacute;"xmlUrl="{A}" isOpen', "café", A),
+        (f'text="a" description="<a href="x" title="me">b</a><p><!-- c" xmlUrl="{A}"', "a", A),
         (f"text=a xmlUrl={A} ", "a", A),
         ('text="a\x0b" xmlUrl="feed://a.example/feed"', "a", "http://a.example/feed"),
     ],
