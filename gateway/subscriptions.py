@@ -13,7 +13,7 @@ from gateway.app import App
 from gateway.compose import messages
 from gateway.durations import MINUTE
 from gateway.errors import UserError
-from gateway.lists import opml, starters
+from gateway.lists import opml
 from gateway.markup import one_line
 from gateway.model import Grant, Listing, Subscription
 from gateway.state import sources, subscriptions
@@ -142,10 +142,6 @@ def folder_renamed(app: App, old: str, new: str) -> Iterator[None]:
                 subscriptions.update(db, each.id, category=new + folder[len(old) :])
         subscriptions.rename_folder(db, app.account.id, old, new)
         yield
-
-
-def import_starter(app: App, name: str) -> Imported:
-    return import_list(app, starters.read(name))
 
 
 def last_response(app: App, subscription: Subscription) -> bytes:

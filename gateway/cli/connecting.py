@@ -1,11 +1,79 @@
 """What to type into a mail client."""
 
 import socket
+from dataclasses import dataclass
 
 from gateway import accounts
 from gateway.app import App
+from gateway.errors import UserError
 from gateway.settings import Listener
 from mailstore.access.gate import is_loopback
+
+_NEOMUTT = """\
+# Save as ~/.config/neomutt/neomuttrc, or start neomutt with -F FILE. It holds your password.
+set folder = "{imap_url}"
+set imap_user = "{user}"
+set imap_pass = "{password}"
+set smtp_url = "{smtp_url}"
+set smtp_pass = "{password}"
+set ssl_starttls = {tls}
+set ssl_force_tls = {tls}
+set from = "{address}"
+set spool_file = "+INBOX"
+set postponed = "+Drafts"
+set record = "+Sent"
+set trash = "+Trash"
+set imap_check_subscribed imap_idle mail_check_stats sidebar_visible
+set sort = reverse-date
+bind index,pager \\CP sidebar-prev
+bind index,pager \\CN sidebar-next
+bind index,pager \\CO sidebar-open
+alias feeds {control_address}"""
+
+_MBSYNC = """\
+# Save as ~/.mbsyncrc, which then holds your password. Run: mkdir -p ~/feedpost-mail && mbsync feedpost
+IMAPAccount feedpost
+Host {host}
+Port {port}
+User {user}
+Pass {password}
+SSLType {security}
+AuthMechs LOGIN
+
+IMAPStore feedpost-server
+Account feedpost
+
+MaildirStore feedpost-copy
+Path ~/feedpost-mail/
+Inbox ~/feedpost-mail/INBOX
+SubFolders Verbatim
+
+Channel feedpost
+Far :feedpost-server:
+Near :feedpost-copy:
+Patterns *
+Create Both
+Expunge Both
+CopyArrivalDate yes
+SyncState *"""
+
+
+@dataclass(frozen=True, slots=True)
+class _Server:
+    host: str
+    port: int
+    security: str
+
+    @classmethod
+    def of(cls, listener: Listener) -> "_Server":
+        host = socket.gethostname() if listener.host in ("0.0.0.0", "::") else listener.host
+        if listener.tls_port:
+            return cls(host, listener.tls_port, "SSL/TLS")
+        return cls(host, listener.port, "none" if is_loopback(listener.host) else "STARTTLS")
+
+    def url(self, scheme: str, user: str) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{scheme}{'s' * (self.security == 'SSL/TLS')}://{user}@{host}:{self.port}/"
 
 
 def facts(app: App) -> dict[str, object]:
@@ -19,7 +87,7 @@ def facts(app: App) -> dict[str, object]:
     }
     for name, listener in (("imap", settings.imap), ("smtp", settings.smtp), ("nntp", settings.nntp)):
         found |= {
-            f"{name}_host": host(listener),
+            f"{name}_host": _Server.of(listener).host,
             f"{name}_port": listener.port,
             f"{name}_tls_port": listener.tls_port,
         }
@@ -32,23 +100,29 @@ def instructions(app: App, show_password: bool) -> str:
         ("Email address", app.account.address),
         ("User name", app.account.name),
         ("Password", password if show_password else "shown by 'feedpost account'"),
-        ("Outgoing (SMTP)", _server(app.settings.smtp)),
-        ("Maildir", str(app.maildir.root)),
+        ("Incoming (IMAP)", _describe(app.settings.imap)),
+        ("Outgoing (SMTP)", _describe(app.settings.smtp)),
+        ("Authentication", "normal password"),
     ]
     lines = "\n".join(f"  {label:<17}{value}" for label, value in rows)
     return (
         f"Add this account to your mail client:\n\n{lines}\n\n"
-        f"Then mail an OPML file, or 'subscribe ADDRESS', to {app.settings.control.address}."
+        f"Then mail an OPML file, or 'subscribe ADDRESS', to {app.settings.control.address}.\n"
+        f"The mail is kept in {app.maildir.root}."
     )
 
 
-def host(listener: Listener) -> str:
-    return socket.gethostname() if listener.host in ("0.0.0.0", "::") else listener.host
+def configuration(app: App, client: str) -> str:
+    imap, smtp, user = _Server.of(app.settings.imap), _Server.of(app.settings.smtp), app.account.name
+    if client.lower() == "mbsync":
+        security = {"none": "None", "SSL/TLS": "IMAPS"}.get(imap.security, imap.security)
+        return _MBSYNC.format(**facts(app), host=imap.host, port=imap.port, security=security)
+    if client.lower() == "neomutt":
+        tls = "no" if imap.security == smtp.security == "none" else "yes"
+        return _NEOMUTT.format(**facts(app), imap_url=imap.url("imap", user), smtp_url=smtp.url("smtp", user), tls=tls)
+    raise UserError(f"There is no ready configuration for '{client}'. Choose neomutt or mbsync.")
 
 
-def _server(listener: Listener) -> str:
-    if not listener.enabled:
-        return "turned off"
-    if listener.tls_port:
-        return f"{host(listener)}, port {listener.tls_port}, security: SSL/TLS"
-    return f"{host(listener)}, port {listener.port}, security: {'none' if is_loopback(listener.host) else 'STARTTLS'}"
+def _describe(listener: Listener) -> str:
+    server = _Server.of(listener)
+    return f"{server.host}, port {server.port}, security: {server.security}" if listener.enabled else "turned off"

@@ -47,22 +47,28 @@ def add(
 @program.command("import")
 def import_(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="An OPML file, or - for standard input.")],
+    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="An OPML file, or - for standard input.")] = None,
+    starter: Annotated[str, typer.Option(metavar="NAME", help="Instead, a list that ships with feedpost.")] = "",
 ) -> None:
     """Merge a subscription list into yours."""
     from gateway import subscriptions, wording
-    from gateway.lists.opml import MAX_BYTES
+    from gateway.lists import opml, starters
 
+    if (file is None) == (not starter):
+        raise typer.BadParameter(f"give a FILE, or --starter with one of: {', '.join(starters.DESCRIPTIONS)}")
     app = open_app(context)
-    with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
-        data = stream.read(MAX_BYTES + 1)
+    if file is None:
+        name, data = starter, starters.read(starter)
+    else:
+        with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
+            name, data = file.name, stream.read(opml.MAX_BYTES + 1)
     try:
         report = subscriptions.import_list(app, data)
     except StorageError:
         raise
     except UserError as error:
         raise UserError(f"{file} was not imported: {error}") from None
-    say("\n  skipped ".join([f"{file.name}: {wording.imported(report)}", *report.skipped]))
+    say("\n  skipped ".join([f"{name}: {wording.imported(report)}", *report.skipped]))
 
 
 @program.command()

@@ -67,6 +67,7 @@ def fetch(
 def account(
     context: typer.Context,
     as_json: AsJson = False,
+    client: Annotated[str, typer.Option(metavar="neomutt|mbsync", help="Print its configuration file.")] = "",
     new_password: Annotated[bool, typer.Option("--new-password", help="Replace the password first.")] = False,
 ) -> None:
     """Show what to type into a mail client."""
@@ -76,7 +77,9 @@ def account(
     app = open_app(context)
     if new_password:
         accounts.renew_password(app.database, app.home, app.account)
-    if as_json:
+    if client:
+        say(connecting.configuration(app, client))
+    elif as_json:
         show_json(connecting.facts(app))
     else:
         say(connecting.instructions(app, show_password=True))

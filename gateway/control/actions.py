@@ -10,6 +10,7 @@ from gateway.control import grammar, texts
 from gateway.control.grammar import Command
 from gateway.control.reading import Request
 from gateway.errors import StorageError, UserError
+from gateway.lists import starters
 from gateway.markup import shortened
 from gateway.model import Listing
 from gateway.polling import Poller
@@ -62,6 +63,8 @@ class _Job:
         try:
             if command.verb == "subscribe":
                 return await self._subscribe(command)
+            if command.verb == "starter":
+                return await asyncio.to_thread(self._starter, command.target)
             if command.verb == "unsubscribe":
                 return await asyncio.to_thread(self._unsubscribe, command.target)
             return await asyncio.to_thread(
@@ -83,6 +86,11 @@ class _Job:
             return [Section(wording.already_subscribed(subscription))]
         outcome = await self._poller.first_poll(subscription)
         return [Section(wording.subscribed(subscription, outcome), outcome.other_feeds if outcome else ())]
+
+    def _starter(self, name: str) -> list[Section]:
+        if name not in starters.DESCRIPTIONS:
+            return [texts.starter_offer()]
+        return _import(self._app, f"The starter list '{name}'", starters.read(name))
 
     def _unsubscribe(self, reference: str) -> list[Section]:
         subscription = subscriptions.find(self._app, reference)

@@ -14,7 +14,7 @@ from gateway.control import actions, reading, texts
 from gateway.errors import StorageError
 from gateway.model import Letter
 from gateway.polling import Poller
-from gateway.state import accounts, outbox
+from gateway.state import accounts, outbox, subscriptions
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,8 @@ class Desk:
     def welcome(self) -> None:
         with self._app.database.write() as db:
             if accounts.mark_welcomed(db, self._app.account.id):
-                self._file(db, texts.welcome(self._app.settings.control.address))
+                has_feeds = bool(subscriptions.categories(db, self._app.account.id))
+                self._file(db, texts.welcome(self._app.settings.control.address, has_feeds))
 
     def accept(self, content: bytes) -> None:
         """The sender's authority has been checked. Once this returns, the request survives a crash."""

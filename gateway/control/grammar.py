@@ -88,6 +88,9 @@ def _statement(statement: str, parsed: Parsed) -> str:
     if not (match := _VERB.match(statement)):
         return ""
     word, rest = match[1].lower(), re.sub(r"^(?:me )?(?:to|from)(?: |$)", "", match[2], flags=re.IGNORECASE)
+    if word == "starter":
+        parsed.commands.append(Command(word, rest.lower().removeprefix("list ").strip(_QUOTES + ".")))
+        return ""
     has_address = "://" in rest or _TARGET.match(rest)
     if word in _VERBS and not rest:
         return _VERBS[word]
@@ -147,7 +150,7 @@ def _unwrapped(lines: Sequence[str]) -> Iterator[str]:
 
 
 def _names_a_verb(line: str) -> bool:
-    return line.partition(" ")[0].lower().rstrip(":.!") in (*_VERBS, *_BARE_VERBS)
+    return line.partition(" ")[0].lower().rstrip(":.!") in (*_VERBS, *_BARE_VERBS, "starter")
 
 
 def _is_rest_of_address(last: str, line: str) -> bool:

@@ -1,6 +1,7 @@
 """What the control mailbox says about itself."""
 
 from gateway.compose.notices import Notice, Section
+from gateway.lists import starters
 
 _COMMANDS = """\
 subscribe https://example.org/feed
@@ -8,6 +9,7 @@ subscribe example.org in Tech/Python every 2h
 unsubscribe Example Blog
 list
 export
+starter
 help"""
 
 
@@ -24,7 +26,13 @@ def help_sections(control_address: str) -> list[Section]:
     ]
 
 
-def welcome(control_address: str) -> Notice:
+def starter_offer() -> Section:
+    choices = "; ".join(f"{name} is {description}" for name, description in starters.DESCRIPTIONS.items())
+    lines = "\n".join(f"starter {name}" for name in starters.DESCRIPTIONS)
+    return Section(f"To try a ready-made list, reply with one of these lines ({choices}):", literal=lines)
+
+
+def welcome(control_address: str, has_feeds: bool) -> Notice:
     opening = Section(
         "feedpost checks your feeds and files each new item as a message, in one folder for each category. "
         "Read, star, move and delete them like any mail: nothing that you delete comes back."
@@ -33,4 +41,5 @@ def welcome(control_address: str) -> Notice:
         "Send that mail from this account, through feedpost's own outgoing (SMTP) server; the command "
         "'feedpost account' shows its settings. Answers arrive here, in the inbox."
     )
-    return Notice("Welcome to feedpost", [opening, *help_sections(control_address), closing])
+    offer = [] if has_feeds else [starter_offer()]
+    return Notice("Welcome to feedpost", [opening, *offer, *help_sections(control_address), closing])

@@ -1,17 +1,16 @@
 """A throw-away Dovecot 2.3 on loopback."""
 
 import grp
-import imaplib
 import os
 import pwd
 import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support.environment import eventually, free_port, is_listening, require
+from tests.support.imap import Login
 
 _CONFIG = """
 base_dir = {run}/base
@@ -53,18 +52,6 @@ service imap-login {{
   }}
 }}
 """
-
-
-@dataclass
-class Login:
-    port: int
-    user: str
-    password: str
-
-    def connect(self):
-        client = imaplib.IMAP4("127.0.0.1", self.port, timeout=120)
-        client.login(self.user, self.password)
-        return client
 
 
 @contextmanager

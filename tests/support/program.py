@@ -19,6 +19,7 @@ import pytest
 
 from gateway import cli
 from tests.support.environment import eventually, free_port
+from tests.support.imap import Login
 
 
 @dataclass
@@ -128,6 +129,10 @@ class Feedpost:
             if log_in:
                 client.login(account["user"], account["password"])
             yield client
+
+    def login(self):
+        account = self.json("account")
+        return Login(account["imap_port"], account["user"], account["password"])
 
     def ask(self, subject="", body="", attachments=()):
         """Mails the control address, and returns the answer."""

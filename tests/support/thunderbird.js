@@ -46,3 +46,20 @@ async function read(path, subject) {
   return until("its body", () => shown().getMessagePaneBrowser().contentDocument
     ?.querySelector(".moz-text-html, .moz-text-plain, .moz-text-flowed")?.innerText.trim());
 }
+
+async function send(to, password, subject, attachmentUrl) {
+  MailServices.outgoingServer.defaultServer.password = password;
+  const make = (name, kind) => Cc[`@mozilla.org/messengercompose/${name};1`].createInstance(kind);
+  const params = make("composeparams", Ci.nsIMsgComposeParams);
+  params.composeFields = Object.assign(make("composefields", Ci.nsIMsgCompFields), { to, subject });
+  params.composeFields.addAttachment(Object.assign(make("attachment", Ci.nsIMsgAttachment), { url: attachmentUrl }));
+  params.identity = MailServices.accounts.defaultAccount.defaultIdentity;
+  MailServices.compose.OpenComposeWindowWithParams(null, params);
+  const composer = await until("the compose window", () => {
+    const opened = Services.wm.getMostRecentWindow("msgcompose");
+    return opened?.composeEditorReady && opened;
+  });
+  await sleep(1000);
+  composer.SendMessage();
+  await until("the message to go", () => composer.closed);
+}

@@ -70,6 +70,16 @@ _HELPERS = (Path(__file__).parent / "thunderbird.js").read_text(encoding="utf-8"
 DARK = {"ui.systemUsesDarkTheme": 1}
 
 
+def outgoing(account):
+    """The preferences for feedpost's SMTP server."""
+    server = {"hostname": "127.0.0.1", "port": account["smtp_port"], "username": account["user"], "authMethod": 3}
+    return {
+        **{f"mail.smtpserver.smtp1.{key}": value for key, value in server.items()},
+        **dict.fromkeys(("mail.smtpservers", "mail.smtp.defaultserver", "mail.identity.id1.smtpServer"), "smtp1"),
+        "mail.identity.id1.fcc_folder": f"imap://{account['user']}@127.0.0.1/Sent",
+    }
+
+
 class Thunderbird:
     def __init__(self, driver):
         self._driver = driver
@@ -90,6 +100,10 @@ class Thunderbird:
     def read(self, folder, subject):
         """Opens a message in the three-pane view, and returns the text that is shown."""
         return self.run("return await read(...args);", folder, subject)
+
+    def send(self, account, subject, attachment):
+        """To the control address, from the compose window."""
+        self.run("await send(...args);", account["control_address"], account["password"], subject, attachment.as_uri())
 
     def screenshot(self, path):
         self.run("await sleep(1000);")

@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from gateway.lists import opml as lists
+from gateway.lists import starters
 from tests.support.environment import eventually, free_port
 from tests.support.program import text_of
 from tests.support.site import opml, rss
@@ -86,3 +87,17 @@ def test_a_port_in_use_names_its_setting(feedpost):
 def test_off_loopback_tls_is_required(feedpost):
     feedpost.configure(smtp__host="0.0.0.0")
     assert "tls.certificate" in feedpost("serve", code=1).err
+
+
+def test_the_welcome_offers_starter_lists_until_there_are_feeds(feedpost, site, tmp_path):
+    with feedpost.serving():
+        assert "starter tech" in text_of(feedpost.messages("")[0])
+        assert "added 5 feeds" in text_of(
+            feedpost.ask("Re: Welcome to feedpost", "starter tech\n\n> starter standards")
+        )
+    assert {each["category"] for each in feedpost.json("list")} == {"Technology"}
+    settled = type(feedpost)(tmp_path / "settled")
+    for name in starters.DESCRIPTIONS:
+        assert "skipped" not in settled("import", "--starter", name).out
+    with settled.serving():
+        assert "starter tech" not in text_of(settled.messages("")[0])
