@@ -7,6 +7,7 @@ import ssl
 import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 MAX_CONNECTIONS = 500
@@ -36,7 +37,7 @@ class Gate:
 
     def __init__(self, verify: Callable[[str, str], str | None]) -> None:
         self._verify = verify
-        self._hashing = asyncio.Semaphore(2)
+        self._hashing = ThreadPoolExecutor(1, "login")  # each thread would keep a hash's 16 MB
         self._connections = 0
         self._strangers: Counter[str] = Counter()
         self._failures: dict[str, tuple[int, float]] = {}
@@ -51,8 +52,7 @@ class Gate:
         return Visit(self, peer)
 
     async def _check(self, peer: str, user: str, password: str) -> str | None:
-        async with self._hashing:
-            account = await asyncio.to_thread(self._verify, user, password)
+        account = await asyncio.wrap_future(self._hashing.submit(self._verify, user, password))
         if account is None:
             log.warning("A login from %s failed", peer)
             await asyncio.sleep(self._penalty(peer))

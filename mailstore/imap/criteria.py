@@ -37,10 +37,7 @@ class Candidate(Reading):
     def body_has(self, needle: str) -> bool:
         if not hasattr(self, "_texts"):
             self._texts = text.of_body(self.structure())
-        if needle.isascii():
-            wanted = needle.encode()
-            return not wanted or any(wanted in each.lower() for each in self._texts)
-        return any(needle in text.folded(each.decode(errors="replace")) for each in self._texts if not each.isascii())
+        return not needle or any(text.holds(each, needle) for each in self._texts)
 
     def text_has(self, needle: str) -> bool:
         return self.body_has(needle) or any(needle in text.of_header(part.header) for part in self.structure().walk())

@@ -70,6 +70,5 @@ class Section:
             if number > len(choices):
                 return None
             part = choices[number - 1]
-            holder = part.message or part
-            choices = holder.children or [holder]  # what is not a multipart is its own part 1
+            choices = (part.message.children or [part.message]) if part.message else part.children
         return part

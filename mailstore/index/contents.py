@@ -9,6 +9,7 @@ from mailstore.mime.structure import Part, header_end, parse, with_crlf
 
 _READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _FIRST_READ = 2048
+_CR, _LF = b"\r\n"
 
 
 class Reading:
@@ -62,8 +63,10 @@ def _read_header(path: str) -> bytes:
         start = os.read(descriptor, _FIRST_READ)
     finally:
         os.close(descriptor)
-    before, blank, _ = start.partition(b"\n\n")
-    data = with_crlf(before + blank)
-    if not blank and b"\r\n\r\n" not in data and len(start) == _FIRST_READ:
+    usual = start[: start.find(b"\n\n") + 2]
+    if len(usual) > 2 and usual[0] != _LF and _CR not in usual:
+        return usual.replace(b"\n", b"\r\n")
+    data = with_crlf(start)
+    if b"\r\n\r\n" not in data and len(start) == _FIRST_READ:
         data = with_crlf(_read(path))
     return data[: header_end(data, 0, len(data))]

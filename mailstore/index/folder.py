@@ -203,7 +203,9 @@ class OpenFolder:
         if unknown:
             for file in self._by_file:  # or present under both its old name and its new
                 unknown.pop(key_of(file), None)
-            if arrivals := self._oldest_first(unknown.values()):
+            files = list(unknown.values())
+            unknown.clear()  # in a large folder that is opened for the first time, this is when memory peaks
+            if arrivals := self._oldest_first(files):
                 self.adopt(arrivals)
 
     def _oldest_first(self, files: Iterable[str]) -> list[str]:
@@ -212,8 +214,8 @@ class OpenFolder:
             with suppress(OSError):
                 status = os.stat(f"{self.directory}/{file}")
                 if stat.S_ISREG(status.st_mode):
-                    dated.append((status.st_mtime, file[len("cur/") :], file))
-        return [file for _, _, file in sorted(dated)]
+                    dated.append((status.st_mtime, file))
+        return [file for _, file in sorted(dated)]
 
     def _refile(self, message: Message, file: str, origin: Watcher | None) -> None:
         del self._by_file[message.file]

@@ -2,13 +2,14 @@
 
 import binascii
 import unicodedata
+from functools import lru_cache
 
 from mailstore.mime import headers
 from mailstore.mime.structure import Part
 
 
 def folded(text: str) -> str:
-    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.lower().replace("ς", "σ"))
 
 
 def of_header(header: bytes) -> str:
@@ -16,14 +17,27 @@ def of_header(header: bytes) -> str:
 
 
 def of_body(message: Part) -> list[bytes]:
-    """UTF-8 that is not folded yet, since an ASCII search can skip that."""
+    """In UTF-8, for `holds`."""
     texts = []
     for part in message.walk():
-        if part.message:
-            texts.append(of_header(part.message.header).encode())
-        elif part.kind.lower() in (b"text", b"message"):
+        if part.kind.lower() in (b"text", b"message") and not part.message:
             texts.append(headers.to_utf8(_content(part), headers.parameter(part.parameters, b"charset")))
     return texts
+
+
+def holds(text: bytes, needle: str) -> bool:
+    """`needle` is folded. Folding the text is slow, so its bytes are looked at first."""
+    if needle.isascii():
+        return needle.encode() in text.lower()
+    return any(mark in text for mark in _marks(needle)) and needle in folded(text.decode(errors="replace"))
+
+
+@lru_cache(maxsize=64)
+def _marks(needle: str) -> set[bytes]:
+    """The ways in which the needle's first character beyond ASCII may be written."""
+    sign = next(each for each in needle if not each.isascii())
+    forms = {sign, sign.upper(), sign.title(), unicodedata.normalize("NFD", sign)[-1], sign.replace("σ", "ς")}
+    return {form.encode(errors="replace") for form in forms}
 
 
 def _content(part: Part) -> bytes:

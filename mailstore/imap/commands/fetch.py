@@ -61,6 +61,11 @@ def _respond(view: View, positions: list[int], items: list[_Item], missed: list[
     marks_seen = not view.read_only and any(item.marks_seen for item in items)
     as_asked, with_flags = list(spells.values()), list(_with_flags(spells, view).values())
     yield view.vocabulary()
+    if list(spells) == [b"UID", b"FLAGS"]:  # what clients ask of every message, whenever they open a folder
+        for position in positions:
+            message = view.messages[position]
+            yield b"* %d FETCH (UID %d %b)\r\n" % (position + 1, message.uid, view.spell_flags(message))
+        return
     for position in positions:
         message = view.messages[position]
         reading = Reading(view.folder, message)

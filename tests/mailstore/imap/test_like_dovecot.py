@@ -14,7 +14,13 @@ SECTIONS = [
     *("", "HEADER", "TEXT", "1", "1.MIME", "2", "2.MIME", "HEADER.FIELDS (SUBJECT LIST-ID NONE)"),
     "HEADER.FIELDS.NOT (FROM KEYWORDS)",
 ]
-NESTED = ["1.1", "1.2", "2.1", "2.1.MIME", "2.2", "2.HEADER", "2.TEXT", "1.HEADER", "1.TEXT", "1.1.1", "3", "3.1"]
+# The deeper parts of ODD's messages, by their numbers. For a part that does not exist, servers differ.
+NESTED = {
+    10: ["2.HEADER", "2.TEXT", "2.1", "2.1.MIME", "2.2", "2.HEADER.FIELDS (SUBJECT)", "3", "3.MIME"],
+    11: ["1.1", "1.2", "1.2.MIME"],
+    12: ["1.HEADER", "1.1", "2.TEXT"],
+    15: ["1.HEADER", "1.TEXT", "1.1", "1.1.HEADER", "1.1.1", "1.1.2"],
+}
 INNER = (
     'From: in@x.example\nSubject: inner\nContent-Type: multipart/alternative; boundary="b2"\n\n'
     "--b2\n\none\n--b2\nContent-Type: text/html\n\n<p>two\n--b2--\n"
@@ -58,12 +64,12 @@ def plain(value):
     return None if isinstance(value, Atom) and value == b"NIL" else bytes(value)
 
 
-def described(connection, sections):
+def described(connection, sections, numbers="1:*"):
     """What the server says of each message in the selected folder."""
     items = " ".join(
         ["RFC822.SIZE INTERNALDATE ENVELOPE BODY BODYSTRUCTURE", *(f"BODY.PEEK[{each}]" for each in sections)]
     )
-    reply = connection(f"FETCH 1:* ({items} BODY.PEEK[TEXT]<5.40>)")
+    reply = connection(f"FETCH {numbers} ({items} BODY.PEEK[TEXT]<5.40>)")
     return [plain(tokens(line)[3]) for line in reply.untagged if b" FETCH (" in line[:30]]
 
 
@@ -108,7 +114,9 @@ def test_every_message_of_the_corpus(feedpost, site, both):
 
 def test_odd_messages(both):
     ours, theirs = both([each.encode() for each in ODD])
-    assert_same(described(ours, SECTIONS + NESTED), described(theirs, SECTIONS + NESTED))
+    assert_same(described(ours, SECTIONS), described(theirs, SECTIONS))
+    for number, sections in NESTED.items():
+        assert_same(described(ours, sections, number), described(theirs, sections, number))
     for keys in (
         *SEARCHES,
         *(f"CHARSET UTF-8 {key} ".encode() + literal("пРИВЕТ".encode()) for key in ("SUBJECT", "BODY")),
