@@ -38,6 +38,10 @@ def renew_password(database: Database, home: Home, account: Account) -> None:
         accounts.set_password_hash(db, account.id, _hash(_generate(home)))
 
 
+def renew_secret(database: Database, account: Account) -> None:
+    database.writing(lambda db: accounts.renew_control_secret(db, account.id))
+
+
 def verify(database: Database, user: str, attempt: str) -> str | None:
     """The account's name, if the login is right. Clients often give the whole address as the user."""
     with database.read() as db:

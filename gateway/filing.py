@@ -13,7 +13,7 @@ from gateway.identity import decision, keys
 from gateway.identity.decision import Decision, Known, Verdict
 from gateway.identity.keys import Sighting
 from gateway.model import Feed, Item, Letter, Subscription
-from gateway.state import items, outbox
+from gateway.state import items, outbox, subscriptions
 from gateway.state.items import NewItem
 
 log = logging.getLogger(__name__)
@@ -71,9 +71,11 @@ def plan(app: App, subscription: Subscription, feed: Feed, now: float) -> Plan:
     return result
 
 
-def commit(db: Connection, subscription: Subscription, planned: Plan) -> int:
+def commit(db: Connection, subscription: Subscription, planned: Plan, now: float) -> int:
     """Returns how many new messages it filed."""
     letters = _add_new(db, subscription, planned) if planned.new else []
+    if planned.new:
+        subscriptions.update(db, subscription.id, news_at=now)
     items.remember(db, subscription.id, planned.forms)
     for edit in planned.edits:
         items.count_edit(db, edit.item_id or 0)
@@ -88,6 +90,8 @@ def sender_for(app: App, feed: Feed, url: str, subscription: Subscription | None
         language=feed.language,
         reader_address=app.account.address,
         control_address=app.settings.control.address,
+        takes_mail=app.takes_mail,
+        unsubscribe_folder=app.folder_name("Unsubscribe"),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 
 DOMAIN = "feedpost.localhost"
 """Of the mail addresses that we make up. It is reserved, so a reply sent the wrong way reaches nobody."""
@@ -113,6 +114,17 @@ class Source:
     gone: bool
 
 
+class Report(StrEnum):
+    """What the user was last told about a feed's health."""
+
+    WELL = ""
+    ANSWERED = "answered"
+    """They subscribed by a command, whose answer tells them how the first fetch went."""
+    FAILING = "failing"
+    GONE = "gone"
+    SILENT = "silent"
+
+
 @dataclass(frozen=True, slots=True)
 class Subscription:
     id: int
@@ -127,6 +139,9 @@ class Subscription:
     catch_up: bool
     ended: bool
     fetched_at: float | None
+    news_at: float | None
+    """When it last had a new item, or else first worked."""
+    reported: Report
 
     @property
     def url(self) -> str:

@@ -9,7 +9,8 @@ from gateway.errors import UserError
 from gateway.markup import one_line
 from gateway.model import Grant, Subscription
 
-KEYS = ("title", "category", "every", "url", "user", "password", "header.NAME")
+MAIL_KEYS = ("title", "category", "every")
+KEYS = (*MAIL_KEYS, "url", "user", "password", "header.NAME")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _MANAGED_HEADERS = {"Host", "Accept-Encoding", "Content-Length", "Transfer-Encoding", "Connection"}
 
@@ -31,6 +32,13 @@ def apply(subscription: Subscription, assignment: str) -> Subscription:
         return replace(subscription, every=None if is_default else durations.interval(value))
     source = subscription.source
     return replace(subscription, source=replace(source, grant=_apply_to_grant(source.grant, key, value)))
+
+
+def require_settable_by_mail(key: str) -> None:
+    if key not in MAIL_KEYS:
+        meant = difflib.get_close_matches(key, MAIL_KEYS, n=1)
+        advice = f"Did you mean {meant[0]}?" if meant else f"Mail can set: {', '.join(MAIL_KEYS)}."
+        raise UserError(f"'{key}' cannot be set by mail. {advice}")
 
 
 def grant_for(typed: str) -> Grant:

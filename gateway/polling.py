@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, Self, TypeVar
 
@@ -36,17 +36,18 @@ class Poller:
         self._worker = Worker(app.home.locks)
         self._web = Web(app.settings.fetch)
         self._threads = ThreadPoolExecutor(2, "refresh")  # more would only contend with the event loop
-        self._retriever = Retriever(self._web, self._threads)
+        self.retriever = Retriever(self._web, self._threads)
         self._slots = asyncio.Semaphore(AT_ONCE)
         self._hosts: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
         self._throttled: dict[str, tuple[int, float]] = {}
         self._running: dict[int, Poll] = {}
+        self._background: set[Poll] = set()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        polls = list(self._running.values())
+        polls = [*self._running.values(), *self._background]
         for poll in polls:
             poll.cancel()
         await asyncio.gather(*polls, return_exceptions=True)
@@ -63,6 +64,19 @@ class Poller:
                 started.append(self._running[source_id])
         return started
 
+    def under_way(self, source_ids: Iterable[int]) -> list[Poll]:
+        return [self._running[each] for each in source_ids if each in self._running]
+
+    def in_background(self, work: Coroutine[None, None, Outcome | None]) -> Poll:
+        """For a poll that goes on when its caller stops waiting."""
+        poll = asyncio.create_task(work)
+        self._background.add(poll)
+        poll.add_done_callback(self._background.discard)
+        return poll
+
+    async def finish(self) -> None:
+        await asyncio.gather(*self._running.values(), *self._background)
+
     async def poll_now(self, subscription: Subscription) -> Outcome | None:
         """Goes ahead of the queue. None if the feed is paused, gone, or under a Retry-After."""
         await asyncio.to_thread(self._free_dead_leases)
@@ -72,7 +86,7 @@ class Poller:
         """Takes back a new subscription whose address turns out to hold no feed."""
         outcome = await self.poll_now(subscription)
         if outcome and outcome.no_such_feed:
-            await asyncio.to_thread(subscriptions.unsubscribe, self._app, subscription)
+            await asyncio.to_thread(subscriptions.take_back, self._app, subscription)
         return outcome
 
     async def _in_turn(self, source_id: int, site: str, even_if_early: bool) -> Outcome | None:
@@ -98,7 +112,7 @@ class Poller:
             await self._in_thread(self._free_dead_leases)
         lease, subscribers = claimed
         try:
-            result = await self._retriever.poll(subscribers[0].source, time.time())
+            result = await self.retriever.poll(subscribers[0].source, time.time())
             outcome = await self._in_thread(refresh.record, self._app, lease, subscribers, result, time.time())
         except StorageError:
             raise

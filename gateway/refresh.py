@@ -50,7 +50,7 @@ def record(app: App, lease: Lease, subscribers: list[Subscription], result: Retr
         if not lease.release(db):
             return None
         current = subscriptions.active_on(db, source.id)  # a category may have changed meanwhile
-        new = sum(filing.commit(db, each, plans[each.id]) for each in current if each.id in plans)
+        new = sum(filing.commit(db, each, plans[each.id], now) for each in current if each.id in plans)
         _record_success(db, app, source, current, result, now)
         if body:
             sources.keep_response(db, source.id, body)
@@ -105,6 +105,8 @@ def _record_success(
     wait = cadence.after_success(_interval(app, subscribers), hints, random.random())
     sources.update(db, source.id, **values, **_schedule(now, wait, response), succeeded_at=now)
     for each in subscribers:
+        if each.news_at is None:
+            subscriptions.update(db, each.id, news_at=now)
         subscriptions.update(db, each.id, catch_up=False, fetched_at=now if whole else each.fetched_at)
 
 

@@ -42,6 +42,16 @@ class Retriever:
     async def look_at(self, grant: Grant) -> Retrieved:
         return await self._follow_page(await self._get(grant.url, grant, Validators()), grant)
 
+    async def successor(self, source: Source) -> str:
+        """Another working feed that the source's site names, if it no longer names this one."""
+        site = source.site if source.site.startswith("http") else urls.join(source.url, "/")
+        page = await self._get(site, source.grant, Validators())
+        found = await self._follow_page(page, source.grant)
+        if not (found.feed and found.response) or found is page:
+            return ""
+        named = (found.response.permanent_url, *found.other_feeds)
+        return "" if urls.link_key(source.url) in map(urls.link_key, named) else named[0]
+
     async def _get(self, url: str, grant: Grant, validators: Validators, known_hash: int | None = None) -> Retrieved:
         try:
             response = await self._web.get(url, grant, validators)

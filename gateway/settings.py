@@ -70,6 +70,7 @@ class Tls(Section):
 
 class Control(Section):
     address: str = f"feeds@{DOMAIN}"
+    from_outside: bool = False
 
     @field_validator("address")
     @classmethod

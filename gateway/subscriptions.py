@@ -15,8 +15,8 @@ from gateway.durations import MINUTE
 from gateway.errors import UserError
 from gateway.lists import opml
 from gateway.markup import one_line
-from gateway.model import Grant, Listing, Subscription
-from gateway.state import sources, subscriptions
+from gateway.model import Grant, Listing, Report, Subscription
+from gateway.state import journal, sources, subscriptions
 
 _RESERVED_FOR_CALLER = MINUTE  # so that a running `serve` does not make the first fetch a second time
 _MAX_SUGGESTIONS = 8
@@ -27,6 +27,8 @@ class Imported:
     added: list[Listing] = field(default_factory=list)
     present: list[Listing] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    source_ids: list[int] = field(default_factory=list)
+    """Of those that were added."""
 
 
 def subscribe(
@@ -39,8 +41,8 @@ def subscribe(
         if existing and not existing.ended:
             return existing, False
         feed = replace(feed, category=_category(db, app, feed.category))
-        new_id = _start(db, app, feed, grant, existing, time.time() + _RESERVED_FOR_CALLER)
-        subscriptions.update(db, new_id, catch_up=catch_up)
+        new_id, _ = _start(db, app, feed, grant, existing, time.time() + _RESERVED_FOR_CALLER)
+        subscriptions.update(db, new_id, catch_up=catch_up, reported=Report.ANSWERED)
         return subscriptions.get(db, new_id), True
 
 
@@ -57,7 +59,7 @@ def import_list(app: App, data: bytes) -> Imported:
             if existing and not existing.ended:
                 report.present.append(feed)
             else:
-                _start(db, app, feed, grant, existing, due_at=0)
+                report.source_ids.append(_start(db, app, feed, grant, existing, due_at=0)[1])
                 report.added.append(feed)
     return report
 
@@ -81,7 +83,7 @@ def find(app: App, reference: str) -> Subscription:
     shown = urls.without_logins(one_line(reference))
     wanted, everything = shown.casefold(), listing(app)
     fitting = (
-        [each for each in everything if wanted == each.title.casefold()]
+        [each for each in everything if wanted in (each.title.casefold(), each.handle)]
         or [each for each in everything if urls.link_key(shown) == urls.link_key(each.url)]
         # A whole address is no part of another: /feed must not find /feed2.
         or [each for each in everything if "://" not in wanted and wanted in each.title.casefold()]
@@ -96,21 +98,27 @@ def find(app: App, reference: str) -> Subscription:
 
 
 def unsubscribe(app: App, subscription: Subscription) -> None:
-    """Its mail stays, and so does the memory of its items. Its login does not."""
+    """Its mail stays, and so does the memory of its items. Its login stays only for `undo`."""
     with app.database.write() as db:
-        subscriptions.update(db, subscription.id, ended=True)
-        sources.start_over(db, subscription.source.id, Grant(subscription.source.grant.url), due_at=0)
-        sources.forget_response(db, subscription.source.id)
+        _note(db, app, subscription.id)
+        _end(db, subscription)
+
+
+def take_back(app: App, subscription: Subscription) -> None:
+    """Ends a subscription that should never have begun, which is not a change to undo."""
+    app.database.writing(lambda db: _end(db, subscription))
 
 
 def pause(app: App, subscription: Subscription) -> None:
     with app.database.write() as db:
+        _note(db, app, subscription.id)
         subscriptions.update(db, subscription.id, paused=True)
 
 
 def resume(app: App, subscription: Subscription) -> None:
     """Also gives a feed that answered 410 another chance."""
     with app.database.write() as db:
+        _note(db, app, subscription.id)
         subscriptions.update(db, subscription.id, paused=False)
         sources.restart(db, subscription.source.id, due_at=0)
 
@@ -118,7 +126,7 @@ def resume(app: App, subscription: Subscription) -> None:
 def change(app: App, subscription: Subscription, assignments: Sequence[str]) -> Subscription:
     """Applies all of the KEY=VALUE assignments, or none."""
     with app.database.write() as db:
-        old = subscriptions.get(db, subscription.id)
+        old = _note(db, app, subscription.id)
         new = reduce(options.apply, assignments, old)
         category = new.category if new.category == old.category else _category(db, app, new.category)
         subscriptions.update(db, old.id, own_title=new.own_title, category=category, every=new.every)
@@ -127,6 +135,32 @@ def change(app: App, subscription: Subscription, assignments: Sequence[str]) -> 
         if new.source.grant != old.source.grant:
             _regrant(db, app, old, new.source.grant)
         return subscriptions.get(db, old.id)
+
+
+def accept_offer(app: App, subscription: Subscription, url: str) -> Subscription:
+    """Switches to an address that the feed's site named. That does not make it the owner's own."""
+    with app.database.write() as db:
+        current = subscriptions.get(db, subscription.id)
+        _claim_address(db, app, current, urls.typed(url))
+        sources.relocate(db, current.source.id, url, current.source.grant.private)
+        sources.restart(db, current.source.id, time.time() + _RESERVED_FOR_CALLER)
+        subscriptions.update(db, current.id, reported=Report.ANSWERED, news_at=time.time())
+        return subscriptions.get(db, current.id)
+
+
+def rename_category(app: App, old: str, new: str) -> int:
+    """Returns how many feeds it moved."""
+    moved = 0
+    with app.database.write() as db:
+        for each in subscriptions.of_account(db, app.account.id):
+            category = each.category or categories.UNSORTED
+            if f"{category}/".lower().startswith(f"{old}/".lower()):
+                _note(db, app, each.id)
+                subscriptions.update(db, each.id, category=categories.clean(new + category[len(old) :]))
+                moved += 1
+    if not moved:
+        raise UserError(f"There is no category '{old}'.")
+    return moved
 
 
 @contextmanager
@@ -156,17 +190,38 @@ def _category(db: Connection, app: App, typed: str) -> str:
     return categories.Spellings(subscriptions.categories(db, app.account.id)).adopt(categories.clean(typed))
 
 
-def _start(db: Connection, app: App, feed: Listing, grant: Grant, ended: Subscription | None, due_at: float) -> int:
+def _start(
+    db: Connection, app: App, feed: Listing, grant: Grant, ended: Subscription | None, due_at: float
+) -> tuple[int, int]:
+    """Returns the ids of the subscription and of its source."""
     if ended:
-        subscription_id = ended.id
+        subscription_id, source_id = ended.id, ended.source.id
         sources.start_over(db, ended.source.id, grant, due_at)
     else:
         handle = messages.handle(grant.url, feed.title, app.account.message_key)
-        subscription_id = subscriptions.add(db, app.account.id, sources.add(db, grant, feed.site, due_at), handle)
+        source_id = sources.add(db, grant, feed.site, due_at)
+        subscription_id = subscriptions.add(db, app.account.id, source_id, handle)
         subscriptions.add_address(db, app.account.id, subscription_id, grant.url)
     choices = {"own_title": one_line(feed.title), "category": feed.category, "every": feed.every}
-    subscriptions.update(db, subscription_id, **choices, ended=False, paused=False, catch_up=False)
-    return subscription_id
+    subscriptions.update(
+        db, subscription_id, **choices, ended=False, paused=False, catch_up=False, news_at=None, reported=Report.WELL
+    )
+    journal.note(db, app.account.id, app.occasion, subscription_id, {"ended": True})
+    return subscription_id, source_id
+
+
+def _end(db: Connection, subscription: Subscription) -> None:
+    subscriptions.update(db, subscription.id, ended=True)
+    sources.start_over(db, subscription.source.id, Grant(subscription.source.grant.url), due_at=0)
+    sources.forget_response(db, subscription.source.id)
+
+
+def _note(db: Connection, app: App, subscription_id: int) -> Subscription:
+    """Remembers it as it is, for `undo`."""
+    current = subscriptions.get(db, subscription_id)
+    journal.expire(db)
+    journal.note(db, app.account.id, app.occasion, subscription_id, journal.snapshot(current))
+    return current
 
 
 def _regrant(db: Connection, app: App, old: Subscription, grant: Grant) -> None:
@@ -180,10 +235,14 @@ def _regrant(db: Connection, app: App, old: Subscription, grant: Grant) -> None:
         sources.set_grant(db, source.id, grant)
         sources.restart(db, source.id, due_at=0)
         return
-    other = subscriptions.at_address(db, app.account.id, grant.url)
-    if other and other.id != old.id:
+    _claim_address(db, app, old, grant.url)
+    sources.start_over(db, source.id, grant, due_at=0)
+
+
+def _claim_address(db: Connection, app: App, subscription: Subscription, url: str) -> None:
+    other = subscriptions.at_address(db, app.account.id, url)
+    if other and other.id != subscription.id:
         if not other.ended:
             raise UserError(f"That address belongs to {other.label}. Remove one of the two instead.")
-        subscriptions.merge(db, old, other)
-    subscriptions.add_address(db, app.account.id, old.id, grant.url)
-    sources.start_over(db, source.id, grant, due_at=0)
+        subscriptions.merge(db, subscription, other)
+    subscriptions.add_address(db, app.account.id, subscription.id, url)

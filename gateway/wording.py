@@ -1,8 +1,12 @@
 """Sentences that the command line, the log and control mail have in common."""
 
-from gateway import categories
+from collections import Counter
+
+from gateway import categories, durations
+from gateway.app import App
 from gateway.model import Subscription
 from gateway.refresh import Outcome
+from gateway.state import outbox
 from gateway.subscriptions import Imported
 
 
@@ -26,7 +30,7 @@ def already_subscribed(subscription: Subscription) -> str:
 def subscribed(asked: Subscription, outcome: Outcome | None) -> str:
     """Ends by introducing `outcome.other_feeds`, if there are any."""
     if outcome is None:
-        return f"Subscribed to {asked.label}. It will be fetched when it is due."
+        return f"Subscribed to {asked.label}. Its first fetch has not ended yet."
     found = outcome.subscription
     if outcome.no_such_feed:
         return f"Not subscribed to {asked.url}: {outcome.error}."
@@ -60,3 +64,36 @@ def state(subscription: Subscription) -> str:
 def trouble(subscription: Subscription) -> str:
     """Empty for a feed that needs no attention."""
     return "paused" if subscription.paused else subscription.source.error
+
+
+def moved(subscription: Subscription) -> str:
+    return f"New items of {subscription.title} will go to {categories.folder(subscription.category)}."
+
+
+def held_back(subscription: Subscription) -> str:
+    return f"{subscription.label} was not fetched: {trouble(subscription) or 'its server asked for a pause'}."
+
+
+def standing(subscription: Subscription) -> str:
+    if subscription.ended:
+        return f"{subscription.label} is not subscribed."
+    every = f", every {durations.spell(subscription.every)}" if subscription.every else ""
+    paused = "paused, " if subscription.paused else ""
+    return f"{subscription.label} is {paused}in {categories.folder(subscription.category)}{every}."
+
+
+def tally(feeds: list[Subscription]) -> str:
+    states = ", ".join(f"{number} {name}" for name, number in Counter(map(state, feeds)).most_common())
+    return count(len(feeds), "feed") + (f": {states}." if states else ".")
+
+
+def outbox_lines(app: App) -> list[str]:
+    with app.database.read() as db:
+        waiting, error = outbox.count(db, app.account.id), outbox.destination(db, app.account.id).error
+        refusals = Counter(outbox.refusals(db, app.account.id))
+    lines = [
+        f"{count(waiting, 'message')} waiting for {app.remote or app.maildir.root}" + (f": {error}." if error else ".")
+    ]
+    for (folder, words), number in refusals.items():
+        lines.append(f"{count(number, 'message')} for {folder or 'the inbox'} set aside: {words}.")
+    return lines + ["To try those again, run: feedpost fetch --retry-refused"] * bool(refusals)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gateway import accounts
 from gateway.app import App
+from gateway.control import authority
 from gateway.errors import UserError
 from gateway.settings import Listener
 from mailstore.access.gate import is_loopback
@@ -83,6 +84,7 @@ def facts(app: App) -> dict[str, object]:
         "password": accounts.password(app.home),
         "address": app.account.address,
         "control_address": settings.control.address,
+        "secret_address": authority.secret_address(app),
         "maildir": str(app.maildir.root),
     }
     for name, listener in (("imap", settings.imap), ("smtp", settings.smtp), ("nntp", settings.nntp)):
@@ -95,6 +97,20 @@ def facts(app: App) -> dict[str, object]:
 
 
 def instructions(app: App, show_password: bool) -> str:
+    text = _for_remote(app) if app.remote else _for_built_in(app, show_password)
+    if app.settings.control.from_outside and show_password:
+        text += f"\nFrom outside, commands go to {authority.secret_address(app)}. Keep that address to yourself."
+    return text
+
+
+def _for_remote(app: App) -> str:
+    return (
+        f"Items go to {app.remote}.\n"
+        f"To give a command, save a draft in {app.folder_name('Control')}: try 'help', or attach an OPML file."
+    )
+
+
+def _for_built_in(app: App, show_password: bool) -> str:
     password = accounts.password(app.home) or "unknown; 'feedpost account --new-password' makes a new one"
     rows = [
         ("Email address", app.account.address),

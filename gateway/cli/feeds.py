@@ -98,11 +98,11 @@ def remove(context: typer.Context, feed: FeedName) -> None:
 @program.command()
 def move(context: typer.Context, feed: FeedName, category: Annotated[str, typer.Argument(metavar="CATEGORY")]) -> None:
     """Send a feed's future items to another folder."""
-    from gateway import categories, subscriptions
+    from gateway import subscriptions, wording
 
     app = open_app(context)
     moved = subscriptions.change(app, subscriptions.find(app, feed), [f"category={category}"])
-    say(f"New items of {moved.title} will go to {categories.folder(moved.category)}.")
+    say(wording.moved(moved))
 
 
 @program.command()
@@ -142,3 +142,11 @@ def set_(
     app = open_app(context)
     changed = subscriptions.change(app, subscriptions.find(app, feed), assignments)
     say(f"Changed {', '.join(each.partition('=')[0] for each in assignments)} of {changed.label}.")
+
+
+@program.command("undo")
+def undo_(context: typer.Context) -> None:
+    """Take back the last change to your subscriptions."""
+    from gateway import undo, wording
+
+    say("\n  ".join(["Undone.", *map(wording.standing, undo.undo(open_app(context)))]))

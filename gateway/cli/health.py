@@ -1,7 +1,6 @@
 """How `list` and `status` present the feeds."""
 
 import time
-from collections import Counter
 from datetime import UTC, datetime
 
 from gateway import categories, durations, subscriptions, wording
@@ -35,9 +34,13 @@ def list_row(app: App, feed: Subscription) -> tuple[str, ...]:
 
 
 def show_as_json(app: App) -> None:
-    waiting, error = _outbox(app)
-    feeds = [describe(app, each) for each in subscriptions.listing(app)]
-    show_json({"feeds": feeds, "outbox": {"waiting": waiting, "error": error or None}})
+    with app.database.read() as db:
+        mail = {
+            "waiting": outbox.count(db, app.account.id),
+            "error": outbox.destination(db, app.account.id).error or None,
+            "set_aside": [{"folder": folder, "error": words} for folder, words in outbox.refusals(db, app.account.id)],
+        }
+    show_json({"feeds": [describe(app, each) for each in subscriptions.listing(app)], "outbox": mail})
 
 
 def show(app: App) -> None:
@@ -48,16 +51,7 @@ def show(app: App) -> None:
     for feed in feeds:
         if feed.source.error:
             say(f"{feed.label}: {feed.source.error}.")
-    states = ", ".join(f"{number} {state}" for state, number in Counter(map(wording.state, feeds)).most_common())
-    waiting, error = _outbox(app)
-    say(wording.count(len(feeds), "feed") + (f": {states}." if states else "."))
-    say(f"{wording.count(waiting, 'message')} waiting" + (f": {error}." if error else "."))
-
-
-def _outbox(app: App) -> tuple[int, str]:
-    with app.database.read() as db:
-        waiting = outbox.count(db, app.account.id)
-        return waiting, outbox.destination(db, app.account.id).error if waiting else ""
+    say("\n".join([wording.tally(feeds), *wording.outbox_lines(app)]))
 
 
 def _status_row(feed: Subscription) -> tuple[str, ...]:

@@ -2,20 +2,26 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import typer
 
-from gateway import wording
+from gateway import health, wording
 from gateway.app import App
 from gateway.cli import terminal
 from gateway.cli.program import Exit
-from gateway.deliver import Delivery, deliver
+from gateway.control.desk import Desk
+from gateway.control.folders import Entrances
+from gateway.deliver.destination import Destination
+from gateway.deliver.report import Delivery
 from gateway.model import Subscription
 from gateway.polling import Poller
 from gateway.refresh import Outcome
+from mailstore.remote.account import RemoteError
 
 _DELIVERY_PERIOD = 0.5
+
+_Polling = Callable[[Poller], Awaitable[Sequence[Outcome | None]]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +31,8 @@ class Pass:
 
 
 def fetch_due(app: App, everything: bool) -> Pass:
+    """Also answers the Control and Unsubscribe folders, for those who run no `serve`."""
+
     async def poll(poller: Poller) -> Sequence[Outcome | None]:
         polls = await poller.start_due(everything)
         with terminal.progress(len(polls)) as step:
@@ -32,7 +40,7 @@ def fetch_due(app: App, everything: bool) -> Pass:
                 each.add_done_callback(lambda _: step())
             return await asyncio.gather(*polls)
 
-    return asyncio.run(_run(app, poll))
+    return asyncio.run(_run(app, poll, with_chores=True))
 
 
 def fetch_one(app: App, subscription: Subscription) -> Pass:
@@ -44,19 +52,43 @@ def first_fetch(app: App, subscription: Subscription) -> Pass:
 
 
 def exit_if_mail_waits(result: Pass) -> None:
-    if result.delivery.error:
-        waiting = wording.count(result.delivery.waiting, "message")
-        terminal.complain(f"{waiting} still to deliver: {result.delivery.error}. Nothing is lost; run 'fetch' again.")
+    delivery = result.delivery
+    if delivery.set_aside:
+        terminal.complain(f"The server refused {wording.count(delivery.set_aside, 'message')}. 'status' says why.")
+    if delivery.error:
+        waiting = wording.count(delivery.waiting, "message")
+        terminal.complain(f"{waiting} still to deliver: {delivery.error}. Nothing is lost; run 'fetch' again.")
         raise typer.Exit(Exit.MAIL_WAITING)
 
 
-async def _run(app: App, poll: Callable[[Poller], Awaitable[Sequence[Outcome | None]]]) -> Pass:
-    delivered = 0
-    async with Poller(app) as poller:
+async def _run(app: App, poll: _Polling, with_chores: bool = False) -> Pass:
+    rounds: list[Delivery] = []
+    async with Destination(app) as destination, Poller(app) as poller:
+        trouble = await _answer_folders(app, poller, destination) if with_chores else ""
         polling = asyncio.ensure_future(poll(poller))
         while not (await asyncio.wait([polling], timeout=_DELIVERY_PERIOD))[0]:
-            delivered += (await asyncio.to_thread(deliver, app)).delivered
-    delivery = deliver(app)
-    if delivered or delivery.delivered:
+            if not trouble and not any(each.error for each in rounds):  # a server in trouble is not hammered
+                rounds.append(await destination.deliver())
+        await poller.finish()
+        if with_chores:
+            await health.review(app, poller.retriever)
+        rounds.append(await destination.deliver())
+        if rounds[-1].set_aside and not rounds[-1].error:
+            rounds.append(await destination.deliver())  # the notice about it
+        if with_chores and app.remote and not rounds[-1].error:
+            destination.note("" if rounds[-1].delivered else trouble)
+    if any(each.delivered for each in rounds):
         app.database.release_space()
+    delivery = replace(rounds[-1], set_aside=sum(each.set_aside for each in rounds))
     return Pass([outcome for outcome in polling.result() if outcome], delivery)
+
+
+async def _answer_folders(app: App, poller: Poller, destination: Destination) -> str:
+    desk, trouble = Desk(app, poller), ""
+    try:
+        await Entrances(app, desk, destination).look()
+    except (RemoteError, OSError) as error:
+        trouble = str(error)
+    while await desk.answer_next():
+        pass
+    return trouble

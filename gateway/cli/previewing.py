@@ -28,7 +28,7 @@ def show(app: App, url: str) -> None:
     say(f"{sender.title} ({result.response.url}): {wording.count(len(judged), 'item')}{remark}\n")
     if judged:
         show_table(("Date", "Subject", "Would be"), map(_row, judged))
-        say(f"\nThe first message reads:\n\n{article.write(judged[0].item, sender.title, '').text}")
+        say(f"\nThe first message reads:\n\n{article.write(judged[0].item, sender.title).text}")
 
 
 def _row(entry: filing.Judged) -> tuple[str, ...]:

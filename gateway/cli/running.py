@@ -37,12 +37,16 @@ def fetch(
         str | None, typer.Argument(metavar="[FEED]", help=f"Only this feed, due or not. {FEED_HELP}")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Also feeds that are not due yet.")] = False,
+    retry_refused: Annotated[bool, typer.Option("--retry-refused", help="Also mail that was set aside.")] = False,
 ) -> None:
     """Poll the feeds that are due, once. Under cron, success is silent."""
     from gateway import subscriptions, wording
     from gateway.cli import passes
+    from gateway.state import outbox
 
     app = open_app(context)
+    if retry_refused:
+        app.database.writing(lambda db: outbox.retry_refused(db, app.account.id))
     chosen = None if feed is None else subscriptions.find(app, feed)
     result = passes.fetch_one(app, chosen) if chosen else passes.fetch_due(app, everything)
     watched = sys.stdout.isatty()
@@ -52,8 +56,7 @@ def fetch(
             complain(wording.failed(outcome))
     held_back = chosen is not None and not result.outcomes
     if chosen and held_back:
-        reason = wording.trouble(chosen) or "its server asked for a pause"
-        complain(f"{chosen.label} was not fetched: {reason}. 'feedpost status' says more.")
+        complain(wording.held_back(chosen))
     elif watched:
         news = wording.count(sum(outcome.new for outcome in result.outcomes), "new item")
         checked = wording.count(len(result.outcomes), "feed")
@@ -69,6 +72,7 @@ def account(
     as_json: AsJson = False,
     client: Annotated[str, typer.Option(metavar="neomutt|mbsync", help="Print its configuration file.")] = "",
     new_password: Annotated[bool, typer.Option("--new-password", help="Replace the password first.")] = False,
+    new_secret: Annotated[bool, typer.Option("--new-secret", help="Replace the control secret first.")] = False,
 ) -> None:
     """Show what to type into a mail client."""
     from gateway import accounts
@@ -77,9 +81,21 @@ def account(
     app = open_app(context)
     if new_password:
         accounts.renew_password(app.database, app.home, app.account)
+    if new_secret:
+        accounts.renew_secret(app.database, app.account)
     if client:
         say(connecting.configuration(app, client))
     elif as_json:
         show_json(connecting.facts(app))
     else:
         say(connecting.instructions(app, show_password=True))
+
+
+@program.command("test-account")
+def test_account(context: typer.Context) -> None:
+    """Try the remote account in deliver.url, and say what is wrong."""
+    import asyncio
+
+    from gateway.cli import probing
+
+    asyncio.run(probing.run(open_app(context)))

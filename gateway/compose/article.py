@@ -20,11 +20,15 @@ class Article:
     html: str
 
 
-def write(item: Item, feed_title: str, language: str) -> Article:
+def write(item: Item, feed_title: str, language: str = "", closing: str = "") -> Article:
     content = cleaning.clean(item.html, item.base)
     byline = _byline(item, feed_title)
     attached = [each for each in item.enclosures[:_MAX_ENCLOSURES] if not _is_shown(each, content)]
-    return Article(_text(item, byline, content, attached), _html(item, byline, content, attached, language))
+    text, html = _text(item, byline, content, attached), _html(item, byline, content, attached)
+    if closing:
+        text += f"\n\n-- \n{closing}"
+        html += f'\n<p lang="en" dir="ltr" style="{page.MUTED}">{escape(closing)}</p>'
+    return Article(text, page.document(html, language))
 
 
 def _byline(item: Item, feed_title: str) -> list[str]:
@@ -49,7 +53,7 @@ def _text(item: Item, byline: list[str], content: str, attached: list[Enclosure]
     return "\n\n".join(filter(None, blocks))
 
 
-def _html(item: Item, byline: list[str], content: str, attached: list[Enclosure], language: str) -> str:
+def _html(item: Item, byline: list[str], content: str, attached: list[Enclosure]) -> str:
     pictures = [each for each in attached if enclosures.kind(each) == "image"]
     files = [each for each in attached if each not in pictures]
     title = escape(item.title)
@@ -65,7 +69,7 @@ def _html(item: Item, byline: list[str], content: str, attached: list[Enclosure]
         *(f'<p><img src="{escape(each.url)}" alt=""></p>' for each in pictures),
         _footer(item),
     ]
-    return page.document("\n".join(filter(None, blocks)), language)
+    return "\n".join(filter(None, blocks))
 
 
 def _file(enclosure: Enclosure) -> str:

@@ -23,6 +23,18 @@ class Sender:
     language: str
     reader_address: str
     control_address: str
+    takes_mail: bool = True
+    """Whether a reply reaches the control address."""
+    unsubscribe_folder: str = "Unsubscribe"
+
+    @property
+    def unsubscribe_link(self) -> str:
+        return f"mailto:{self.control_address}?subject=unsubscribe%20{self.handle}" if self.takes_mail else ""
+
+    @property
+    def unsubscribe_advice(self) -> str:
+        reply = "reply with “unsubscribe”, or " if self.takes_mail else ""
+        return f"To end this feed, {reply}move this message to the folder {self.unsubscribe_folder}."
 
 
 def handle(url: str, title: str, key: bytes) -> str:
@@ -50,7 +62,7 @@ def subject(item: Item) -> str:
 def for_item(item: Item, sender: Sender, identifier: str, sent: float) -> bytes:
     language = (item.language or sender.language).strip().replace("_", "-")
     language = language if _LANGUAGE.fullmatch(language) else ""
-    body = article.write(item, sender.title, language)
+    body = article.write(item, sender.title, language, sender.unsubscribe_advice)
     link, name = mime.link(item.link), mime.phrase(sender.title)
     headers = {
         "From": f"{name} <{sender.handle}@{DOMAIN}>",
@@ -60,6 +72,7 @@ def for_item(item: Item, sender: Sender, identifier: str, sent: float) -> bytes:
         "Date": formatdate(sent).replace("-0000", "+0000"),
         "Message-ID": identifier,
         "List-Id": f"{name} <{sender.handle}.{DOMAIN}>",
+        "List-Unsubscribe": sender.unsubscribe_link and f"<{sender.unsubscribe_link}>",
         "Content-Base": link,
         "Archived-At": link and f"<{link}>",
         "Keywords": mime.phrases(item.tags[:_MAX_KEYWORDS]),

@@ -1,7 +1,9 @@
 """The product's own mail: the welcome, and answers to commands."""
 
+import email.policy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from email.parser import BytesHeaderParser
 from email.utils import formatdate
 from html import escape
 
@@ -32,6 +34,8 @@ class Notice:
     attachments: Sequence[Attachment] = ()
     in_reply_to: str = ""
     """A valid Message-ID."""
+    ancestors: Sequence[str] = ()
+    """Those before it in its thread, oldest first."""
 
 
 def write(notice: Notice, identifier: str, sent: float, reader_address: str, control_address: str) -> bytes:
@@ -42,7 +46,7 @@ def write(notice: Notice, identifier: str, sent: float, reader_address: str, con
         "Date": formatdate(sent).replace("-0000", "+0000"),
         "Message-ID": identifier,
         "In-Reply-To": notice.in_reply_to,
-        "References": notice.in_reply_to,
+        "References": "\n ".join(dict.fromkeys(filter(None, (*notice.ancestors, notice.in_reply_to)))),
         "Auto-Submitted": "auto-replied" if notice.in_reply_to else "auto-generated",
     }
     text = "\n\n".join(map(_text, notice.sections))
@@ -50,6 +54,10 @@ def write(notice: Notice, identifier: str, sent: float, reader_address: str, con
     body = mime.multipart("alternative", [mime.text_part("plain", text), mime.text_part("html", html)])
     files = [mime.attachment(each.file_name, each.media_type, each.content) for each in notice.attachments]
     return mime.message(headers, mime.multipart("mixed", [body, *files]) if files else body)
+
+
+def subject_of(message: bytes) -> str:
+    return str(BytesHeaderParser(policy=email.policy.default).parsebytes(message)["Subject"])
 
 
 def _text(section: Section) -> str:

@@ -2,19 +2,20 @@
 
 import asyncio
 import logging
-import secrets
-import time
+from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from gateway import posting
 from gateway.app import App
-from gateway.compose import messages, notices
+from gateway.compose import messages
 from gateway.compose.notices import Notice, Section
 from gateway.control import actions, reading, texts
+from gateway.control.actions import Answer
 from gateway.errors import StorageError
-from gateway.model import Letter
 from gateway.polling import Poller
-from gateway.state import accounts, outbox, subscriptions
+from gateway.state import accounts, conversations, subscriptions
+from mailstore.maildir.locks import locked
 
 log = logging.getLogger(__name__)
 
@@ -28,43 +29,49 @@ class Desk:
         with self._app.database.write() as db:
             if accounts.mark_welcomed(db, self._app.account.id):
                 has_feeds = bool(subscriptions.categories(db, self._app.account.id))
-                self._file(db, texts.welcome(self._app.settings.control.address, has_feeds))
+                posting.post(db, self._app, texts.welcome(self._app, has_feeds))
 
-    def accept(self, content: bytes) -> None:
+    def accept(self, content: bytes, key: str | None = None) -> None:
         """The sender's authority has been checked. Once this returns, the request survives a crash."""
         with self._app.database.write() as db:
-            accounts.add_request(db, self._app.account.id, content)
+            conversations.add_request(db, self._app.account.id, content, key)
 
     async def answer_next(self) -> bool:
         """False if none is waiting. A request cut short by a crash is run again, which every command can bear."""
-        if not (waiting := await asyncio.to_thread(self._oldest)):
+        if not await asyncio.to_thread(self._oldest):
             return False
-        request_id, content = waiting
-        await asyncio.to_thread(self._close, request_id, await self._answer(content))
+        lock = locked(self._app.home.path, "control")
+        try:
+            lock.acquire(timeout=0)
+        except TimeoutError:
+            return False  # another process is answering
+        try:
+            if waiting := await asyncio.to_thread(self._oldest):
+                await self._answer(*waiting)
+        finally:
+            lock.release()
         return True
 
-    async def _answer(self, content: bytes) -> Notice | None:
+    async def _answer(self, request_id: int, taken_at: float, content: bytes) -> None:
+        # The answer's Message-ID names the occasion, so that a reply to it can undo just that.
+        app = replace(self._app, occasion=messages.message_id(self._app.account.message_key, request_id, taken_at))
         try:
             request = await asyncio.to_thread(reading.read, content)
-            return None if request.is_automatic else await actions.carry_out(self._app, self._poller, request)
+            answer = None if request.is_automatic else await actions.carry_out(app, self._poller, request)
         except StorageError:
             raise
         except Exception as error:  # or this one message would block every later one
             log.debug("While answering a control message", exc_info=True)
             problem = f"Your message could not be read ({type(error).__name__}). Send it again as plain text."
-            return Notice("Your message to feedpost", [Section(problem)])
+            answer = Answer(Notice("Your message to feedpost", [Section(problem)], (), reading.message_id_of(content)))
 
-    def _oldest(self) -> tuple[int, bytes] | None:
-        with self._app.database.read() as db:
-            return accounts.oldest_request(db, self._app.account.id)
+        def close(db: Connection) -> None:
+            if conversations.close_request(db, request_id) and answer:
+                posting.post(db, app, answer.notice, app.occasion)
+                if answer.about and subscriptions.exists(db, answer.about):
+                    conversations.note_topic(db, app.account.id, app.occasion, answer.about)
 
-    def _close(self, request_id: int, answer: Notice | None) -> None:
-        with self._app.database.write() as db:
-            if accounts.remove_request(db, request_id) and answer:
-                self._file(db, answer)
+        await asyncio.to_thread(app.database.writing, close)
 
-    def _file(self, db: Connection, notice: Notice) -> None:
-        account, now = self._app.account, time.time()
-        message_id = messages.message_id(account.message_key, secrets.token_hex())
-        content = notices.write(notice, message_id, now, account.address, self._app.settings.control.address)
-        outbox.add(db, account.id, [Letter("", message_id, now, content)])
+    def _oldest(self) -> tuple[int, float, bytes] | None:
+        return self._app.database.reading(lambda db: conversations.oldest_request(db, self._app.account.id))

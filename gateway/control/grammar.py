@@ -1,45 +1,47 @@
-"""Reads commands from a subject and from lines that a mail client may have wrapped."""
+"""Reads commands from a subject and from the lines of a body."""
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from gateway.control import wrapping
+from gateway.control.wrapping import STARTS_WITH_ADDRESS
 from gateway.urls import without_logins
 
 MAX_LINES = 2000
-_MAX_LINE = 10000
-_WRAP_COLUMNS = range(64, 81)
+QUOTES = "\"'“”‘’„«»"
 
-_VERBS = {"subscribe": "subscribe", "add": "subscribe", "unsubscribe": "unsubscribe", "remove": "unsubscribe"}
-_BARE_VERBS = {
-    "list": "list",
+_ALONE = {
+    **{verb: verb for verb in ("list", "status", "export", "undo", "help", "use it")},
     "list feeds": "list",
-    "export": "export",
     "export opml": "export",
-    "help": "help",
+    "switch": "use it",
 }
-_ADDRESS = r"(?:(?:https?|feed(?::https?)?)://[^\s<>]+|(?:[\w-]+\.)+[^\W\d_]{2,}(?::\d+)?(?:/[^\s<>]*)?|[\w.-]+:\d+(?:/[^\s<>]*)?)"
-_STARTS_WITH_ADDRESS = re.compile(r"<?(?:(?:https?|feed)://|www\.)", re.IGNORECASE)
-_VERB = re.compile(r"(?:please,? )?([^\W\d_]+)(?::| |$) ?(.*)", re.IGNORECASE)
+_ON_A_FEED = ("unsubscribe", "pause", "resume", "refresh", "raw", "move", "rename", "set")
+_SYNONYMS = {"add": "subscribe", "remove": "unsubscribe"}  # these also start sentences, so they need an address
+VERBS = ("subscribe", *_ON_A_FEED, "starter", "list", "status", "export", "undo", "help")
+
+_ADDRESS = (
+    r"(?:https?|feed(?::https?)?)://[^\s<>]+"
+    r"|(?:[\w-]++\.)+[^\W\d_]{2,}(?::\d+)?(?:/[^\s<>]*)?|[\w.-]+:\d+(?:/[^\s<>]*)?"
+)
+_VERB = re.compile(r"(?:please,? )?([^\W\d_]+)(?::| |[.!]?$) ?(.*)", re.IGNORECASE)
 _BRACKETED = re.compile(r"<(?:url:)?((?:https?|feed)://[^<>]*)>", re.IGNORECASE)
-_BROKEN_BRACKET = re.compile(r"<(?:https?|feed)://[^<>]*$", re.IGNORECASE)
 _TARGET = re.compile(rf"[\"'“‘(<]?({_ADDRESS})>?(?= |$)", re.IGNORECASE)
-_CLAUSE = re.compile(r"(?:in|into|every)(?: |$)", re.IGNORECASE)
 _INTERVAL = r"every ((?:\d[\d.]* ?[a-z]+ ?){1,4}|\d+|hour|day|week)\.?"
 _EVERY_LAST = re.compile(rf"(?:^| ){_INTERVAL}$", re.IGNORECASE)
 _EVERY_FIRST = re.compile(rf"{_INTERVAL}(?= (?:in|into) )", re.IGNORECASE)
 _CATEGORY = re.compile(r"(?:in|into) (?:(?:category|folder) )?(.+)", re.IGNORECASE)
-_SIGN_OFFS = ("thanks", "thank", "cheers", "regards", "best", "bye")
-_BULLET = re.compile(r"^(?:[-*•]|\d{1,3}[.)]) ")
-_COURTESY = re.compile(r"(?:,? (?:please|thanks|thank you))?[.!]?$", re.IGNORECASE)
-_QUOTES = "\"'“”‘’„«»"
+_COURTESY = re.compile(r"(?:(?:^|,? )(?:please|thanks|thank you))?[.!]?$", re.IGNORECASE)
+_FILLER = re.compile(r"^(?:me(?: |$))?(?:(?:to|from)(?: |$))?(?:this(?: feed)?$)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Command:
     verb: str
     target: str = ""
+    """All that follows the verb, but for the clauses of `subscribe`."""
     category: str = ""
     every: str = ""
 
@@ -51,131 +53,119 @@ class Parsed:
     """Lines that look meant as commands, each with advice."""
 
 
-def parse(subject: str, lines: Sequence[str], has_files: bool = False) -> Parsed:
-    parsed = Parsed()
+def parse(subject: str, lines: Sequence[str], has_files: bool = False, has_topic: bool = False) -> Parsed:
+    """`has_topic` says that the mail replies to one about a feed, so that a command need not name it."""
+    reader = _Reader(has_topic)
+    reader.read(subject)
+    reader.read("")
+    for statement in wrapping.statements(lines[:MAX_LINES], (*VERBS, *_SYNONYMS)):
+        reader.read(statement)
+    parsed = reader.result(has_files)
     if len(lines) > MAX_LINES:
         parsed.mistakes.append(f"Only the first {MAX_LINES} lines were read. Send a long list as an OPML file.")
-    statements = [subject, *_unwrapped([_BULLET.sub("", line[:_MAX_LINE]) for line in lines[:MAX_LINES]])]
-    unclaimed: list[Command] = []
-    heading = ""  # a verb on a line of its own applies to the feeds below it
-    follows_subscribe = False
-    for statement in statements:
-        before = len(parsed.commands)
-        if verb := _BARE_VERBS.get(statement.lower().removeprefix("please ").rstrip(".!? ")):
-            parsed.commands.append(Command(verb))
-        elif _STARTS_WITH_ADDRESS.match(statement):
-            if command := _command(heading or "subscribe", statement, parsed):
-                is_meant = heading or follows_subscribe or command.category or command.every
-                (parsed.commands if is_meant else unclaimed).append(command)
-        elif heading == "unsubscribe" and statement and not parsed.commands and not _names_a_verb(statement):
-            parsed.commands.append(Command(heading, statement.strip(_QUOTES)))
-        elif statement:
-            heading = _statement(statement, parsed) or ("" if parsed.commands else heading)
-        follows_subscribe = (
-            statement is not subject and len(parsed.commands) > before and parsed.commands[-1].verb == "subscribe"
-        )
-    # Next to anything else, an address on its own is more likely a signature than an order.
-    if not (parsed.commands or parsed.mistakes or has_files):
-        parsed.commands = unclaimed
-        if heading:
-            parsed.mistakes.append(f"'{heading}' needs a feed after it, as in: {heading} https://example.org/feed")
-    parsed.commands = list(dict.fromkeys(parsed.commands))
     return parsed
 
 
-def _statement(statement: str, parsed: Parsed) -> str:
-    """Returns the verb, if it stands alone."""
-    if not (match := _VERB.match(statement)):
-        return ""
-    word, rest = match[1].lower(), re.sub(r"^(?:me )?(?:to|from)(?: |$)", "", match[2], flags=re.IGNORECASE)
-    if word == "starter":
-        parsed.commands.append(Command(word, rest.lower().removeprefix("list ").strip(_QUOTES + ".")))
-        return ""
-    has_address = "://" in rest or _TARGET.match(rest)
-    if word in _VERBS and not rest:
-        return _VERBS[word]
-    if word in _VERBS and (has_address or word == _VERBS[word]):  # "add" and "remove" also start sentences
-        if command := _command(_VERBS[word], rest, parsed):
-            parsed.commands.append(command)
-    elif has_address or not rest:
-        meant = difflib.get_close_matches(word, [*_VERBS, *_BARE_VERBS], n=1, cutoff=0.75)
-        if meant and meant != [word]:
-            parsed.mistakes.append(f"There is no command '{word}'. Did you mean '{meant[0]}'?")
-    return ""
+class _Reader:
+    def __init__(self, has_topic: bool) -> None:
+        self._has_topic = has_topic
+        self._parsed = Parsed()
+        self._fallback = Parsed()
+        """What counts only if there is nothing else: a lone address may be a signature, and a typo may be prose."""
+        self._heading = ""  # a verb on a line of its own applies to the feeds below it
+        self._follows_subscribe = False
+
+    def read(self, statement: str) -> None:
+        commands = self._parsed.commands
+        before = len(commands)
+        if verb := _ALONE.get(_COURTESY.sub("", statement.lower().removeprefix("please ").strip(QUOTES + "? "))):
+            commands.append(Command(verb))
+        elif STARTS_WITH_ADDRESS.match(statement):
+            self._address(statement)
+        elif (
+            self._heading == "unsubscribe"
+            and statement
+            and not commands
+            and wrapping.first_word(statement) not in VERBS
+        ):
+            commands.append(Command(self._heading, statement.strip(QUOTES)))
+        elif statement:
+            self._heading = "" if commands else self._heading
+            self._sentence(statement[1:-1] if statement[0] in QUOTES and statement[-1] in QUOTES else statement)
+        self._follows_subscribe = len(commands) > before and commands[-1].verb == "subscribe"
+
+    def result(self, has_files: bool) -> Parsed:
+        parsed = self._parsed
+        if not (parsed.commands or parsed.mistakes or has_files):
+            parsed = Parsed(self._fallback.commands) if self._fallback.commands else self._fallback
+            if self._heading:
+                parsed.mistakes.append(f"'{self._heading}' needs a feed after it: {self._heading} https://example.org")
+        return Parsed(list(dict.fromkeys(parsed.commands)), parsed.mistakes)
+
+    def _address(self, statement: str) -> None:
+        if self._heading == "unsubscribe":
+            self._parsed.commands.append(Command(self._heading, _unlinked(statement)))
+        elif command := _subscription(statement, self._parsed if self._heading else self._fallback):
+            is_meant = self._heading or self._follows_subscribe or command.category or command.every
+            (self._parsed if is_meant else self._fallback).commands.append(command)
+
+    def _sentence(self, statement: str) -> None:
+        if not (match := _VERB.match(statement)):
+            return
+        verb, rest = match[1].lower(), match[2]
+        has_address = "://" in rest or _TARGET.match(_FILLER.sub("", rest))
+        verb = _SYNONYMS[verb] if verb in _SYNONYMS and has_address else verb
+        if verb in ("subscribe", "unsubscribe"):
+            rest = _FILLER.sub("", rest if has_address else _COURTESY.sub("", rest))
+            if not rest and not (self._has_topic and verb == "unsubscribe"):
+                self._heading = verb
+                return
+        if verb == "subscribe":
+            self._parsed.commands += filter(None, [_subscription(rest, self._parsed)])
+        elif verb == "starter":
+            self._parsed.commands.append(Command(verb, rest.lower().removeprefix("list ").strip(QUOTES + ".")))
+        elif verb in _ON_A_FEED:
+            rest = _unlinked(rest if verb == "set" else _COURTESY.sub("", rest))
+            self._parsed.commands.append(
+                Command(verb, rest if verb in ("move", "rename", "set") else rest.strip(QUOTES))
+            )
+        elif verb not in (*VERBS, *_SYNONYMS) and (meant := difflib.get_close_matches(verb, VERBS, n=1, cutoff=0.75)):
+            advice = f"There is no command '{verb}'. Did you mean '{meant[0]}'?"
+            (self._parsed if has_address else self._fallback).mistakes.append(advice)
 
 
-def _command(verb: str, rest: str, parsed: Parsed) -> Command | None:
-    if link := _BRACKETED.search(rest):  # what stands before it is the link's text
-        text = rest[: link.start()].strip()
-        # Outlook points every link at its own checker, so an address that is written out in full wins.
-        is_written_out = re.fullmatch(r"https?://[^\s…]+(?<!\.\.\.)", text)
-        target, rest = text if is_written_out else link[1].replace(" ", ""), rest[link.end() :].strip()
-    elif address := _TARGET.match(rest):
-        target, rest = _without_punctuation(address[1]), rest[address.end() :].strip()
-    elif verb == "unsubscribe":
-        return Command(verb, rest.strip(_QUOTES))
+def _unlinked(text: str) -> str:
+    """Clients follow the text of a link with its address, in brackets."""
+    link = _BRACKETED.search(text)
+    return _link_target(text, link) + text[link.end() :] if link else text
+
+
+def _link_target(text: str, link: re.Match[str]) -> str:
+    shown = text[: link.start()].strip()
+    # Outlook points every link at its own checker, so an address that is written out in full wins.
+    return shown if re.fullmatch(r"https?://[^\s…]+(?<!\.\.\.)", shown) else link[1].replace(" ", "")
+
+
+def _subscription(text: str, parsed: Parsed) -> Command | None:
+    if link := _BRACKETED.search(text):
+        target, rest = _link_target(text, link), text[link.end() :]
+    elif address := _TARGET.match(text):
+        target, rest = _without_punctuation(address[1]), text[address.end() :]
     else:
-        parsed.mistakes.append(
-            f"'subscribe {without_logins(rest)[:100]}' needs a web address, as in: subscribe https://example.org"
-        )
+        shown = without_logins(text)[:100]
+        parsed.mistakes.append(f"'subscribe {shown}' needs a web address, as in: subscribe https://example.org")
         return None
-    rest = _COURTESY.sub("", rest)
-    every = _EVERY_FIRST.match(rest) or _EVERY_LAST.search(rest)
-    if every:
+    rest = _COURTESY.sub("", rest.strip())
+    if every := _EVERY_FIRST.match(rest) or _EVERY_LAST.search(rest):
         rest = (rest[: every.start()] + rest[every.end() :]).strip()
     category = _CATEGORY.match(rest)
-    if rest and not category and not re.fullmatch(r"\W*(?:please|thanks|thank you)?\W*", rest, re.IGNORECASE):
-        parsed.mistakes.append(
-            f"'{without_logins(rest)[:100]}' is not understood. Write: subscribe ADDRESS in CATEGORY every 2h"
-        )
+    if not category and re.search(r"\w", rest):
+        shown = without_logins(rest)[:100]
+        parsed.mistakes.append(f"'{shown}' is not understood. Write: subscribe ADDRESS in CATEGORY every 2h")
         return None
-    return Command(verb, target, category[1].strip(_QUOTES) if category else "", every[1] if every else "")
+    return Command("subscribe", target, category[1].strip(QUOTES) if category else "", every[1] if every else "")
 
 
 def _without_punctuation(address: str) -> str:
-    address = address.rstrip(".,;!" + _QUOTES)
+    address = address.rstrip(".,;!" + QUOTES)
     return address.removesuffix(")") if address.count(")") > address.count("(") else address
-
-
-def _unwrapped(lines: Sequence[str]) -> Iterator[str]:
-    statement, last = "", ""
-    for line in lines:
-        if line and statement and len(statement) < _MAX_LINE and _continues(statement, last, line):
-            statement += ("" if _is_rest_of_address(last, line) else " ") + line
-        else:
-            yield statement
-            statement = line
-        last = line
-    yield statement
-
-
-def _names_a_verb(line: str) -> bool:
-    return line.partition(" ")[0].lower().rstrip(":.!") in (*_VERBS, *_BARE_VERBS, "starter")
-
-
-def _is_rest_of_address(last: str, line: str) -> bool:
-    """Some clients break a word that is longer than a line."""
-    was_cut = len(last) in range(70, 81) and "://" in last.rpartition(" ")[2] and not last.endswith(">")
-    return was_cut and not _STARTS_WITH_ADDRESS.match(line) and bool(re.match(r"\S*[/=&?%_.-]\w", line))
-
-
-def _continues(statement: str, last: str, line: str) -> bool:
-    if _BROKEN_BRACKET.search(statement):
-        return True
-    opening = _VERB.match(statement)
-    if not _STARTS_WITH_ADDRESS.match(statement) and not (opening and opening[1].lower() in _VERBS):
-        return False
-    first_word = line.partition(" ")[0]
-    if _names_a_verb(line) or first_word.lower().rstrip(",.!") in _SIGN_OFFS:
-        return False
-    if _is_rest_of_address(last, line):
-        return True
-    if _STARTS_WITH_ADDRESS.match(line):  # Gmail repeats an address, in brackets, after its text
-        return line.startswith("<") and first_word.strip("<>/").endswith(statement.rpartition(" ")[2].strip("/"))
-    was_full = (
-        len(last) < _WRAP_COLUMNS.stop and len(last) + 1 + len(first_word) > 72 and len(last) >= _WRAP_COLUMNS.start
-    )
-    if _CLAUSE.match(line):
-        return len(line) < 60 and not line.endswith((",", ":")) and (line[0].islower() or was_full)
-    is_open = statement.lower().endswith((" in", " into", " every")) or re.search(r" every \d+$", statement)
-    return bool(is_open) or (was_full and " in " in statement and " every " not in statement)

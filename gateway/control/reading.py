@@ -5,7 +5,8 @@ import email.policy
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from email.message import EmailMessage
+from email.message import EmailMessage, Message
+from email.parser import BytesHeaderParser
 from itertools import takewhile
 
 from lxml import etree
@@ -14,6 +15,8 @@ from w3lib.encoding import html_to_unicode
 from gateway.lists import opml
 from gateway.markup import one_line
 
+MAX_BYTES = 30 * 2**20
+_OVERSIZED = "x-feedpost-oversized"
 _MESSAGE_ID = re.compile(r"<[!-;=?-~]{1,250}>")
 _ANSWER_PREFIX = re.compile(r"\s*(?:re|fwd?|aw|wg|sv|vs|tr|rv|antw|odp|res|enc|回复|转发)\s*(?:\[\d+\])?\s*[:：]", re.I)
 _END_OF_OWN_TEXT = re.compile(
@@ -22,6 +25,7 @@ _END_OF_OWN_TEXT = re.compile(
     re.IGNORECASE,
 )
 _NOT_OWN_MARKUP = re.compile(r"signature|quote|moz-cite-prefix|moz-forward|divRplyFwdMsg", re.IGNORECASE)
+_MAIL_SYSTEM = re.compile(r"\b(?:mailer-daemon|postmaster)@", re.IGNORECASE)
 _BLOCKS = ("p", "div", "li", "tr", "pre", "h1", "h2", "h3", "h4", "hr", "table")
 _SOFT_BREAK = re.compile(r"^((?!-- $)[^>\n].* )\n(?=[^>\n])(?!(?:un)?subscribe )", re.MULTILINE | re.IGNORECASE)
 
@@ -34,12 +38,34 @@ class Request:
     lines: list[str]
     files: list[tuple[str, bytes]]
     message_id: str
+    replies_to: list[str]
+    """Message-IDs, nearest first."""
     is_automatic: bool
+    problem: str = ""
+
+
+def is_automatic(header: bytes) -> bool:
+    """Also true of our own mail."""
+    message = BytesHeaderParser().parsebytes(header)
+    return _is_automatic(_raw_fields(message), message.get_content_type())
+
+
+def message_id_of(header: bytes) -> str:
+    found = _MESSAGE_ID.search(_raw_fields(BytesHeaderParser().parsebytes(header)).get("message-id", ""))
+    return found[0] if found else ""
+
+
+def stand_in_for_oversized(header: bytes) -> bytes:
+    return f"Message-ID: {message_id_of(header)}\n{_OVERSIZED}: yes\n\n".encode()
+
+
+def _raw_fields(message: Message) -> dict[str, str]:
+    return {name.lower(): str(value) for name, value in message.raw_items()}
 
 
 def read(content: bytes) -> Request:
     message = email.message_from_bytes(content, policy=email.policy.default)
-    headers = {name.lower(): str(value) for name, value in message.raw_items()}
+    headers = _raw_fields(message)
     subject = one_line(str(message.get("Subject", "")))
     parts = list(_leaves(message))
     written = _written_part(parts)
@@ -56,7 +82,13 @@ def read(content: bytes) -> Request:
         lines=lines,
         files=[(one_line(name), data) for name, data in files],
         message_id=message_id[0] if message_id else "",
+        replies_to=list(
+            dict.fromkeys(
+                _MESSAGE_ID.findall(f"{headers.get('references', '')} {headers.get('in-reply-to', '')}")[::-1]
+            )
+        )[:20],
         is_automatic=_is_automatic(headers, message.get_content_type()),
+        problem=f"Your message is larger than {MAX_BYTES // 2**20} MB, so it was not read." * (_OVERSIZED in headers),
     )
 
 
@@ -66,6 +98,7 @@ def _is_automatic(headers: dict[str, str], content_type: str) -> bool:
         or headers.get("precedence", "").strip().lower() in ("bulk", "junk", "list", "auto_reply")
         or headers.get("return-path", "").strip() == "<>"
         or not headers.keys().isdisjoint(("list-id", "x-autoreply", "x-autorespond"))
+        or _MAIL_SYSTEM.search(headers.get("from", "")) is not None
         or content_type == "multipart/report"
     )
 

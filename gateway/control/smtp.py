@@ -1,4 +1,4 @@
-"""The SMTP entrance. It takes mail for the control address after AUTH, and relays nothing."""
+"""The SMTP entrance. It takes mail for the control address after AUTH or with the secret, and relays nothing."""
 
 import asyncio
 import logging
@@ -7,10 +7,11 @@ from typing import Any
 
 from aiosmtpd.smtp import SMTP, AuthResult, Envelope, LoginPassword, Session
 
+from gateway.app import App
+from gateway.control import authority, reading
 from gateway.model import DOMAIN
 from mailstore.access.gate import MAX_FAILED_LOGINS, SECONDS_TO_LOG_IN, Door, Visit
 
-MAX_MESSAGE_BYTES = 30 * 2**20
 _IDLE_SECONDS = 300
 
 log = logging.getLogger(__name__)
@@ -23,15 +24,16 @@ Accept = Callable[[bytes], Awaitable[None]]
 class Connection(SMTP):
     line_length_limit = 2**20  # scripts attach a one-line OPML file without encoding it
 
-    def __init__(self, door: Door, control_address: str, accept: Accept, encrypted: bool) -> None:
+    def __init__(self, app: App, accept: Accept, door: Door, encrypted: bool) -> None:
         self._door = door
+        self._encrypted = encrypted
         self._visit: Visit | None = None
         self._login_deadline: asyncio.TimerHandle | None = None
         super().__init__(
-            _Handler(control_address, accept),
+            _Handler(app, accept),
             hostname=DOMAIN,
             ident="feedpost",
-            data_size_limit=MAX_MESSAGE_BYTES,
+            data_size_limit=reading.MAX_BYTES,
             enable_SMTPUTF8=True,
             timeout=_IDLE_SECONDS,
             tls_context=None if encrypted else door.tls,
@@ -40,6 +42,15 @@ class Connection(SMTP):
             authenticator=lambda *arguments: AuthResult(success=False, handled=False, auth_data=arguments[-1]),
             loop=asyncio.get_running_loop(),
         )
+
+    @property
+    def is_private(self) -> bool:
+        return self._encrypted or not self._door.needs_tls or bool(self.session and self.session.ssl)
+
+    def allow_time(self) -> None:
+        """For a client that has shown who it is."""
+        if self._login_deadline:
+            self._login_deadline.cancel()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         if self._visit is None:  # it is called again after STARTTLS
@@ -70,8 +81,7 @@ class Connection(SMTP):
         if visit is None or not isinstance(login, LoginPassword):
             return offered
         if await visit.log_in(login.login, login.password):
-            if self._login_deadline:
-                self._login_deadline.cancel()
+            self.allow_time()
             return AuthResult(success=True)
         await self.push("535 5.7.8 Wrong user name or password. 'feedpost account' shows them.")
         if visit.failures >= MAX_FAILED_LOGINS and self.transport:
@@ -80,27 +90,42 @@ class Connection(SMTP):
 
 
 class _Handler:
-    def __init__(self, control_address: str, accept: Accept) -> None:
-        self._address = control_address
+    def __init__(self, app: App, accept: Accept) -> None:
+        self._app = app
+        self._address = app.settings.control.address
         self._accept = accept
+        self._refusals = 0
 
-    async def handle_MAIL(self, _: SMTP, session: Session, envelope: Envelope, sender: str, options: list[str]) -> str:
+    async def handle_MAIL(
+        self, server: Connection, session: Session, envelope: Envelope, sender: str, _: object
+    ) -> str:
         if not session.authenticated:
-            return "530 5.7.0 Log in first, with the user name and password that 'feedpost account' shows."
+            if not self._app.settings.control.from_outside:
+                return "530 5.7.0 Log in first, with the user name and password that 'feedpost account' shows."
+            if not server.is_private:
+                return "530 5.7.0 Use STARTTLS first."
         envelope.mail_from = sender
         return "250 2.1.0 OK"
 
-    async def handle_RCPT(self, _: SMTP, session: Session, envelope: Envelope, to: str, options: list[str]) -> str:
-        if to.lower() != self._address.lower():
+    async def handle_RCPT(self, server: Connection, session: Session, envelope: Envelope, to: str, _: object) -> str:
+        is_plain = session.authenticated and to.lower() == self._address.lower()
+        if is_plain or (to.isascii() and await asyncio.to_thread(authority.carries_secret, self._app, to)):
+            server.allow_time()
+            envelope.rcpt_tos = [to]
+            return "250 2.1.5 OK"
+        if session.authenticated:
             return (
                 f"550 5.7.1 feedpost sends no mail on. It takes commands at {self._address} only; "
                 "for other mail, choose your usual account as the sender."
             )
-        envelope.rcpt_tos = [to]
-        return "250 2.1.5 OK"
+        self._refusals += 1
+        if self._refusals >= MAX_FAILED_LOGINS and server.transport:
+            server.loop.call_soon(server.transport.close)
+        return "550 5.1.1 There is no such mailbox."
 
     async def handle_DATA(self, _: SMTP, session: Session, envelope: Envelope) -> str:
-        await self._accept(envelope.original_content or b"")
+        if session.authenticated or envelope.mail_from != "<>":  # from outside, that is a bounce
+            await self._accept(envelope.original_content or b"")
         return "250 2.0.0 Accepted. The answer will arrive in your inbox."
 
     async def handle_exception(self, error: Exception) -> str:

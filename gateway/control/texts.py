@@ -1,23 +1,29 @@
 """What the control mailbox says about itself."""
 
+from gateway.app import App
 from gateway.compose.notices import Notice, Section
 from gateway.lists import starters
 
 _COMMANDS = """\
-subscribe https://example.org/feed
 subscribe example.org in Tech/Python every 2h
-unsubscribe Example Blog
-list
-export
-starter
-help"""
+unsubscribe FEED
+move FEED to News
+rename FEED to My name for it
+set FEED every=1d
+pause FEED, resume FEED, refresh FEED, raw FEED
+list, status, export, starter, undo, help"""
 
 
-def help_sections(control_address: str) -> list[Section]:
+def help_sections(app: App) -> list[Section]:
+    in_folder = f"save a draft in the folder {app.folder_name('Control')}"
+    by_mail = f"write to {app.settings.control.address} from this account, or " if app.takes_mail else ""
     return [
         Section(
-            f"Write to {control_address}, with one command in the subject or one on each line:",
-            literal=_COMMANDS,
+            f"To give a command, {by_mail}{in_folder}. Put one in the subject, or one on each line:", literal=_COMMANDS
+        ),
+        Section(
+            "FEED is a feed's title or address; in a reply to one of its items, leave it out. "
+            f"Moving an item into the folder {app.folder_name('Unsubscribe')} ends its feed."
         ),
         Section(
             "A site's address is enough, as feedpost finds its feed. To bring all your feeds from another reader, "
@@ -26,20 +32,18 @@ def help_sections(control_address: str) -> list[Section]:
     ]
 
 
-def starter_offer() -> Section:
+def starter_offer(app: App) -> Section:
     choices = "; ".join(f"{name} is {description}" for name, description in starters.DESCRIPTIONS.items())
     lines = "\n".join(f"starter {name}" for name in starters.DESCRIPTIONS)
-    return Section(f"To try a ready-made list, reply with one of these lines ({choices}):", literal=lines)
+    return Section(
+        f"There are ready-made lists to try ({choices}). {app.how_to_reply} with one of these:", literal=lines
+    )
 
 
-def welcome(control_address: str, has_feeds: bool) -> Notice:
+def welcome(app: App, has_feeds: bool) -> Notice:
     opening = Section(
         "feedpost checks your feeds and files each new item as a message, in one folder for each category. "
-        "Read, star, move and delete them like any mail: nothing that you delete comes back."
+        "Read, star, move and delete them like any mail: nothing that you delete comes back. "
+        "Answers to your commands, and notices about your feeds, arrive here."
     )
-    closing = Section(
-        "Send that mail from this account, through feedpost's own outgoing (SMTP) server; the command "
-        "'feedpost account' shows its settings. Answers arrive here, in the inbox."
-    )
-    offer = [] if has_feeds else [starter_offer()]
-    return Notice("Welcome to feedpost", [opening, *offer, *help_sections(control_address), closing])
+    return Notice("Welcome to feedpost", [opening, *([] if has_feeds else [starter_offer(app)]), *help_sections(app)])

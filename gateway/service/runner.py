@@ -7,18 +7,19 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC
+from functools import partial
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from gateway import wording
+from gateway import health, wording
 from gateway.app import App
 from gateway.control import smtp
 from gateway.control.desk import Desk
-from gateway.deliver import deliver
-from gateway.errors import UserError
+from gateway.control.folders import CONTROL, UNSUBSCRIBE, Entrances
+from gateway.deliver.destination import Destination
 from gateway.polling import Poll, Poller
 from gateway.refresh import Outcome
-from gateway.service.chores import Chore
+from gateway.service.chores import Chore, Setback
 from gateway.service.folders import Folders
 from gateway.service.listeners import Listeners
 from mailstore.imap.server import Server
@@ -38,7 +39,12 @@ class Service:
         self._polling = Chore(self._poll)
         self._answering = Chore(self._answer)
         self._delivering = Chore(self._deliver)
-        self._chores = (self._polling, self._answering, self._delivering)
+        self._destination = Destination(app)
+        self._entrances = Entrances(app, self._desk, self._destination, self._answering.wake)
+        self._health_is_stale = True
+        self._chores = [self._polling, self._answering, self._delivering, Chore(self._review_health)]
+        if not app.remote:
+            self._chores.append(Chore(self._entrances.look))
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         """Until SIGTERM or Ctrl-C."""
@@ -46,16 +52,21 @@ class Service:
         with suppress(NotImplementedError):  # Windows
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
         sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
-        async with self._poller:
+        async with self._destination, self._poller:
             listeners = Listeners(self._app)
             clock = AsyncIOScheduler(timezone=UTC)
             # With the default grace time, a tick missed while the machine slept would be skipped.
             clock.add_job(self._tick, "interval", seconds=TICK_SECONDS, coalesce=True, misfire_grace_time=None)
             await asyncio.to_thread(self._desk.welcome)
-            await asyncio.to_thread(deliver, self._app)
+            if not self._app.remote:  # so that the first client finds the welcome and the folders
+                await self._destination.deliver()
+                with suppress(OSError):
+                    await self._entrances.look()
             await self._listen(listeners)
             self._folders.claim()
             tasks = [asyncio.create_task(chore.run()) for chore in self._chores]
+            if self._app.remote:
+                tasks += [asyncio.create_task(self._entrances.watch_remote(each)) for each in (CONTROL, UNSUBSCRIBE)]
             clock.start()
             try:
                 await self._tick()
@@ -72,11 +83,7 @@ class Service:
         if settings.imap.enabled:
             await listeners.open("imap", settings.imap, Server(self._folders.of_account).connection)
         if settings.smtp.enabled:
-            await listeners.open(
-                "smtp",
-                settings.smtp,
-                lambda door, encrypted: smtp.Connection(door, settings.control.address, self._accept, encrypted),
-            )
+            await listeners.open("smtp", settings.smtp, partial(smtp.Connection, self._app, self._accept))
 
     async def _tick(self) -> None:
         for chore in self._chores:
@@ -96,6 +103,7 @@ class Service:
             poll.add_done_callback(_log_failure)
 
     def _polled(self, outcome: Outcome) -> None:
+        self._health_is_stale = True
         if outcome.new or outcome.edited:
             self._delivering.wake()
         if outcome.new:
@@ -103,10 +111,15 @@ class Service:
         elif outcome.error and outcome.error != outcome.subscription.source.error:
             log.warning("%s", wording.failed(outcome))
 
+    async def _review_health(self) -> None:
+        if self._health_is_stale:
+            self._health_is_stale = False
+            await health.review(self._app, self._poller.retriever)
+
     async def _deliver(self) -> None:
-        delivery = await asyncio.to_thread(deliver, self._app)
-        if delivery.error:
-            raise UserError(f"Mail is waiting: {delivery.error}.")
+        delivery = await self._destination.deliver()
+        if delivery.error and (delivery.asked_to_wait or not delivery.delivered):
+            raise Setback(f"Mail is waiting: {delivery.error}.", delivery.asked_to_wait)
         if delivery.delivered:
             await asyncio.to_thread(self._app.database.release_space)
 

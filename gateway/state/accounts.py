@@ -1,9 +1,11 @@
-"""Accounts, and the control mail that waits for them."""
+"""Accounts."""
+
+import secrets
 
 from sqlalchemy import Connection, select
 
 from gateway.model import Account
-from gateway.state.tables import accounts, requests
+from gateway.state.tables import accounts
 
 _ACCOUNTS = select(accounts.c.id, accounts.c.name, accounts.c.password_hash, accounts.c.message_key)
 
@@ -24,7 +26,9 @@ def get(db: Connection, account_id: int) -> Account:
 
 def add(db: Connection, name: str, password_hash: str, message_key: bytes) -> Account:
     new = accounts.insert().values(name=name, password_hash=password_hash, message_key=message_key)
-    return get(db, db.execute(new.returning(accounts.c.id)).scalar_one())
+    account_id = db.execute(new.returning(accounts.c.id)).scalar_one()
+    renew_control_secret(db, account_id)
+    return get(db, account_id)
 
 
 def set_password_hash(db: Connection, account_id: int, password_hash: str) -> None:
@@ -37,16 +41,10 @@ def mark_welcomed(db: Connection, account_id: int) -> bool:
     return db.execute(unwelcomed.values(welcomed=True)).rowcount == 1
 
 
-def add_request(db: Connection, account_id: int, content: bytes) -> None:
-    db.execute(requests.insert().values(account_id=account_id, content=content))
+def control_secret(db: Connection, account_id: int) -> str:
+    secret: str = db.execute(select(accounts.c.control_secret).where(accounts.c.id == account_id)).scalar_one()
+    return secret
 
 
-def oldest_request(db: Connection, account_id: int) -> tuple[int, bytes] | None:
-    waiting = select(requests.c.id, requests.c.content).where(requests.c.account_id == account_id)
-    row = db.execute(waiting.order_by(requests.c.id).limit(1)).first()
-    return (row.id, row.content) if row else None
-
-
-def remove_request(db: Connection, request_id: int) -> bool:
-    """False if another process got there first."""
-    return db.execute(requests.delete().where(requests.c.id == request_id)).rowcount == 1
+def renew_control_secret(db: Connection, account_id: int) -> None:
+    db.execute(accounts.update().where(accounts.c.id == account_id).values(control_secret=secrets.token_hex(12)))

@@ -1,7 +1,7 @@
 """Opens the database, keeps its schema current, and hands out transactions."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -59,6 +59,15 @@ class Database:
             connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def reading(self, query: Callable[[Connection], _T]) -> _T:
+        """`read` as one call, to hand to a thread."""
+        with self.read() as connection:
+            return query(connection)
+
+    def writing(self, change: Callable[[Connection], _T], durable: bool = True) -> _T:
+        with self.write(durable) as connection:
+            return change(connection)
 
     def release_space(self) -> None:
         """Gives back the pages that delivered mail took."""

@@ -20,6 +20,7 @@ class Entry(NamedTuple):
     seen: bool
     staged: str | None
     size: int
+    strikes: int
 
 
 class Destination(NamedTuple):
@@ -28,7 +29,8 @@ class Destination(NamedTuple):
     error: str = ""
 
 
-_ENTRIES = select(*(outbox.c[name] for name in Entry._fields)).order_by(outbox.c.id)
+_WAITING = outbox.c.refusal == ""
+_ENTRIES = select(*(outbox.c[name] for name in Entry._fields)).where(_WAITING).order_by(outbox.c.id)
 _ADD = outbox.insert().returning(outbox.c.message_id, outbox.c.id)
 _STAGE = outbox.update().where(outbox.c.id == bindparam("entry"))
 _FILED = items.update().where(items.c.id == bindparam("item"))
@@ -57,7 +59,7 @@ def add(db: Connection, account_id: int, letters: Sequence[Letter]) -> None:
 
 
 def count(db: Connection, account_id: int) -> int:
-    return db.execute(select(func.count()).where(outbox.c.account_id == account_id)).scalar_one()
+    return db.execute(select(func.count()).where(outbox.c.account_id == account_id, _WAITING)).scalar_one()
 
 
 def following(db: Connection, account_id: int, after: int, limit: int) -> list[Entry]:
@@ -87,6 +89,25 @@ def finish(db: Connection, delivered: Sequence[tuple[Entry, str | None]]) -> Non
         db.execute(_FILED, files)
     for chunk in chunks(entry.id for entry, _ in delivered):
         db.execute(outbox.delete().where(outbox.c.id.in_(chunk)))
+
+
+def strike(db: Connection, entry_id: int, refusal: str) -> None:
+    """Counts a refusal. With its words, the entry is set aside."""
+    db.execute(
+        outbox.update()
+        .where(outbox.c.id == entry_id)
+        .values(strikes=outbox.c.strikes + 1, refusal=refusal, staged=None)
+    )
+
+
+def refusals(db: Connection, account_id: int) -> list[tuple[str, str]]:
+    """The folder and the server's words, for each entry that is set aside."""
+    aside = select(outbox.c.folder, outbox.c.refusal).where(outbox.c.account_id == account_id, ~_WAITING)
+    return [(row.folder, row.refusal) for row in db.execute(aside)]
+
+
+def retry_refused(db: Connection, account_id: int) -> None:
+    db.execute(outbox.update().where(outbox.c.account_id == account_id).values(strikes=0, refusal=""))
 
 
 def destination(db: Connection, account_id: int) -> Destination:

@@ -5,9 +5,9 @@ from typing import Any
 from sqlalchemy import Connection, RowMapping, bindparam, func, literal, select
 
 from gateway import urls
-from gateway.model import Subscription
+from gateway.model import Report, Subscription
 from gateway.state import sources as source_queries
-from gateway.state.tables import addresses, items, outbox, sightings, sources, subscriptions
+from gateway.state.tables import addresses, items, outbox, sightings, sources, subscriptions, topics
 
 _ALL = select(subscriptions, *(column for column in sources.c if column.name != "id")).join(sources)
 _ONE = _ALL.where(subscriptions.c.id == bindparam("subscription"))
@@ -22,12 +22,38 @@ _UPDATE = subscriptions.update().where(subscriptions.c.id == bindparam("subscrip
 def _from_row(row: RowMapping) -> Subscription:
     own = ("id", "account_id", "handle", "own_title", "category", "every", "paused", "catch_up", "ended")
     return Subscription(
-        source=source_queries.from_row(row), fetched_at=row["fetched_at"], **{name: row[name] for name in own}
+        source=source_queries.from_row(row),
+        fetched_at=row["fetched_at"],
+        news_at=row["news_at"],
+        reported=Report(row["reported"]),
+        **{name: row[name] for name in own},
     )
 
 
 def get(db: Connection, subscription_id: int) -> Subscription:
     return _from_row(db.execute(_ONE, {"subscription": subscription_id}).mappings().one())
+
+
+def exists(db: Connection, subscription_id: int) -> bool:
+    return db.scalar(select(subscriptions.c.id).where(subscriptions.c.id == subscription_id)) is not None
+
+
+def in_doubt(db: Connection, account_id: int, quiet_since: float) -> list[Subscription]:
+    """Those whose health may call for a notice."""
+    doubt = (
+        (sources.c.failures > 0) | (subscriptions.c.reported != Report.WELL) | (subscriptions.c.news_at < quiet_since)
+    )
+    wanted = _LIVE.where(subscriptions.c.account_id == account_id, ~subscriptions.c.paused, doubt)
+    return [_from_row(row) for row in db.execute(wanted).mappings()]
+
+
+def swap_report(db: Connection, subscription: Subscription, report: Report) -> bool:
+    """False if another process has changed it meanwhile."""
+    unchanged = (subscriptions.c.id == subscription.id, subscriptions.c.reported == subscription.reported)
+    return (
+        db.execute(subscriptions.update().where(*unchanged, ~subscriptions.c.ended).values(reported=report)).rowcount
+        == 1
+    )
 
 
 def of_account(db: Connection, account_id: int) -> list[Subscription]:
@@ -69,7 +95,7 @@ def add_address(db: Connection, account_id: int, subscription_id: int, url: str)
 def merge(db: Connection, fetching: Subscription, other: Subscription) -> None:
     """Two subscriptions have turned out to be one feed. The older one's choices stand, and all items are kept."""
     keep, drop = (other, fetching) if other.id < fetching.id and not other.ended else (fetching, other)
-    for table in (addresses, items, sightings):
+    for table in (addresses, items, sightings, topics):
         db.execute(table.update().where(table.c.subscription_id == drop.id).values(subscription_id=keep.id))
     db.execute(subscriptions.delete().where(subscriptions.c.id == drop.id))
     category = keep.category or ("" if drop.ended else drop.category)

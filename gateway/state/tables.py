@@ -52,6 +52,7 @@ accounts = Table(
     Column("name", Text, nullable=False, unique=True),
     _text("password_hash"),
     Column("message_key", LargeBinary, nullable=False),
+    _text("control_secret"),
     _flag("welcomed"),
 )
 
@@ -115,6 +116,8 @@ subscriptions = Table(
     # An ended subscription stays, with its items, so that subscribing again repeats nothing.
     _flag("ended"),
     Column("fetched_at", Double),
+    Column("news_at", Double),
+    _text("reported"),
     sqlite_autoincrement=True,
 )
 
@@ -133,7 +136,7 @@ items = Table(
     _id(),
     _belongs_to("account_id", "accounts"),
     _belongs_to("subscription_id", "subscriptions", index=True),
-    _text("message_id"),
+    Column("message_id", Text, nullable=False, index=True),
     _number("date", Double),
     Column("story", BigInteger, index=True),
     Column("folder", Text),  # null when another feed's copy of the story was delivered instead
@@ -169,6 +172,8 @@ outbox = Table(
     _flag("seen"),
     Column("staged", Text),
     _number("size", Integer),
+    _number("strikes", Integer),
+    _text("refusal"),  # if it has one, it is set aside
     sqlite_autoincrement=True,
 )
 
@@ -198,12 +203,38 @@ survivors = Table(
     _text("file"),
 )
 
-# Control mail that has been accepted and not yet answered.
+# Control mail. Once it is answered only the key stays, which names a message in a folder.
 requests = Table(
     "requests",
     metadata,
     _id(),
     _belongs_to("account_id", "accounts"),
-    Column("content", LargeBinary, nullable=False),
+    Column("key", Text),
+    _number("taken_at", Double),
+    Column("content", LargeBinary),
+    sqlite_autoincrement=True,
+)
+
+# Answers and notices that concern one feed, so that a reply applies to it.
+topics = Table(
+    "topics",
+    metadata,
+    _belongs_to("account_id", "accounts", primary_key=True),
+    Column("message_id", Text, primary_key=True),
+    _belongs_to("subscription_id", "subscriptions", index=True),
+    _text("folder"),
+    _text("offer"),
+)
+
+journal = Table(
+    "journal",
+    metadata,
+    _id(),
+    _belongs_to("account_id", "accounts"),
+    _belongs_to("subscription_id", "subscriptions", index=True),
+    _text("occasion"),
+    _number("noted_at", Double),
+    Column("before", JSON, nullable=False),
+    Column("undone_by", Text),
     sqlite_autoincrement=True,
 )

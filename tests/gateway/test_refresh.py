@@ -115,7 +115,7 @@ def test_410_stops_a_feed_until_it_is_resumed(feedpost, site):
     feedpost("fetch", "--all", code=3)
     site.put("/feed", rss(1, 2))
     feedpost("fetch", "--all")
-    assert len(site.requests) == 2 and feedpost.feed()["state"] == "gone"
+    assert site.paths().count("/feed") == 2 and feedpost.feed()["state"] == "gone"
     feedpost("resume", "Blog")
     feedpost("fetch")
     assert len(feedpost.files()) == 2

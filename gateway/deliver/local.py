@@ -7,11 +7,11 @@ token agrees; when it does not, the folders are searched by Message-ID.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from gateway import categories
 from gateway.app import App
+from gateway.deliver.report import Delivery
 from gateway.model import DOMAIN
 from gateway.state import items, outbox
 from gateway.state.outbox import Entry
@@ -23,38 +23,23 @@ BATCH_MESSAGES = 500
 BATCH_BYTES = 8 * 2**20
 
 
-@dataclass(frozen=True, slots=True)
-class Delivery:
-    delivered: int = 0
-    waiting: int = 0
-    """Left behind because of `error`."""
-    error: str = ""
-
-
-def deliver(app: App) -> Delivery:
-    with app.database.read() as db:
-        if not outbox.count(db, app.account.id):
-            return Delivery()
-    courier = _Courier(app)
-    try:
-        courier.run()
-    except OSError as error:
-        courier.note(error)
-    with app.database.write(durable=False) as db:
-        outbox.update_destination(db, app.account.id, error=courier.error)
-        return Delivery(courier.delivered, outbox.count(db, app.account.id) if courier.error else 0, courier.error)
-
-
-class _Courier:
+class LocalCourier:
     def __init__(self, app: App) -> None:
-        self.delivered = 0
-        self.error = ""
+        self._delivered = 0
+        self._error = ""
         self._database = app.database
         self._account = app.account.id
         self._maildir = app.maildir
         self._staging = Staging(self._maildir)
 
-    def run(self) -> None:
+    def run(self) -> Delivery:
+        try:
+            self._run()
+        except OSError as error:
+            self._note(error)
+        return Delivery(self._delivered, error=self._error)
+
+    def _run(self) -> None:
         self._require_maildir()
         with locked(self._maildir.root, "delivery"):
             self._staging.create()
@@ -64,8 +49,8 @@ class _Courier:
                 for edit in (entry for entry in batch if entry.replaces):
                     self._replace(edit)
 
-    def note(self, error: OSError) -> None:
-        self.error = f"cannot write to {self._maildir.root}: {error.strerror or error}"
+    def _note(self, error: OSError) -> None:
+        self._error = f"cannot write to {self._maildir.root}: {error.strerror or error}"
 
     def _require_maildir(self) -> None:
         with self._database.read() as db:
@@ -107,9 +92,9 @@ class _Courier:
             try:
                 self._staging.publish(staged[entry.id], categories.levels(entry.folder), "S" if entry.seen else None)
                 done.append((entry, staged[entry.id]))
-                self.delivered += 1
+                self._delivered += 1
             except OSError as error:
-                self.note(error)
+                self._note(error)
                 failed.append(entry)
         self._staging.sync_published()
         self._settle(done, failed)
@@ -119,7 +104,7 @@ class _Courier:
         try:
             self._maildir.provide(categories.levels(folder))
         except OSError as error:
-            self.note(error)
+            self._note(error)
             return False
         return True
 
@@ -154,7 +139,7 @@ class _Courier:
             self._staging.publish(name, folder, _flags(old))
             self._staging.sync_published()
             self._maildir.supersede(folder, file, name, flags_then=_flags(old))
-            self.delivered += 1
+            self._delivered += 1
         self._settle([(edit, name)], [])
         self._staging.clear(token)
 

@@ -1,0 +1,94 @@
+"""Commands that fetch: subscribe, starter, refresh, and an attached list."""
+
+import asyncio
+import time
+
+from gateway import categories, durations, subscriptions, wording
+from gateway.compose.notices import Section
+from gateway.control import texts
+from gateway.control.grammar import Command
+from gateway.control.job import Handler, Job
+from gateway.errors import StorageError, UserError
+from gateway.lists import starters
+from gateway.model import Listing, Subscription
+from gateway.polling import Poll
+from gateway.refresh import Outcome
+
+_PATIENCE = 15  # seconds; a slow feed must not keep the answer, and the requests behind it, waiting
+
+
+async def import_file(job: Job, name: str, data: bytes) -> list[Section]:
+    try:
+        report = await asyncio.to_thread(subscriptions.import_list, job.app, data)
+    except StorageError:
+        raise
+    except UserError as error:
+        return [Section(f"{name} was not imported: {error}")]
+    added = [f"{feed.title or feed.url}, in {categories.folder(feed.category)}" for feed in report.added]
+    sections = [Section(f"{name}: {wording.imported(report)}", added)]
+    sections += [Section("Skipped:", report.skipped)] if report.skipped else []
+    return sections + (await _fetch_all(job, report.source_ids, everything=False) if added else [])
+
+
+async def _starter(job: Job, command: Command) -> list[Section]:
+    if command.target not in starters.DESCRIPTIONS:
+        return [texts.starter_offer(job.app)]
+    return await import_file(job, f"The starter list '{command.target}'", starters.read(command.target))
+
+
+async def _subscribe(job: Job, command: Command) -> list[Section]:
+    every = durations.interval(command.every) if command.every else None
+    feed = Listing(command.target, category=command.category, every=every)
+    subscription, is_new = await asyncio.to_thread(subscriptions.subscribe, job.app, feed)
+    if not is_new:
+        job.concerned.add(subscription.id)
+        return [Section(wording.already_subscribed(subscription))]
+    outcome = await _patiently(job.poller.in_background(job.poller.first_poll(subscription)))
+    job.concerned.add((outcome.subscription if outcome else subscription).id)
+    return [Section(wording.subscribed(subscription, outcome), outcome.other_feeds if outcome else ())]
+
+
+async def _refresh(job: Job, command: Command) -> list[Section]:
+    if command.target.lower() == "all" or not (command.target or job.topic):
+        feeds = await asyncio.to_thread(subscriptions.listing, job.app)
+        return await _fetch_all(job, [each.source.id for each in feeds], everything=True)
+    return [await _fetch_one(job, await asyncio.to_thread(job.feed, command.target))]
+
+
+async def _use_it(job: Job, command: Command) -> list[Section]:
+    if not (job.topic and job.topic.offer):
+        raise UserError("Send it as a reply to the notice that offers a new address.")
+    moved = await asyncio.to_thread(
+        subscriptions.accept_offer, job.app, await asyncio.to_thread(job.feed, ""), job.topic.offer
+    )
+    return [Section(f"Switched to {moved.url}."), await _fetch_one(job, moved)]
+
+
+async def _fetch_one(job: Job, feed: Subscription) -> Section:
+    if feed.paused or feed.source.gone or feed.source.retry_at > time.time():
+        return Section(wording.held_back(feed))
+    outcome = await _patiently(job.poller.in_background(job.poller.poll_now(feed)))
+    if outcome is None:
+        return Section(f"{feed.label} is still being fetched.")
+    return Section(
+        wording.failed(outcome) if outcome.error else f"{feed.label}: {wording.count(outcome.new, 'new item')}."
+    )
+
+
+async def _fetch_all(job: Job, source_ids: list[int], everything: bool) -> list[Section]:
+    await job.poller.start_due(everything)
+    polls = job.poller.under_way(source_ids)
+    done, pending = await asyncio.wait(polls, timeout=_PATIENCE) if polls else (set(), set())
+    outcomes = [outcome for poll in done if (outcome := poll.result())]
+    failures = sorted(wording.failed(each) for each in outcomes if each.error)
+    news = wording.count(sum(each.new for each in outcomes), "new item")
+    summary = f"Fetched {wording.count(len(outcomes) - len(failures), 'feed')}: {news}."
+    summary += f" {len(pending):,} more are under way." if pending else ""
+    return [Section(summary + (" These failed:" if failures else ""), failures)]
+
+
+async def _patiently(poll: Poll) -> Outcome | None:
+    return poll.result() if (await asyncio.wait([poll], timeout=_PATIENCE))[0] else None
+
+
+HANDLERS: dict[str, Handler] = {"subscribe": _subscribe, "starter": _starter, "refresh": _refresh, "use it": _use_it}

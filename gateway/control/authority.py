@@ -1,0 +1,33 @@
+"""Whose mail is obeyed. No header grants anything by itself: not From, and not the recipient without the secret."""
+
+import hmac
+import re
+from email.parser import BytesHeaderParser
+
+from gateway.app import App
+from gateway.state import accounts
+
+_RECIPIENT_FIELDS = ("to", "cc", "bcc", "delivered-to", "x-original-to", "x-delivered-to", "envelope-to")
+_PLUS_PART = re.compile(r"\+([A-Za-z0-9]{8,64})@")
+
+
+def secret_address(app: App) -> str:
+    return app.settings.control.address.replace("@", f"+{_secret(app)}@")
+
+
+def carries_secret(app: App, addresses: str) -> bool:
+    secret = _secret(app)
+    return any(hmac.compare_digest(found.lower(), secret) for found in _PLUS_PART.findall(addresses))
+
+
+def may_command_from_folder(app: App, is_draft: bool, header: bytes) -> bool:
+    """Only the owner can reach the home's own Maildir, or set a flag anywhere else."""
+    if app.has_own_store or is_draft:
+        return True
+    fields = BytesHeaderParser().parsebytes(header).raw_items()
+    return carries_secret(app, " ".join(value for name, value in fields if name.lower() in _RECIPIENT_FIELDS))
+
+
+def _secret(app: App) -> str:
+    """Read each time, so that a new one works at once."""
+    return app.database.reading(lambda db: accounts.control_secret(db, app.account.id))

@@ -1,0 +1,98 @@
+"""Commands that change a subscription."""
+
+import re
+
+from gateway import categories, options, subscriptions, undo, wording
+from gateway.compose.notices import Section
+from gateway.control.grammar import QUOTES, Command
+from gateway.control.job import Handler, Job
+from gateway.errors import StorageError, UserError
+from gateway.model import DOMAIN, Subscription
+
+_TO = re.compile(r"(?:^| )(?:to|into|as) ", re.IGNORECASE)
+_KEY = re.compile(r"(?:^| )([A-Za-z][\w.-]*) ?= ?")
+
+
+def _unsubscribe(job: Job, command: Command) -> list[Section]:
+    feed = job.feed(command.target)
+    subscriptions.unsubscribe(job.app, feed)
+    return [Section(f"{wording.unsubscribed(feed)} To take that back: {job.app.how_to_reply} with 'undo'.")]
+
+
+def _pause(job: Job, command: Command) -> list[Section]:
+    feed = job.feed(command.target)
+    subscriptions.pause(job.app, feed)
+    return [Section(f"Paused {feed.label}. 'resume' starts it again.")]
+
+
+def _resume(job: Job, command: Command) -> list[Section]:
+    feed = job.feed(command.target)
+    subscriptions.resume(job.app, feed)
+    return [Section(f"Resumed {feed.label}.")]
+
+
+def _move(job: Job, command: Command) -> list[Section]:
+    feed, category = _feed_and_value(job, command, "CATEGORY")
+    return [Section(wording.moved(subscriptions.change(job.app, feed, [f"category={category}"])))]
+
+
+def _rename(job: Job, command: Command) -> list[Section]:
+    if names := re.fullmatch(r"(?:category|folder) (.+?) to (.+)", command.target, re.IGNORECASE):
+        old, new = (categories.clean(name.strip(QUOTES)) for name in names.groups())
+        moved = wording.count(subscriptions.rename_category(job.app, old, new), "feed")
+        return [Section(f"Moved {moved} from {old} to {new}. The mail that is there already stays where it is.")]
+    feed, title = _feed_and_value(job, command, "TITLE")
+    return [Section(f"{feed.title} is now called {subscriptions.change(job.app, feed, [f'title={title}']).title}.")]
+
+
+def _set(job: Job, command: Command) -> list[Section]:
+    reference, *pieces = _KEY.split(command.target)
+    keys, values = [key.lower() for key in pieces[::2]], [value.strip().strip(QUOTES) for value in pieces[1::2]]
+    if not keys:
+        raise UserError("Write it as: set FEED KEY=VALUE")
+    for key in keys:
+        options.require_settable_by_mail(key)
+    assignments = [f"{key}={value}" for key, value in zip(keys, values, strict=True)]
+    changed = subscriptions.change(job.app, job.feed(reference.strip(QUOTES + " ")), assignments)
+    return [Section(f"Changed {changed.label}:", assignments)]
+
+
+def _undo(job: Job, command: Command) -> list[Section]:
+    ours = [each for each in job.request.replies_to[:1] if each.endswith(f"@{DOMAIN}>")]
+    restored = undo.undo(job.app, about=ours)
+    job.concerned.update(each.id for each in restored)
+    return [Section("Undone.", list(map(wording.standing, restored)))]
+
+
+def _feed_and_value(job: Job, command: Command, what: str) -> tuple[Subscription, str]:
+    """A title may itself hold "to", so each place is tried, from the first on."""
+    failure = UserError(f"Write it as: {command.verb} FEED to {what}")
+    for word in _TO.finditer(command.target):
+        try:
+            reference = command.target[: word.start()].strip(QUOTES)
+            if reference and _fits_a_longer_title(job, command.target, word.end()):
+                continue
+            return job.feed("" if reference.lower() in ("it", "this") else reference), command.target[
+                word.end() :
+            ].strip(QUOTES)
+        except StorageError:
+            raise
+        except UserError as error:
+            failure = error
+    raise failure
+
+
+def _fits_a_longer_title(job: Job, text: str, after: int) -> bool:
+    longer = {text[: word.start()].strip(QUOTES).casefold() for word in _TO.finditer(text, after)}
+    return bool(longer) and any(each.title.casefold() in longer for each in subscriptions.listing(job.app))
+
+
+HANDLERS: dict[str, Handler] = {
+    "unsubscribe": _unsubscribe,
+    "pause": _pause,
+    "resume": _resume,
+    "move": _move,
+    "rename": _rename,
+    "set": _set,
+    "undo": _undo,
+}

@@ -1,0 +1,43 @@
+"""What the commands of one request share."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from gateway import subscriptions
+from gateway.app import App
+from gateway.compose.notices import Attachment, Section
+from gateway.control.grammar import Command
+from gateway.control.reading import Request
+from gateway.errors import UserError
+from gateway.model import Subscription
+from gateway.polling import Poller
+from gateway.state import subscriptions as queries
+from gateway.state.conversations import Topic
+
+
+@dataclass(slots=True)
+class Job:
+    app: App
+    poller: Poller
+    request: Request
+    topic: Topic | None
+    """What the message that was replied to is about."""
+    attachments: list[Attachment] = field(default_factory=list)
+    concerned: set[int] = field(default_factory=set)
+
+    def feed(self, reference: str) -> Subscription:
+        """With no reference, the feed of the message that was replied to. May block."""
+        if reference:
+            found = subscriptions.find(self.app, reference)
+        elif topic := self.topic:
+            found = self.app.database.reading(lambda db: queries.get(db, topic.subscription_id))
+            if found.ended:
+                raise UserError(f"You no longer follow {found.label}.")
+        else:
+            raise UserError("Name the feed, or send this as a reply to one of its items.")
+        self.concerned.add(found.id)
+        return found
+
+
+Handler = Callable[[Job, Command], list[Section] | Awaitable[list[Section]]]
+"""A plain function is run in a thread, and may block."""

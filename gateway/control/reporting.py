@@ -1,0 +1,45 @@
+"""Commands that only look."""
+
+from itertools import groupby
+
+from gateway import categories, subscriptions, wording
+from gateway.compose.notices import Attachment, Section
+from gateway.control import texts
+from gateway.control.grammar import Command
+from gateway.control.job import Handler, Job
+
+
+def _help(job: Job, command: Command) -> list[Section]:
+    return texts.help_sections(job.app)
+
+
+def _list(job: Job, command: Command) -> list[Section]:
+    feeds = subscriptions.listing(job.app)
+    sections = [Section(f"You follow {wording.count(len(feeds), 'feed')}.")]
+    for category, members in groupby(feeds, lambda each: each.category):
+        points = [each.label + (f": {note}" if (note := wording.trouble(each)) else "") for each in members]
+        sections.append(Section(category or categories.UNSORTED, points))
+    return sections
+
+
+def _status(job: Job, command: Command) -> list[Section]:
+    feeds = subscriptions.listing(job.app)
+    troubled = [f"{each.label}: {note}" for each in feeds if (note := wording.trouble(each))]
+    return [Section(wording.tally(feeds), troubled), *map(Section, wording.outbox_lines(job.app))]
+
+
+def _export(job: Job, command: Command) -> list[Section]:
+    job.attachments.append(Attachment("feedpost.opml", "text/x-opml", subscriptions.export_list(job.app)))
+    return [Section("Your subscriptions are attached as OPML, without any logins.")]
+
+
+def _raw(job: Job, command: Command) -> list[Section]:
+    feed = job.feed(command.target)
+    # As plain bytes, so that no client renders or runs what a site sent.
+    job.attachments.append(
+        Attachment(f"{feed.handle}.txt", "application/octet-stream", subscriptions.last_response(job.app, feed))
+    )
+    return [Section(f"The last response of {feed.label} is attached.")]
+
+
+HANDLERS: dict[str, Handler] = {"help": _help, "list": _list, "status": _status, "export": _export, "raw": _raw}

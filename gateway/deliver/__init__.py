@@ -1,0 +1,1 @@
+"""Empties the outbox into a Maildir or a remote account."""

@@ -1,0 +1,230 @@
+"""Moves the outbox into a remote account, once.
+
+Keep this order: commit the folder's UIDVALIDITY and UIDNEXT; APPEND; commit that it is done. If the
+reply is lost, the Message-IDs from that UID on tell whether it arrived. What is not found is sent again.
+"""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from gateway import categories, posting
+from gateway.app import App
+from gateway.compose import notices
+from gateway.compose.notices import Notice, Section
+from gateway.deliver.report import Delivery
+from gateway.state import items, outbox
+from gateway.state.outbox import Entry
+from mailstore.maildir.locks import locked
+from mailstore.remote.account import LinkLost, Refused, RemoteError
+from mailstore.remote.client import Client, Mark, Stored
+from mailstore.remote.pool import Pool
+
+CONNECTIONS = 3
+MAX_STRIKES = 3
+_BATCH = 200
+_KEPT_IN_ORDER = 25  # more than this for one folder are shared between the connections
+_FRUITLESS_TRIES = 3
+_REFUSALS_IN_A_ROW = 10
+_SETTLING_SECONDS = 0.5  # the server may still be storing what it got before the link broke
+
+_T = TypeVar("_T")
+
+
+class RemoteCourier:
+    def __init__(self, app: App, pool: Pool) -> None:
+        self._app = app
+        self._pool = pool
+        self._delivered = 0
+        self._set_aside = 0
+        self._error: RemoteError | None = None
+        self._refusals_in_a_row = 0
+        self._suspects: list[tuple[Entry, Refused]] = []
+
+    async def run(self) -> Delivery:
+        async with self._turn():
+            try:
+                await self._persist()
+            except RemoteError as error:
+                self._error = error
+            if self._delivered:  # the account takes mail, so it is these that it does not like
+                for entry, refusal in self._suspects:
+                    await self._refuse(entry, refusal, for_good=entry.strikes + 1 >= MAX_STRIKES)
+        last = self._error
+        return Delivery(self._delivered, 0, str(last or ""), last.wait if last else 0, self._set_aside)
+
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        lock = locked(self._app.home.path, "delivery")
+        while not lock.is_locked:
+            with suppress(TimeoutError):
+                lock.acquire(timeout=0)
+            await asyncio.sleep(0 if lock.is_locked else 0.2)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    async def _persist(self) -> None:
+        fruitless = 0
+        while True:
+            before, self._suspects = self._delivered, []
+            try:
+                await self._recover()
+                await self._send_all()
+                return
+            except LinkLost as error:
+                fruitless = 1 if self._delivered > before else fruitless + 1
+                if fruitless >= _FRUITLESS_TRIES or Refused(error).is_throttling:
+                    raise
+            await asyncio.sleep(_SETTLING_SECONDS)
+
+    async def _send_all(self) -> None:
+        last = 0
+        while batch := await self._read(
+            partial(outbox.following, account_id=self._app.account.id, after=last, limit=_BATCH)
+        ):
+            last = batch[-1].id
+            await self._send([entry for entry in batch if not entry.replaces])
+            for edit in (entry for entry in batch if entry.replaces):
+                async with self._pool.client() as client, self._refusals_noted([edit]):
+                    await self._replace(client, edit)
+
+    async def _send(self, entries: Sequence[Entry]) -> None:
+        lanes: deque[list[Entry]] = deque()
+        for folder, group in _by_folder(entries).items():
+            async with self._pool.client() as client, self._refusals_noted(group):
+                await self._prepare(group, await client.next_mark(categories.levels(folder)))
+                lanes += [group] if len(group) <= _KEPT_IN_ORDER else ([entry] for entry in group)
+        helpers = min(CONNECTIONS, len(lanes), len(entries) // 10 + 1)  # a login costs several messages' time
+        results = await asyncio.gather(*(self._work(lanes) for _ in range(helpers)), return_exceptions=True)
+        for result in results:
+            # It is no harm if the server allows fewer connections than we asked for.
+            if isinstance(result, BaseException) and (lanes or type(result) is not RemoteError):
+                raise result
+
+    async def _work(self, lanes: deque[list[Entry]]) -> None:
+        async with self._pool.client() as client:
+            try:
+                while lanes:
+                    for entry in lanes.popleft():
+                        async with self._refusals_noted([entry]):
+                            mark = await self._append(client, entry, frozenset(["\\Seen"] * entry.seen))
+                            await self._finish(entry, mark)
+            except BaseException:
+                lanes.clear()
+                raise
+
+    async def _append(self, client: Client, entry: Entry, flags: frozenset[str], folder: str | None = None) -> Mark:
+        content = (await self._read(lambda db: outbox.contents(db, [entry])))[entry.id]
+        levels = categories.levels(entry.folder if folder is None else folder)
+        mark = await client.append(levels, content, flags, entry.date)
+        self._delivered += 1
+        self._refusals_in_a_row = 0
+        return mark or Mark(0, 0)
+
+    async def _replace(self, client: Client, edit: Entry) -> None:
+        folder, file = await self._read(lambda db: items.location(db, edit.item_id or 0))
+        if file is None:
+            return  # the original is itself still waiting
+        copies = await _copies(client, folder, edit.message_id, Mark.parse(file))
+        if not copies:  # the user has moved or deleted it
+            await self._finish(edit, None)
+            return
+        await self._prepare([edit], await client.next_mark(categories.levels(folder)))
+        mark = await self._append(client, edit, copies[-1].flags, folder)
+        await client.remove(copies[-1].uid)
+        await self._finish(edit, mark)
+
+    async def _recover(self) -> None:
+        interrupted = await self._read(lambda db: outbox.prepared(db, self._app.account.id))
+        for folder, group in _by_folder(entry for entry in interrupted if not entry.replaces).items():
+            async with self._pool.client() as client:
+                validity = await client.select(categories.levels(folder))
+                marks = [Mark.parse(entry.staged) for entry in group]
+                first = min(mark.uid if mark and mark.validity == validity else 1 for mark in marks)
+                uids = {each.message_id: each.uid for each in await client.messages(first)} if validity else {}
+            for entry in (entry for entry in group if entry.message_id in uids):
+                self._delivered += 1
+                await self._finish(entry, Mark(validity or 0, uids[entry.message_id]))
+        for edit in (entry for entry in interrupted if entry.replaces):
+            await self._recover_edit(edit)
+        await self._write(lambda db: outbox.set_staged(db, dict.fromkeys(entry.id for entry in interrupted)))
+
+    async def _recover_edit(self, edit: Entry) -> None:
+        """Leaves one copy, the newest. If that is still the old text, the edit is simply made again."""
+        folder, _ = await self._read(lambda db: items.location(db, edit.item_id or 0))
+        async with self._pool.client() as client:
+            copies = await _copies(client, folder, edit.message_id, None, deleted_too=True)
+            for old in copies[:-1]:
+                if gained := old.flags - copies[-1].flags - {"\\Deleted", "\\Recent"}:
+                    await client.set_flags(copies[-1].uid, "+", " ".join(gained))
+                await client.remove(old.uid)
+
+    @asynccontextmanager
+    async def _refusals_noted(self, entries: Sequence[Entry]) -> AsyncIterator[None]:
+        """A refusal holds back only these entries, unless it seems meant for the whole account."""
+        try:
+            yield
+        except Refused as refusal:
+            if refusal.is_for_good:
+                for entry in entries:
+                    await self._refuse(entry, refusal, for_good=True)
+                return
+            self._error = refusal
+            self._refusals_in_a_row += 1
+            self._suspects += [] if refusal.is_for_now else [(entry, refusal) for entry in entries]
+            if refusal.is_throttling or self._refusals_in_a_row >= _REFUSALS_IN_A_ROW:
+                raise
+
+    async def _refuse(self, entry: Entry, refusal: Refused, for_good: bool) -> None:
+        def record(db: Connection) -> None:
+            if for_good and entry.item_id:  # a notice about a notice could go on for ever
+                subject = notices.subject_of(outbox.contents(db, [entry])[entry.id])
+                text = f"'{subject}' was not delivered to {entry.folder or 'its folder'}, because {refusal}."
+                advice = "It is kept, and holds nothing up. To try it again, run: feedpost fetch --retry-refused"
+                posting.post(db, self._app, Notice("A message was refused", [Section(text), Section(advice)]))
+            outbox.strike(db, entry.id, str(refusal) if for_good else "")
+
+        self._set_aside += for_good
+        await self._write(record)
+
+    async def _prepare(self, entries: Sequence[Entry], mark: Mark) -> None:
+        def record(db: Connection) -> None:
+            outbox.set_staged(db, {entry.id: str(mark) for entry in entries})
+            # No Maildir vouches for this token, so none takes these entries for its own.
+            outbox.update_destination(db, self._app.account.id, url=str(self._pool.address), token="remote")
+
+        await self._write(record, durable=True)
+
+    async def _finish(self, entry: Entry, mark: Mark | None) -> None:
+        await self._write(lambda db: outbox.finish(db, [(entry, mark and str(mark))]))
+
+    async def _read(self, query: Callable[[Connection], _T]) -> _T:
+        return await asyncio.to_thread(self._app.database.reading, query)
+
+    async def _write(self, change: Callable[[Connection], object], durable: bool = False) -> None:
+        await asyncio.to_thread(self._app.database.writing, change, durable)
+
+
+def _by_folder(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[entry.folder].append(entry)
+    return groups
+
+
+async def _copies(
+    client: Client, folder: str, message_id: str, mark: Mark | None, deleted_too: bool = False
+) -> list[Stored]:
+    """Selects the folder, and finds the message: at `mark` if it is still there, else anywhere in the folder."""
+    if (validity := await client.select(categories.levels(folder))) is None:
+        return []
+    at_mark = await client.messages(mark.uid, mark.uid) if mark and mark.validity == validity else []
+    found = (each for each in at_mark or await client.messages() if each.message_id == message_id)
+    return [each for each in found if deleted_too or not each.has("\\Deleted")]

@@ -1,0 +1,91 @@
+"""Tells the user by mail, once, when a feed keeps failing, is gone or has fallen silent, and once when it is back."""
+
+import asyncio
+import time
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection
+
+from gateway import posting, urls
+from gateway.app import App
+from gateway.compose.notices import Notice, Section
+from gateway.durations import DAY
+from gateway.model import Report, Subscription
+from gateway.retrieval import Retriever
+from gateway.state import conversations, subscriptions
+
+SILENCE = 180 * DAY
+_LASTING_FAILURES, _LASTING_TIME = 3, DAY
+_MANY_FAILURES = 8
+
+
+async def review(app: App, retriever: Retriever) -> None:
+    """Goes by what is stored, so a notice that a crash cut off is written the next time."""
+    now = time.time()
+    doubtful = await asyncio.to_thread(
+        app.database.reading, lambda db: subscriptions.in_doubt(db, app.account.id, quiet_since=now - SILENCE)
+    )
+    changed = [(each, report) for each in doubtful if (report := due_report(each, now)) != each.reported]
+    await asyncio.gather(*(_tell(app, retriever, each, report) for each, report in changed))
+
+
+def due_report(subscription: Subscription, now: float) -> Report:
+    source, told = subscription.source, subscription.reported
+    if source.gone:
+        return Report.GONE
+    if source.failures:
+        is_new = subscription.news_at is None and told is Report.WELL
+        is_long = source.failures >= _LASTING_FAILURES and now - (source.failing_since or now) >= _LASTING_TIME
+        return Report.FAILING if is_new or is_long or source.failures >= _MANY_FAILURES else told
+    if source.error or not source.succeeded_at or source.succeeded_at != source.attempted_at:
+        return told  # offline, or resumed and not yet tried
+    if told in (Report.FAILING, Report.GONE):
+        return Report.WELL
+    return Report.SILENT if source.succeeded_at - (subscription.news_at or now) > SILENCE else Report.WELL
+
+
+async def _tell(app: App, retriever: Retriever, subscription: Subscription, report: Report) -> None:
+    # A feed that has never worked was looked for on its page already.
+    is_worth_a_look = report is not Report.WELL and subscription.news_at is not None
+    offer = await retriever.successor(subscription.source) if is_worth_a_look else ""
+
+    def record(db: Connection) -> None:
+        is_news = (subscription.reported, report) != (Report.ANSWERED, Report.WELL)
+        if subscriptions.swap_report(db, subscription, report) and is_news:
+            message_id = posting.post(db, app, _notice(app, subscription, report, offer))
+            conversations.note_topic(db, app.account.id, message_id, subscription.id, offer)
+
+    await asyncio.to_thread(app.database.writing, record)
+
+
+def _notice(app: App, subscription: Subscription, report: Report, offer: str) -> Notice:
+    source, label = subscription.source, subscription.label
+    title = subscription.own_title or source.title or urls.host(source.url)
+    if report is Report.WELL:
+        change = "has a new item" if subscription.reported is Report.SILENT else "is working"
+        return Notice(f"{title} is back", [Section(f"{label} {change} again. There is nothing to do.")])
+    if report is Report.SILENT:
+        subject, cause = (
+            "has gone quiet",
+            f"{label} still answers, but has had nothing new since {_day(subscription.news_at)}.",
+        )
+    elif report is Report.GONE:
+        subject, cause = "is gone", f"{label} has answered 410 Gone, so it is no longer polled."
+    else:
+        subject, cause = "is failing", f"{label} has failed since {_day(source.failing_since)}: {source.error}."
+    choices = {
+        "use it": offer and "switches to that address, and repeats nothing",
+        "unsubscribe": "ends the feed, and keeps its mail",
+        "resume": "tries it again" if report is Report.GONE else "",
+        "pause": "stops polling it for now" if report is Report.FAILING else "",
+    }
+    sections = [Section(cause), *([Section(f"Its site now names another feed: {offer}")] if offer else [])]
+    points = [f"'{command}' {effect}" for command, effect in choices.items() if effect]
+    closing = (
+        "" if report is Report.GONE else " If you do nothing, feedpost keeps trying, and tells you when it is back."
+    )
+    return Notice(f"{title} {subject}", [*sections, Section(f"{app.how_to_reply} with one of these.{closing}", points)])
+
+
+def _day(moment: float | None) -> str:
+    return datetime.fromtimestamp(moment or 0, UTC).date().isoformat()

@@ -1,0 +1,63 @@
+"""Control mail: requests that wait for an answer, and which feed each of our messages is about."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from gateway.durations import DAY
+from gateway.state.tables import items, requests, topics
+
+_KEYS_KEPT = 30 * DAY
+
+
+class Topic(NamedTuple):
+    subscription_id: int
+    folder: str = ""
+    """Where the message belongs."""
+    offer: str = ""
+    """The address that it offers to switch to."""
+
+
+def add_request(db: Connection, account_id: int, content: bytes, key: str | None = None) -> None:
+    """A request from a folder has a `key`, and is taken once."""
+    mine = requests.c.account_id == account_id
+    db.execute(
+        requests.delete().where(mine, requests.c.content.is_(None), requests.c.taken_at < time.time() - _KEYS_KEPT)
+    )
+    if key is None or not is_taken(db, account_id, key):
+        db.execute(requests.insert().values(account_id=account_id, content=content, key=key, taken_at=time.time()))
+
+
+def is_taken(db: Connection, account_id: int, key: str) -> bool:
+    return (
+        db.scalar(select(requests.c.id).where(requests.c.account_id == account_id, requests.c.key == key)) is not None
+    )
+
+
+def oldest_request(db: Connection, account_id: int) -> tuple[int, float, bytes] | None:
+    waiting = select(requests).where(requests.c.account_id == account_id, requests.c.content.is_not(None))
+    row = db.execute(waiting.order_by(requests.c.id).limit(1)).first()
+    return (row.id, row.taken_at, row.content) if row else None
+
+
+def close_request(db: Connection, request_id: int) -> bool:
+    """False if it was closed already."""
+    still_open = requests.update().where(requests.c.id == request_id, requests.c.content.is_not(None))
+    return db.execute(still_open.values(content=None)).rowcount == 1
+
+
+def note_topic(db: Connection, account_id: int, message_id: str, subscription_id: int, offer: str = "") -> None:
+    values = {"account_id": account_id, "message_id": message_id, "subscription_id": subscription_id, "offer": offer}
+    db.execute(topics.insert(), values)
+
+
+def topic_of(db: Connection, account_id: int, message_ids: Sequence[str]) -> Topic | None:
+    """Of the first of these that we issued."""
+    for message_id in message_ids:
+        for table, columns in ((items, (items.c.folder,)), (topics, (topics.c.folder, topics.c.offer))):
+            issued = select(table.c.subscription_id, *columns).where(table.c.message_id == message_id)
+            if row := db.execute(issued.where(table.c.account_id == account_id)).first():
+                return Topic(*row)
+    return None

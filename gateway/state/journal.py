@@ -1,0 +1,48 @@
+"""How subscriptions were before each recent change, for `undo`. An occasion is one command or one mail."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from gateway.durations import DAY
+from gateway.model import Subscription
+from gateway.state.tables import journal
+
+KEPT = 30 * DAY
+Snapshot = dict[str, Any]
+
+
+def snapshot(subscription: Subscription) -> Snapshot:
+    if subscription.ended:
+        return {"ended": True}
+    choices = {name: getattr(subscription, name) for name in ("own_title", "category", "every", "paused", "ended")}
+    return {**choices, "grant": asdict(subscription.source.grant) | {"private": None}}
+
+
+def note(db: Connection, account_id: int, occasion: str, subscription_id: int, before: Snapshot) -> None:
+    values = {"account_id": account_id, "occasion": occasion, "subscription_id": subscription_id, "before": before}
+    db.execute(journal.insert(), {**values, "noted_at": time.time()})
+
+
+def expire(db: Connection) -> None:
+    db.execute(journal.delete().where(journal.c.noted_at < time.time() - KEPT))
+
+
+def occasions(db: Connection, account_id: int) -> list[str]:
+    """Those that have not been undone, latest first."""
+    standing = select(journal.c.occasion).where(journal.c.account_id == account_id, journal.c.undone_by.is_(None))
+    return list(db.scalars(standing.group_by(journal.c.occasion).order_by(func.max(journal.c.id).desc())))
+
+
+def has_undone(db: Connection, occasion: str) -> bool:
+    return db.scalar(select(journal.c.id).where(journal.c.undone_by == occasion).limit(1)) is not None
+
+
+def take(db: Connection, occasion: str, undone_by: str) -> Iterator[tuple[int, Snapshot]]:
+    """Each subscription as it was before the occasion, which is now undone."""
+    rows = db.execute(select(journal).where(journal.c.occasion == occasion).order_by(journal.c.id.desc())).all()
+    db.execute(journal.update().where(journal.c.occasion == occasion).values(undone_by=undone_by))
+    return iter({row.subscription_id: row.before for row in rows}.items())

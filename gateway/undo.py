@@ -1,0 +1,38 @@
+"""Takes back a recent change to the subscriptions."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from gateway.app import App
+from gateway.errors import UserError
+from gateway.model import Grant, Subscription
+from gateway.state import journal, sources, subscriptions
+
+
+def undo(app: App, about: Sequence[str] = ()) -> list[Subscription]:
+    """Undoes the occasion that `about` names, or else the latest. Returns what it restored."""
+    with app.database.write() as db:
+        if journal.has_undone(db, app.occasion):
+            return []  # this request is being run again after a crash
+        journal.expire(db)
+        standing = journal.occasions(db, app.account.id)
+        if about and not (standing := [each for each in about[:1] if each in standing]):
+            raise UserError("That message has no change left to undo. Send 'undo' by itself for the latest change.")
+        for occasion in standing:
+            taken = journal.take(db, occasion, app.occasion)
+            if restored := [each for pair in taken if (each := _restore(db, *pair))]:
+                return restored
+        raise UserError(f"There is no change from the last {journal.KEPT // 86400} days to undo.")
+
+
+def _restore(db: Connection, subscription_id: int, before: journal.Snapshot) -> Subscription | None:
+    current = subscriptions.get(db, subscription_id)
+    now = journal.snapshot(current)
+    if now == before:
+        return None
+    subscriptions.update(db, subscription_id, **{key: value for key, value in before.items() if key != "grant"})
+    if now.get("grant") != before.get("grant"):
+        grant = Grant(**before.get("grant", {"url": current.source.grant.url}))
+        sources.start_over(db, current.source.id, grant, due_at=0)
+    return subscriptions.get(db, subscription_id)

@@ -1,0 +1,1 @@
+"""A client for an account on somebody else's IMAP server."""

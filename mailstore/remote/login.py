@@ -1,0 +1,88 @@
+"""Connects, encrypts and logs in."""
+
+import asyncio
+import base64
+import os
+import socket
+import ssl
+
+from mailstore.access.gate import is_loopback
+from mailstore.imap.spelling import quoted
+from mailstore.remote.account import Address, Refused, RemoteError, Secret
+from mailstore.remote.link import Link
+
+_CONNECT_SECONDS = 30
+
+
+async def connect(address: Address, secret: Secret, tls: ssl.SSLContext) -> tuple[Link, set[str]]:
+    """A link that is logged in, and the server's capabilities."""
+    link = None
+    try:
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            _, link = await asyncio.get_running_loop().create_connection(
+                Link, address.host, address.port, ssl=tls if address.implicit_tls else None, happy_eyeballs_delay=0.3
+            )
+            offers = await _secure(link, address, tls)
+        await _log_in(link, offers, address.user, secret)
+        return link, await _capabilities(link)
+    except BaseException as error:
+        if link:
+            link.abort("it was closed")
+        if isinstance(error, OSError | UnicodeError):
+            raise RemoteError(_explain(error, address)) from None
+        raise
+
+
+async def _secure(link: Link, address: Address, tls: ssl.SSLContext) -> set[str]:
+    if not (await link.greeting()).upper().startswith("* OK"):
+        raise RemoteError("the server did not offer a login")
+    offers = await _capabilities(link)
+    if address.implicit_tls:
+        return offers
+    if "STARTTLS" in offers:
+        await link.start_tls(tls, address.host)
+        return await _capabilities(link)
+    if not is_loopback(address.host):
+        raise RemoteError(f"{address.host} offers no STARTTLS, so the password was not sent. Try imaps://")
+    return offers
+
+
+async def _capabilities(link: Link) -> set[str]:
+    return {word for response in (await link.run("CAPABILITY")).untagged for word in response.text.upper().split()}
+
+
+async def _log_in(link: Link, offers: set[str], user: str, secret: Secret) -> None:
+    value = await secret.get()
+    sasl = f"user={user}\1auth=Bearer {value}\1\1" if secret.is_token else f"\0{user}\0{value}"
+    encoded = base64.b64encode(sasl.encode(errors="replace"))
+    for form in filter(None, (value, encoded.decode())):
+        link.conceal(form)
+    try:
+        if secret.is_token or "AUTH=PLAIN" in offers:
+            mechanism = "XOAUTH2" if secret.is_token else "PLAIN"
+            if "SASL-IR" in offers:
+                await link.run("AUTHENTICATE", mechanism, encoded.decode())
+            else:
+                await link.run("AUTHENTICATE", mechanism, then=[encoded])
+        elif "LOGINDISABLED" in offers:
+            raise RemoteError("the server takes no passwords. It may want a token command")
+        else:
+            first, *rest = b" ".join(quoted(each.encode(errors="replace")) for each in (user, value)).split(b"\r\n")
+            await link.run("LOGIN", first.decode(), then=rest)
+    except Refused as refusal:
+        secret.forget()
+        raise RemoteError(f"the login as {user} failed; {refusal}") from None
+
+
+def _explain(error: OSError | UnicodeError, address: Address) -> str:
+    place = f"{address.host}:{address.port}"
+    if isinstance(error, ssl.SSLCertVerificationError):
+        advice = "For an authority of your own, set SSL_CERT_FILE"
+        return f"the TLS certificate of {place} is not trusted ({error.verify_message}). {advice}"
+    if isinstance(error, ssl.SSLError):
+        return f"TLS with {place} failed. If that port uses STARTTLS, write imap:// and not imaps://"
+    if isinstance(error, socket.gaierror | UnicodeError):
+        return f"the name {address.host} cannot be found"
+    if isinstance(error, TimeoutError):
+        return f"{place} did not answer" + ("" if address.implicit_tls else ". If that port uses TLS, write imaps://")
+    return f"cannot connect to {place}: {os.strerror(error.errno) if error.errno else error}"
