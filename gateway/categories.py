@@ -38,9 +38,13 @@ class Spellings:
         return spelled
 
 
+def is_reserved(folder: str) -> bool:
+    return folder.partition("/")[0].casefold() in _RESERVED
+
+
 def folder(category: str) -> str:
     top, *below = (category or UNSORTED).split("/")[:_MAX_LEVELS]
-    if top.casefold() in _RESERVED:
+    if is_reserved(top):
         top += " (feeds)"
     if top.startswith("~"):  # to IMAP servers, that is somebody's home directory
         top = "_" + top

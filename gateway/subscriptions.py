@@ -166,14 +166,17 @@ def rename_category(app: App, old: str, new: str) -> int:
 @contextmanager
 def folder_renamed(app: App, old: str, new: str) -> Iterator[None]:
     """Around a client's renaming of a folder, which renames its category and those below it."""
-    if categories.folder(categories.clean(new)) != new:  # clients delete a folder by moving it into Trash
+    if categories.is_reserved(new):  # clients delete a folder by moving it into Trash
         yield
         return
     with app.database.write() as db:
         for each in subscriptions.of_account(db, app.account.id):
             folder = categories.folder(each.category)
             if folder == old or folder.startswith(old + "/"):
-                subscriptions.update(db, each.id, category=new + folder[len(old) :])
+                renamed = new + folder[len(old) :]
+                if categories.folder(categories.clean(renamed)) != renamed:
+                    raise UserError("A category cannot have that name. Try a shorter one, without extra spaces.")
+                subscriptions.update(db, each.id, category=renamed)
         subscriptions.rename_folder(db, app.account.id, old, new)
         yield
 

@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import environment
 from tests.support.program import Feedpost
+from tests.support.remote import LAYOUTS, Account
 from tests.support.site import Site
 
 environment.isolate()
@@ -58,3 +59,19 @@ class Authority:
 @pytest.fixture
 def authority(tmp_path):
     return Authority(tmp_path)
+
+
+@pytest.fixture(params=LAYOUTS)
+def remote(request, feedpost, authority, tmp_path):
+    """feedpost delivers to it: over implicit TLS in one layout, and over STARTTLS in the other."""
+    account = Account(tmp_path, authority, request.param)
+    account.start()
+    place = (
+        f"imaps://reader@localhost:{account.tls_port}"
+        if request.param == "dots"
+        else f"imap://reader@localhost:{account.port}"
+    )
+    feedpost.configure(deliver__url=place + "/Feeds", deliver__password="secret")
+    feedpost.env["SSL_CERT_FILE"] = str(authority.root)
+    yield account
+    account.stop()

@@ -26,7 +26,7 @@ _ADDRESS = (
     r"(?:https?|feed(?::https?)?)://[^\s<>]+"
     r"|(?:[\w-]++\.)+[^\W\d_]{2,}(?::\d+)?(?:/[^\s<>]*)?|[\w.-]+:\d+(?:/[^\s<>]*)?"
 )
-_VERB = re.compile(r"(?:please,? )?([^\W\d_]+)(?::| |[.!]?$) ?(.*)", re.IGNORECASE)
+_VERB = re.compile(r"(?:please,? )?([^\W\d_]+)(?:[:,]| |[.!]?$) ?(.*)", re.IGNORECASE)
 _BRACKETED = re.compile(r"<(?:url:)?((?:https?|feed)://[^<>]*)>", re.IGNORECASE)
 _TARGET = re.compile(rf"[\"'“‘(<]?({_ADDRESS})>?(?= |$)", re.IGNORECASE)
 _INTERVAL = r"every ((?:\d[\d.]* ?[a-z]+ ?){1,4}|\d+|hour|day|week)\.?"

@@ -42,7 +42,8 @@ class RemoteCourier:
         self._pool = pool
         self._delivered = 0
         self._set_aside = 0
-        self._error: RemoteError | None = None
+        self._errors: dict[int, RemoteError] = {}
+        """By entry, and under 0 the one that ended the run."""
         self._refusals_in_a_row = 0
         self._suspects: list[tuple[Entry, Refused]] = []
 
@@ -51,11 +52,11 @@ class RemoteCourier:
             try:
                 await self._persist()
             except RemoteError as error:
-                self._error = error
+                self._errors[0] = error
             if self._delivered:  # the account takes mail, so it is these that it does not like
                 for entry, refusal in self._suspects:
                     await self._refuse(entry, refusal, for_good=entry.strikes + 1 >= MAX_STRIKES)
-        last = self._error
+        last = next(reversed(self._errors.values()), None)
         return Delivery(self._delivered, 0, str(last or ""), last.wait if last else 0, self._set_aside)
 
     @asynccontextmanager
@@ -176,7 +177,7 @@ class RemoteCourier:
                 for entry in entries:
                     await self._refuse(entry, refusal, for_good=True)
                 return
-            self._error = refusal
+            self._errors |= {entry.id: refusal for entry in entries}
             self._refusals_in_a_row += 1
             self._suspects += [] if refusal.is_for_now else [(entry, refusal) for entry in entries]
             if refusal.is_throttling or self._refusals_in_a_row >= _REFUSALS_IN_A_ROW:
@@ -191,7 +192,9 @@ class RemoteCourier:
                 posting.post(db, self._app, Notice("A message was refused", [Section(text), Section(advice)]))
             outbox.strike(db, entry.id, str(refusal) if for_good else "")
 
-        self._set_aside += for_good
+        if for_good:
+            self._set_aside += 1
+            self._errors.pop(entry.id, None)
         await self._write(record)
 
     async def _prepare(self, entries: Sequence[Entry], mark: Mark) -> None:

@@ -39,3 +39,5 @@ class Folders:
                 yield
         except StorageError:
             raise NotAllowed("The database cannot be written just now.") from None
+        except UserError as error:
+            raise NotAllowed(str(error)) from None

@@ -12,11 +12,10 @@ from gateway.app import App
 from gateway.errors import UserError
 from gateway.settings import Listener
 from mailstore.access.gate import Door, Gate, is_loopback
+from mailstore.access.handshake import Handshake
 from mailstore.access.tls import Certificate
 
-_HANDSHAKE_SECONDS = 20
-
-Protocol = Callable[[Door, bool], asyncio.BaseProtocol]
+Protocol = Callable[[Door, bool], asyncio.Protocol]
 """Makes the protocol for one connection. The flag says whether it is already encrypted."""
 
 
@@ -35,15 +34,11 @@ class Listeners:
         for key, port in (("port", settings.port), ("tls_port", settings.tls_port)):
             if port is None:
                 continue
-            encrypted = key == "tls_port"
+            factory: Callable[[], asyncio.Protocol] = partial(protocol, door, key == "tls_port")
+            if key == "tls_port":
+                factory = partial(Handshake, door, factory)
             try:
-                server = await asyncio.get_running_loop().create_server(
-                    partial(protocol, door, encrypted),
-                    settings.host,
-                    port,
-                    ssl=tls if encrypted else None,
-                    ssl_handshake_timeout=_HANDSHAKE_SECONDS if encrypted else None,
-                )
+                server = await asyncio.get_running_loop().create_server(factory, settings.host, port)
             except OSError as error:
                 raise UserError(_explain(error, section, key, f"{settings.host}:{port}")) from None
             self._servers.append(server)

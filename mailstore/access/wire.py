@@ -5,10 +5,10 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from mailstore.access.gate import SECONDS_TO_LOG_IN, Door, Visit
+from mailstore.access.handshake import SECONDS_FOR_HANDSHAKE
 
 _READ_AHEAD = 2**16
 _SECONDS_TO_TAKE_OUTPUT = 300
-_SECONDS_FOR_HANDSHAKE = 20
 _SECONDS_TO_LINGER = 5
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ class Wire(asyncio.Protocol):
         self._transport.write(go_ahead)
         try:
             transport = await self._loop.start_tls(
-                self._transport, self, self._door.tls, server_side=True, ssl_handshake_timeout=_SECONDS_FOR_HANDSHAKE
+                self._transport, self, self._door.tls, server_side=True, ssl_handshake_timeout=SECONDS_FOR_HANDSHAKE
             )
         except OSError:
             raise Hangup from None

@@ -3,10 +3,11 @@
 import operator
 from bisect import bisect_right
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import date
 from email.utils import parsedate_tz
 from typing import NamedTuple
 
+from mailstore.imap import spelling
 from mailstore.imap.errors import Bad
 from mailstore.imap.scanner import Scanner
 from mailstore.imap.view import View
@@ -57,17 +58,17 @@ class Candidate(Reading):
         return self.field_has(field, needle) or any(needle in text.of_header(each) for each in plain)
 
     def arrival_day(self) -> date:
-        return datetime.fromtimestamp(max(contents.arrival(self.folder, self.message), 0), UTC).date()
+        return spelling.instant(contents.arrival(self.folder, self.message)).date()
 
     def sent_day(self) -> date:
-        """As written, whatever the zone. With no such date, the day of arrival (as in RFC 5256)."""
+        """As written, whatever the zone. With no such date, earlier than any."""
         for value in self.values(b"date"):
             try:
                 if parts := parsedate_tz(headers.without_comments(value).decode("latin-1")):
                     return date(*parts[:3])
             except (ValueError, OverflowError):
                 break
-        return self.arrival_day()
+        return date.min
 
 
 Test = Callable[[Candidate], bool]
@@ -171,6 +172,7 @@ class _Reader:
         if name in ("BODY", "TEXT"):
             has = Candidate.body_has if name == "BODY" else Candidate.text_has
             return _Key(lambda it: has(it, needle), _IN_BODY)
+        needle = " ".join(needle.split())
         in_field = Candidate.address_has if name in _ADDRESS_FIELDS else Candidate.field_has
         return _Key(lambda it: in_field(it, field, needle), _IN_HEADER)
 

@@ -17,8 +17,7 @@ SequenceSet = list[tuple[int | None, int | None]]
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _LARGEST_NUMBER = 2**32 - 1
 _ATOM = re.compile(rb'[^\x00-\x20\x7f-\xff(){%*"\\\]]+')
-_ASTRING = re.compile(rb'[^\x00-\x20\x7f(){%*"\\]+')
-_PATTERN = re.compile(rb'[^\x00-\x20\x7f(){"\\]+')
+_ASTRING = re.compile(rb'[^\x00-\x20\x7f(){"]+')  # with the wildcards, which some clients leave unquoted anywhere
 _QUOTED = re.compile(rb'"((?:[^"\\\r\n\x00]++|\\["\\])*+)"')
 _LITERAL = re.compile(rb"\{(\d{1,10})\+?\}\r\n")
 _NUMBER = re.compile(rb"\d{1,10}(?!\d)")
@@ -79,13 +78,10 @@ class Scanner:
         self._position += length
         return self._data[self._position - length : self._position]
 
-    def astring(self, unquoted: re.Pattern[bytes] = _ASTRING) -> bytes:
+    def astring(self) -> bytes:
         if self.sees(b'"'):
             return re.sub(rb"\\(.)", rb"\1", self.match(_QUOTED, "a closing quote")[1])
-        return self.literal() if self.sees(b"{") else self.match(unquoted, "a string")[0]
-
-    def pattern(self) -> bytes:
-        return self.astring(_PATTERN)
+        return self.literal() if self.sees(b"{") else self.match(_ASTRING, "a string")[0]
 
     def folder(self) -> Folder:
         try:

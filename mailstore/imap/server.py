@@ -124,6 +124,11 @@ async def _execute(session: Session, scanner: Scanner) -> str:
     except OSError as error:
         log.warning("IMAP %s failed: %s", name, error)
         result = f"NO [UNAVAILABLE] The mail store cannot be used: {ascii(error.strerror or 'it is busy')[1:-1]}."
+    except (Bad, Hangup, LineTooLong):
+        raise
+    except Exception:
+        log.exception("IMAP %s met a fault", name)
+        result = "NO [SERVERBUG] feedpost could not do that. Its log says why."
     if not session.logged_out:
         await session.send_updates(may_expunge=session.by_uid or not command.uses_numbers)
     return result

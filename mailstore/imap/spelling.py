@@ -1,8 +1,8 @@
 """Writes values as IMAP spells them."""
 
 import re
-import time
 from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 
 from mailstore import mutf7
 from mailstore.imap.scanner import MONTHS
@@ -42,9 +42,13 @@ def folder_name(folder: Folder) -> bytes:
     return mutf7.encode("/".join(folder) or "INBOX").encode()
 
 
+def instant(moment: float) -> datetime:
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=min(moment, 2**37))  # Windows has no earlier timestamps
+
+
 def date_time(moment: float) -> bytes:
-    utc = time.gmtime(max(moment, 0))
-    return time.strftime(f'"%d-{MONTHS[utc.tm_mon - 1]}-%Y %H:%M:%S +0000"', utc).encode()
+    utc = instant(moment)
+    return f'"{utc.day:02}-{MONTHS[utc.month - 1]}-{utc.year:04} {utc:%H:%M:%S} +0000"'.encode()
 
 
 def uid_set(uids: Iterable[int]) -> str:

@@ -9,6 +9,7 @@ from operator import attrgetter
 
 from mailstore.imap.errors import Bad
 from mailstore.imap.scanner import SequenceSet
+from mailstore.index.contents import Reading
 from mailstore.index.flags import Flags
 from mailstore.index.folder import OpenFolder
 from mailstore.index.messages import Change, Message, Watcher
@@ -26,6 +27,7 @@ class View:
             self.messages = folder.watch(self.watcher)
             self.first_unknown_uid = folder.numbering.next_uid
         self._gone: set[Message] = set()
+        self._reading: Reading | None = None
         self._flags: Flags | None = None
         self._spelled: dict[tuple[str, bool], bytes] = {}
 
@@ -51,6 +53,12 @@ class View:
         if not by_uid and any(max(first or 1, second or 1) > len(self.messages) for first, second in numbers):
             raise Bad("There is no message with that number.")
         return [position for span in self.spans(numbers, by_uid) for position in span]
+
+    def lasting_reading(self, message: Message) -> Reading:
+        """For a client that fetches a large message piece by piece."""
+        if self._reading is None or self._reading.message is not message:
+            self._reading = Reading(self.folder, message)
+        return self._reading
 
     def spell_flags(self, message: Message) -> bytes:
         key = (message.letters, message.uid in self.watcher.recent)

@@ -31,6 +31,8 @@ class Reading:
 
     def header(self) -> bytes:
         """With its blank line."""
+        if self._header is None and self._whole is not None:
+            self._header = self._whole[: header_end(self._whole, 0, len(self._whole))]
         if self._header is None:
             self._header = self.folder.on_file(self.message, _read_header)
         return self._header

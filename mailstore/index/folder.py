@@ -56,9 +56,9 @@ class OpenFolder:
         """Quick enough for an event loop."""
         return (urgent or not self._detector.is_resting()) and self._detector.may_have_changed(self.directory)
 
-    def refresh(self) -> None:
+    def refresh(self, urgent: bool = True) -> None:
         with self.lock:
-            if self.removed or self.is_stale():
+            if self.removed or self.is_stale(urgent):
                 self._scan()
 
     def watch(self, watcher: Watcher) -> list[Message]:
@@ -105,6 +105,7 @@ class OpenFolder:
         def rename(path: str) -> bool:
             letters = set(message.letters).difference(remove).union(add)
             if letters == set(message.letters):
+                os.stat(path)  # unless another program has changed them since we looked
                 return False
             file = "cur/" + names.with_flags(names.split_file_name(os.path.basename(path))[0], "".join(letters))
             os.rename(path, f"{self.directory}/{file}")
@@ -157,6 +158,7 @@ class OpenFolder:
             self.removed = True
             raise NoSuchFolder
         self._detector.distrust()
+        os.makedirs(f"{self.directory}/cur", 0o700, exist_ok=True)
         started, before = time.time(), changes.stamp(self.directory)
         listing = set(self._maildir.files(self.name))
         self._load_flags()

@@ -8,10 +8,10 @@ from functools import partial
 
 from mailstore import durable
 from mailstore.index import contents
+from mailstore.index.flags import TooManyKeywords
 from mailstore.index.folder import MessageGone, OpenFolder
 from mailstore.index.messages import Message, Watcher
 from mailstore.maildir import names
-from mailstore.mime.structure import with_crlf
 
 _MAKER = "imap"
 
@@ -19,11 +19,10 @@ _MAKER = "imap"
 def append(
     target: OpenFolder, data: bytes, flag_names: Sequence[str], date: float | None, origin: Watcher | None
 ) -> Message:
-    target.refresh()
+    target.refresh(urgent=False)
     letters = target.letters_for(flag_names)
     # Maildir programs expect LF, and it is served with CRLF again.
-    if with_crlf(stored := data.replace(b"\r\n", b"\n")) != with_crlf(data):
-        stored = data
+    stored = data if b"\r\r\n" in data else data.replace(b"\r\n", b"\n")
     name = names.new_file_name(_MAKER, len(stored), names.wire_size(stored))
     draft, file = f"{target.directory}/tmp/{name}", "cur/" + names.with_flags(name, letters)
     os.makedirs(os.path.dirname(draft), 0o700, exist_ok=True)
@@ -47,7 +46,7 @@ def copy(
 ) -> list[tuple[Message, Message]]:
     """Each message with its copy. All are copied, or none."""
     with locked(source, target), _undone_on_failure(target) as placed:
-        target.refresh()
+        target.refresh(urgent=False)
         for message in messages:
             placed.append(source.on_file(message, partial(_place, source, message, target, keep=True)))
         return list(zip(messages, _number(target, placed, origin), strict=True))
@@ -59,7 +58,7 @@ def move(
     """One rename each, so a message is always in exactly one folder. Those that are gone are passed over."""
     moved: dict[Message, str] = {}
     with locked(source, target):
-        target.refresh()
+        target.refresh(urgent=False)
         for message in messages:
             with suppress(MessageGone):
                 moved[message] = source.on_file(message, partial(_place, source, message, target, keep=False))
@@ -76,8 +75,10 @@ def locked(*folders: OpenFolder) -> Iterator[None]:
 
 
 def _place(source: OpenFolder, message: Message, target: OpenFolder, path: str, keep: bool) -> str:
-    # The same keyword may have another letter there. Capitals, such as P for forwarded, mean the same everywhere.
-    letters = target.letters_for(source.flags.names(message.letters)) + "".join(filter(str.isupper, message.letters))
+    letters = "".join(filter(str.isupper, message.letters))  # these mean the same in every folder
+    for keyword in source.flags.names("".join(filter(str.islower, message.letters))):
+        with suppress(TooManyKeywords):  # Trash collects them from everywhere, and must still take mail
+            letters += target.letters_for([keyword])
     name = names.new_file_name(_MAKER, os.path.getsize(path), contents.size(source, message))
     file = "cur/" + names.with_flags(name, letters)
     if not keep:

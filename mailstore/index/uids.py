@@ -2,6 +2,7 @@
 
 It is a log: a header, then `+UID KEY` when a message is numbered, `-UID` when it is gone, and
 `=UID` for the first message that no client has been shown. A UID is on disk before any client hears of it.
+The header holds the length at the last sync, which tells a torn last line from a file that was cut short.
 """
 
 import os
@@ -37,7 +38,9 @@ def load(directory: Path) -> Numbering | None:
             if torn:
                 file.truncate(len(whole) + 1)
         header, *lines = os.fsdecode(whole).split("\n")
-        name, validity, next_uid = header.split()
+        name, synced_length, validity, next_uid = header.split()
+        if len(whole) + 1 < int(synced_length):
+            return None
         numbering = Numbering(int(validity), int(next_uid), lines=len(lines))
         _replay(numbering, lines)
     except (FileNotFoundError, ValueError, KeyError):
@@ -63,8 +66,8 @@ def _replay(numbering: Numbering, lines: list[str]) -> None:
 
 def rewrite(directory: Path, numbering: Numbering, keys: Iterable[tuple[int, str]]) -> None:
     lines = [f"+{uid} {key}\n" for uid, key in keys]
-    header = f"{_FORMAT} {numbering.validity} {numbering.next_uid}\n={numbering.first_recent}\n"
-    durable.replace_file(directory / FILE_NAME, os.fsencode(header + "".join(lines)))
+    rest = os.fsencode(f" {numbering.validity} {numbering.next_uid}\n={numbering.first_recent}\n{''.join(lines)}")
+    durable.replace_file(directory / FILE_NAME, _opening(len(_opening(0)) + len(rest)) + rest)
     numbering.lines = len(lines)
 
 
@@ -74,9 +77,16 @@ def append(directory: Path, numbering: Numbering, lines: list[str], sync: bool) 
         file.seek(0, os.SEEK_END)
         file.write(os.fsencode("\n".join(lines) + "\n"))
         if sync:
+            length = file.tell()
+            file.seek(0)
+            file.write(_opening(length))
             file.flush()
             os.fsync(file.fileno())
     numbering.lines += len(lines)
+
+
+def _opening(length: int) -> bytes:
+    return f"{_FORMAT} {length:012}".encode()
 
 
 def new_validity(root: Path) -> int:

@@ -10,7 +10,7 @@ from mailstore import durable
 from mailstore.maildir import names, subscriptions
 from mailstore.maildir.names import INBOX, Folder
 
-_SUBDIRECTORIES = ("tmp", "new", "cur")  # cur last: once it exists, the folder is whole
+_SUBDIRECTORIES = ("tmp", "cur", "new")
 _HEADER_BYTES = 65536
 
 
@@ -25,7 +25,7 @@ class Maildir:
         return self.root / names.directory_name(self.top + folder)
 
     def exists(self, folder: Folder) -> bool:
-        return (self.path(folder) / "cur").is_dir()
+        return any((self.path(folder) / name).is_dir() for name in ("cur", "new"))  # backups drop empty ones
 
     def folders(self) -> list[Folder]:
         with os.scandir(self.root) as entries:

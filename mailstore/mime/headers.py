@@ -9,7 +9,7 @@ Parameters = list[tuple[bytes, bytes]]
 
 _REST_OF_FIELD = rb"[^\n]*+(?:\n[ \t][^\n]*+)*+"
 _FIELD = re.compile(rb"^([!-9;-~]++)[ \t]*+:[ \t]*+(" + _REST_OF_FIELD + rb")", re.MULTILINE)
-_COMMENT_OR_QUOTED = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|\((?:[^()\\]|\\.)*+\)', re.DOTALL)
+_COMMENT_OR_QUOTED = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|\((?:[^()\\]|\\.)*+\)?', re.DOTALL)
 _PARAMETER = re.compile(rb';\s*+([^\s=;"]++)\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^\s;]*+))', re.DOTALL)
 _ESCAPE = re.compile(rb"\\(.)", re.DOTALL)
 _CONTINUED = re.compile(rb"(.+)\*(\d{1,4})(\*?)")

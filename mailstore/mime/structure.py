@@ -96,12 +96,19 @@ class _Parser:
         if depth > MAX_DEPTH or self._parts_left <= 0:
             part.kind, part.subtype = b"application", b"octet-stream"
         elif kind == b"message":
+            if part.body_start < part.end and self._data.find(b"\r\n\r\n", part.body_start - 2, part.end) < 0:
+                part.end = self._with_line_end(part.end)
             part.message = self.part(part.body_start, part.end, depth, in_digest=False)
+            part.end = part.message.end
         else:
             spans = self._spans(part, headers.parameter(part.parameters, b"boundary"))
             part.children = [self.part(start, end, depth, subtype == b"digest") for start, end in spans]
             # IMAP cannot describe a multipart that has no parts.
             part.children = part.children or [Part(self._data, part.end, part.end, part.end, {})]
+
+    def _with_line_end(self, end: int) -> int:
+        """A message's last header line or a closing delimiter keeps its line end even just before a boundary, as in Dovecot."""
+        return end + 2 if self._data.startswith(b"\r\n", end) else end
 
     def _spans(self, part: Part, boundary: bytes) -> Iterator[tuple[int, int]]:
         data, delimiter = self._data, b"\r\n--" + boundary
@@ -115,6 +122,7 @@ class _Parser:
             if start is not None:
                 yield start, max(found, start)
             if rest:
+                part.end = self._with_line_end(part.end) if position == part.end else part.end
                 return
             start = min(position + 2, part.end)
         if start is not None:

@@ -13,7 +13,7 @@ def folded(text: str) -> str:
 
 
 def of_header(header: bytes) -> str:
-    return folded(headers.decoded(header.replace(b"\r\n ", b" ").replace(b"\r\n\t", b" ")))
+    return folded(headers.decoded(b" ".join(header.split())))
 
 
 def of_body(message: Part) -> list[bytes]:
@@ -36,7 +36,7 @@ def holds(text: bytes, needle: str) -> bool:
 def _marks(needle: str) -> set[bytes]:
     """The ways in which the needle's first character beyond ASCII may be written."""
     sign = next(each for each in needle if not each.isascii())
-    forms = {sign, sign.upper(), sign.title(), unicodedata.normalize("NFD", sign)[-1], sign.replace("σ", "ς")}
+    forms = {sign, sign.upper(), sign.title(), unicodedata.normalize("NFD", sign)[-1], sign.replace("σ", "ς"), "İ"}
     return {form.encode(errors="replace") for form in forms}
 
 

@@ -5,6 +5,7 @@ Never send a bare EXPUNGE or CLOSE: they would also remove what the user has mar
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from mailstore import mutf7
@@ -43,10 +44,13 @@ class Stored(NamedTuple):
         return flag.lower() in map(str.lower, self.flags)
 
 
-class Naming(NamedTuple):
+@dataclass(slots=True)
+class Naming:
     prefix: str
     separator: str
     top: Folder
+    takes_dots: bool = True
+    """Dovecot on a Maildir refuses them, whatever separator it shows."""
 
     @classmethod
     async def ask(cls, link: Link, offers: set[str], top: Folder) -> "Naming":
@@ -59,11 +63,12 @@ class Naming(NamedTuple):
         return cls("", (found and found[1]) or "/", top)
 
     def name(self, folder: Folder) -> str:
-        stand_in = "\N{ONE DOT LEADER}" if self.separator == "." else chr(ord(self.separator) + 0xFEE0)
+        stand_ins = {self.separator: chr(ord(self.separator) + 0xFEE0)}
+        if self.separator == "." or not self.takes_dots:
+            stand_ins["."] = "\N{ONE DOT LEADER}"
         # The top folder is as the user wrote it, perhaps with the server's prefix and separators.
-        name = mutf7.encode(
-            self.separator.join([*self.top, *(each.replace(self.separator, stand_in) for each in folder)])
-        )
+        levels = [*self.top, *(each.translate(str.maketrans(stand_ins)) for each in folder)]
+        name = mutf7.encode(self.separator.join(levels))
         return name if name.upper().startswith(self.prefix.upper()) else self.prefix + name
 
 
@@ -89,6 +94,9 @@ class Client:
         except Refused as refusal:
             with suppress(Refused):  # another connection was quicker
                 return await self._status(folder)
+            if self._may_dislike_dots(folder) and not refusal.is_for_now:
+                self.naming.takes_dots = False
+                return await self.next_mark(folder)
             raise Refused(f"the folder {self.naming.name(folder)} cannot be created; {refusal}") from None
         with suppress(Refused):
             await self.link.run("SUBSCRIBE", self._name(folder))
@@ -112,8 +120,11 @@ class Client:
         try:
             reply = await self.link.run("SELECT", self._name(folder))
         except Refused as refusal:
-            if refusal.is_for_now or await self._is_listed(folder):
+            if refusal.is_for_now or await self._is_listed(folder, self.naming):
                 raise
+            if self._may_dislike_dots(folder) and await self._is_listed(folder, replace(self.naming, takes_dots=False)):
+                self.naming.takes_dots = False
+                return await self.select(folder)
             return None
         self.link.has_news = False
         return _number("UIDVALIDITY", " ".join(each.text for each in reply.untagged))
@@ -159,12 +170,17 @@ class Client:
         )
         return Mark(_number("UIDVALIDITY", counts), _number("UIDNEXT", counts))
 
-    async def _is_listed(self, folder: Folder) -> bool:
-        listed = [each.text.upper() for each in (await self.link.run("LIST", '""', self._name(folder))).untagged]
+    def _may_dislike_dots(self, folder: Folder) -> bool:
+        return self.naming.takes_dots and "." in "".join(folder)
+
+    async def _is_listed(self, folder: Folder, naming: Naming) -> bool:
+        listed = [
+            each.text.upper() for each in (await self.link.run("LIST", '""', self._name(folder, naming))).untagged
+        ]
         return any(each.startswith("* LIST") and not re.search(r"\\NO(?:SELECT|NEXISTENT)", each) for each in listed)
 
-    def _name(self, folder: Folder) -> str:
-        return spelling.quoted(self.naming.name(folder).encode()).decode()
+    def _name(self, folder: Folder, naming: Naming | None = None) -> str:
+        return spelling.quoted((naming or self.naming).name(folder).encode()).decode()
 
 
 def _number(name: str, text: str) -> int:

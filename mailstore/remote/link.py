@@ -19,6 +19,7 @@ SILENCE_SECONDS = 60
 _SLOWEST_UPLOAD = 20_000  # bytes a second
 _MAX_RESPONSE = 64 * 2**20
 _LITERAL = re.compile(rb"\{(\d{1,10})\}$")
+_TIMING = re.compile(r" \([\d.+ ]+ secs\)")  # Dovecot's, which would make each repeat of an error look new
 _RESULT = re.compile(rb"\S+ (?:OK|NO|BAD)\b")
 
 
@@ -96,7 +97,9 @@ class Link(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         if self.lost:
             raise LinkLost(self.lost)
         self.state = aioimaplib.Commands[name].valid_states[0]  # the server is the judge of that
-        pending: asyncio.Future[aioimaplib.Response] = asyncio.ensure_future(self.execute(aioimaplib.Command(name, self.new_tag(), *arguments)))
+        pending: asyncio.Future[aioimaplib.Response] = asyncio.ensure_future(
+            self.execute(aioimaplib.Command(name, self.new_tag(), *arguments))
+        )
         pending.add_done_callback(lambda _: self._heard.set())
         await asyncio.sleep(0)  # which sends it
         return pending
@@ -135,7 +138,7 @@ class Link(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         text = line.decode(errors="replace")
         for secret in self._secrets:  # some servers quote a command that they refuse
             text = text.replace(secret, "…")
-        return "".join(filter(str.isprintable, text))[:500]
+        return _TIMING.sub("", "".join(filter(str.isprintable, text))[:500]).rstrip(". ")
 
     def send(self, line: str, scrub: str | None = None) -> None:
         self.transport.write(f"{line}\r\n".encode())  # the library's own would log tokens

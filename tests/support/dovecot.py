@@ -19,8 +19,9 @@ log_path = {run}/log
 protocols = imap
 listen = 127.0.0.1
 ssl = no
+mail_plugins = quota
 disable_plaintext_auth = no
-auth_mechanisms = plain login
+auth_mechanisms = plain login xoauth2
 auth_failure_delay = 0
 default_login_user = {user}
 default_internal_user = {user}
@@ -48,14 +49,14 @@ service imap-login {{
     port = {port}
   }}
   inet_listener imaps {{
-    port = 0
+    port = {tls_port}
   }}
 }}
 """
 
 
 @contextmanager
-def dovecot(maildir, extra="", port=None):
+def dovecot(maildir, extra="", port=None, tls_port=0):
     require("dovecot")
     for name in ("cur", "new", "tmp"):
         (maildir / name).mkdir(parents=True, exist_ok=True)
@@ -67,7 +68,9 @@ def dovecot(maildir, extra="", port=None):
     launcher = ["unshare", f"--map-user={owner.pw_name}", f"--map-group={group}"] if os.getuid() == 0 else []
     identity = {"user": owner.pw_name, "group": group, "uid": owner.pw_uid, "gid": owner.pw_gid}
     (run / "users").write_text(f"{login.user}:{{PLAIN}}{login.password}\n")
-    (run / "conf").write_text(_CONFIG.format(run=run, maildir=maildir, port=login.port, **identity) + extra)
+    (run / "conf").write_text(
+        _CONFIG.format(run=run, maildir=maildir, port=login.port, tls_port=tls_port, **identity) + extra
+    )
     process = subprocess.Popen([*launcher, "dovecot", "-F", "-c", run / "conf"])
     try:
         eventually(lambda: is_listening(login.port) or process.poll() is not None)

@@ -134,11 +134,15 @@ class Feedpost:
         account = self.json("account")
         return Login(account["imap_port"], account["user"], account["password"])
 
-    def ask(self, subject="", body="", attachments=()):
+    def ask(self, subject="", body="", attachments=(), reply_to=None):
         """Mails the control address, and returns the answer."""
         request = EmailMessage()
         request["From"], request["To"] = "reader@feedpost.localhost", "feeds@feedpost.localhost"
         request["Subject"], request["Message-ID"] = subject, f"<{os.urandom(8).hex()}@client.example>"
+        if reply_to:
+            request.replace_header("Subject", f"Re: {reply_to['Subject']}")
+            request["In-Reply-To"] = reply_to["Message-ID"]
+            body += "\n\nSomebody wrote:\n" + "".join(f"> {line}\n" for line in text_of(reply_to).splitlines())
         request.set_content(body)
         for name, data in attachments:
             request.add_attachment(data, "application", "octet-stream", filename=name)

@@ -35,8 +35,9 @@ _FACTS: dict[bytes, _Spell] = {
 
 @dataclass(frozen=True, slots=True)
 class _Item:
-    label: bytes
+    key: bytes
     spell: _Spell
+    is_text: bool = False
     marks_seen: bool = False
 
 
@@ -57,30 +58,36 @@ async def fetch(session: Session, scanner: Scanner) -> None:
 
 
 def _respond(view: View, positions: list[int], items: list[_Item], missed: list[int]) -> Iterator[bytes]:
-    spells = {item.label: item.spell for item in items}
+    # Facts go before texts: some clients read no further than a literal.
+    unique = {item.key: item for item in items}
+    facts = [item.spell for item in unique.values() if not item.is_text]
+    texts = [item.spell for item in unique.values() if item.is_text]
+    flags = [] if b"FLAGS" in unique else [_fact(b"FLAGS", view).spell]
+    as_asked, with_flags, further = facts + texts[:1], facts + flags + texts[:1], texts[1:]
     marks_seen = not view.read_only and any(item.marks_seen for item in items)
-    as_asked, with_flags = list(spells.values()), list(_with_flags(spells, view).values())
+    comes_in_pieces = len(positions) == 1 and any(b"<" in key for key in unique)
     yield view.vocabulary()
-    if list(spells) == [b"UID", b"FLAGS"]:  # what clients ask of every message, whenever they open a folder
+    if list(unique) == [b"UID", b"FLAGS"]:  # what clients ask of every message, whenever they open a folder
         for position in positions:
             message = view.messages[position]
             yield b"* %d FETCH (UID %d %b)\r\n" % (position + 1, message.uid, view.spell_flags(message))
         return
     for position in positions:
         message = view.messages[position]
-        reading = Reading(view.folder, message)
+        reading = view.lasting_reading(message) if comes_in_pieces else Reading(view.folder, message)
         try:
             newly_seen = marks_seen and view.folder.set_flags(message, SEEN, "", view.watcher)
-            values = [spell(reading) for spell in (with_flags if newly_seen else as_asked)]
-            yield b"* %d FETCH (%b)\r\n" % (position + 1, b" ".join(values))
+            values = b" ".join([spell(reading) for spell in (with_flags if newly_seen else as_asked)])
+            if not further:
+                yield b"* %d FETCH (%b)\r\n" % (position + 1, values)
+                continue
+            reading.whole()  # so that nothing can fail once the response has begun
         except MessageGone:
             missed.append(position)
-
-
-def _with_flags(spells: dict[bytes, _Spell], view: View) -> dict[bytes, _Spell]:
-    """Before the message's text, and after its UID: some clients read no further than the literal."""
-    first = {name: _fact(name, view).spell for name in (b"UID", b"FLAGS") if name in spells or name == b"FLAGS"}
-    return first | spells
+            continue
+        yield b"* %d FETCH (%b" % (position + 1, values)
+        yield from (b" " + spell(reading) for spell in further)
+        yield b")\r\n"
 
 
 def _read_items(scanner: Scanner, view: View) -> list[_Item]:
@@ -92,10 +99,17 @@ def _read_items(scanner: Scanner, view: View) -> list[_Item]:
         if partial := scanner.optional(_PARTIAL):
             start = int(partial[1])
             label, span = label + b"<%d>" % start, slice(start, start + int(partial[2]))
-        return [_Item(label, _content(label, section, span), marks_seen=name == b"BODY")]
+        return [
+            _Item(
+                label + (partial[2] if partial else b""),
+                _content(label, section, span),
+                is_text=True,
+                marks_seen=name == b"BODY",
+            )
+        ]
     if name in _OLD_SECTIONS:
         spell = _content(name, Section(piece=_OLD_SECTIONS[name]), slice(None))
-        return [_Item(name, spell, marks_seen=name != b"RFC822.HEADER")]
+        return [_Item(name, spell, is_text=True, marks_seen=name != b"RFC822.HEADER")]
     return [_fact(each, view) for each in _MACROS.get(name, (name,))]
 
 

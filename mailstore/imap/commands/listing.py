@@ -30,7 +30,7 @@ async def list_folders(session: Session, scanner: Scanner) -> None:
     selection = set(scanner.parenthesised(scanner.word)) if extended else set()
     reference = (scanner.space() if extended else scanner).astring()
     extended |= scanner.space().sees(b"(")
-    patterns = scanner.one_or_parenthesised(scanner.pattern)
+    patterns = scanner.one_or_parenthesised(scanner.astring)
     returned = set(scanner.parenthesised(scanner.word)) if scanner.accept(b" RETURN ") else set()
     scanner.end()
     if selection - _SELECTIONS or returned - _RETURNS:
@@ -45,7 +45,7 @@ async def list_folders(session: Session, scanner: Scanner) -> None:
 
 
 async def list_subscribed(session: Session, scanner: Scanner) -> None:
-    patterns = _complete(scanner.space().astring(), [scanner.space().pattern()])
+    patterns = _complete(scanner.space().astring(), [scanner.space().astring()])
     scanner.end()
     await session.stream(_lsub(session.tree.maildir, patterns))
 
@@ -53,7 +53,7 @@ async def list_subscribed(session: Session, scanner: Scanner) -> None:
 def _complete(reference: bytes, patterns: list[bytes]) -> list[bytes]:
     if len(patterns) > _MAX_PATTERNS or any(len(reference + each) > _MAX_PATTERN for each in patterns):
         raise Bad("The pattern is too long.")
-    return [re.sub(rb"(?i)^inbox(?=$|[/*%])", b"INBOX", reference + each) for each in patterns]
+    return [re.sub(rb"(?i)^inbox(?=/)", b"INBOX", reference + each) for each in patterns]
 
 
 def _list(maildir: Maildir, query: _Query) -> Iterator[bytes]:
@@ -101,7 +101,7 @@ def _ancestors(names: Iterable[bytes]) -> set[bytes]:
 
 
 def _matches(name: bytes, patterns: list[bytes]) -> bool:
-    return any(_match(name, pattern) for pattern in patterns)
+    return any(_match(name, pattern.upper() if name == b"INBOX" else pattern) for pattern in patterns)
 
 
 def _match(name: bytes, pattern: bytes) -> bool:

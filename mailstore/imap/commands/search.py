@@ -24,7 +24,7 @@ async def search(session: Session, scanner: Scanner) -> None:
 
 def _known_charset(name: str) -> str:
     try:
-        b"a".decode(name, "replace")
+        b"a\\\xff".decode(name, "replace")
     except (LookupError, ValueError):
         raise No("[BADCHARSET (US-ASCII UTF-8)] That charset is not known.") from None
     return "utf-8" if name.upper() == "US-ASCII" else name

@@ -55,7 +55,7 @@ async def _arguments(session: Session, scanner: Scanner) -> tuple[list[Message],
 
 async def _target(session: Session, name: Folder) -> OpenFolder:
     try:
-        return await session.run(session.tree.open, name)
+        return await session.run(session.tree.open, name, urgent=False)
     except NoSuchFolder:
         raise No("[TRYCREATE] There is no such folder.") from None
 

@@ -3,6 +3,7 @@
 import base64
 import imaplib
 import smtplib
+import socket
 import ssl
 from contextlib import ExitStack
 
@@ -105,6 +106,15 @@ def test_a_renewed_certificate_is_picked_up_and_a_broken_one_is_not(public, auth
     assert served() == [authority.certificate.read_text()] * 2 != old
 
 
+def test_connections_that_never_shake_hands_are_limited_too(public):
+    with ExitStack() as stack:
+        place = ("127.0.0.1", public["imap_tls_port"])
+        silent = [
+            stack.enter_context(socket.create_connection(place, 15)) for _ in range(gate.MAX_STRANGERS_PER_PEER + 1)
+        ]
+        assert silent[-1].recv(1) == b""
+
+
 def test_limits_before_login(login):
     with Connection(login.port) as client:
         client("LOGIN reader {100000}", "NO [TOOBIG]")
@@ -137,7 +147,8 @@ def test_limits_after_login(login):
             == client.search("OR " * 500 + "ALL " * 500 + "1")
             == [1]
         )
-        client("SEARCH CHARSET hex ALL", "NO [BADCHARSET")
+        for charset in ("hex", "punycode"):
+            client(f"SEARCH CHARSET {charset} ALL", "NO [BADCHARSET")
         nested = b"".join(b"Content-Type: multipart/mixed; boundary=%d\r\n\r\n--%d\r\n" % (n, n) for n in range(5000))
         client.append("INBOX", nested)
         assert "octet-stream" in client("FETCH 2 BODYSTRUCTURE").text

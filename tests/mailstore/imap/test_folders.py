@@ -9,7 +9,17 @@ def test_categories_and_special_folders_are_listed(feedpost, site, login):
     feedpost("fetch")
     with login.bare() as client:
         listed = client.folders()
-        assert list(listed) == ["INBOX", "Caf&AOk-", "Drafts", "Sent", "Tech", "Tech/Node.js", "Trash"]
+        assert list(listed) == [
+            "INBOX",
+            "Caf&AOk-",
+            "Control",
+            "Drafts",
+            "Sent",
+            "Tech",
+            "Tech/Node.js",
+            "Trash",
+            "Unsubscribe",
+        ]
         assert listed["Tech"] == r"\HasChildren" and listed["Trash"] == r"\HasNoChildren \Trash"
         assert list(client.folders('LSUB "" *')) == list(listed)
         assert list(client.folders('LIST (SPECIAL-USE) "" *')) == ["Drafts", "Sent", "Trash"]
@@ -24,6 +34,7 @@ def test_renaming_a_folder_renames_its_category(feedpost, site, login):
     with login.bare("Tech/Go") as client:
         validity = client.status("Tech/Go", "UIDVALIDITY")
         client("RENAME Tech Work/C.S.")
+        client('RENAME Unsorted "Misc "', "NO")
         client("RENAME Unsorted Misc")
         assert client.status("Work/C.S./Go", "UIDVALIDITY") == validity and "Work/C.S./Go" in client.folders(
             'LSUB "" *'
@@ -92,6 +103,6 @@ def test_in_a_named_maildir_only_our_folders_are_served(feedpost, site, tmp_path
     feedpost.configure(deliver__url=f"maildir:{root}")
     feedpost("add", site.put("/feed", rss(1)), "--category", "Tech")
     with feedpost.serving(), feedpost.login().bare("INBOX") as client:
-        assert list(client.folders()) == ["INBOX", "Drafts", "Sent", "Tech", "Trash"]
+        assert list(client.folders()) == ["INBOX", "Control", "Drafts", "Sent", "Tech", "Trash", "Unsubscribe"]
         assert client.search("ALL") == client.search("SUBJECT Welcome") == [1]
         client("SELECT Private", "NO")

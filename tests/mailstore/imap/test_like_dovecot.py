@@ -19,6 +19,7 @@ NESTED = {
     10: ["2.HEADER", "2.TEXT", "2.1", "2.1.MIME", "2.2", "2.HEADER.FIELDS (SUBJECT)", "3", "3.MIME"],
     11: ["1.1", "1.2", "1.2.MIME"],
     12: ["1.HEADER", "1.1", "2.TEXT"],
+    17: ["2.TEXT", "3", "3.2"],
     15: ["1.HEADER", "1.TEXT", "1.1", "1.1.HEADER", "1.1.1", "1.1.2"],
 }
 INNER = (
@@ -51,8 +52,12 @@ ODD = [
     "Content-Type: message/rfc822\n\nContent-Type: message/rfc822\n\n" + INNER,
     "Content-Type: text/plain; charset=koi8-r\nSubject: =?koi8-r?b?8NLJ18XU?=\nDate: 2 Jan 2020 23:30 -0800\n"
     "Content-Transfer-Encoding: quoted-printable\n\n=F0=D2=C9=D7=C5=D4, soft=\nbreak\n",
+    mixed("\nfirst", "Content-Type: message/rfc822\n\n" + INNER[:-1], INNER[:-1]),
+    mixed("Content-Type: message/rfc822\n\nSubject: only", "Content-Type: text/html"),
+    "Subject: a long\n   subject\nContent-Type: text/plain; charset=utf-8\n\nİstanbul\n",
 ]
 SEARCHES = [
+    *('SUBJECT "long subject"', "SENTSINCE 1-Jan-2000", "SENTBEFORE 1-Jan-2000", 'CHARSET UTF-8 BODY "İstanbul"'),
     *("BODY two", "BODY hi", "TEXT inner", "BODY inner", "SUBJECT lines", "FROM a@b", "TO c@d", 'HEADER Subject ""'),
     *("BODY softbreak", "SENTON 2-Jan-2020", "LARGER 100", "OR BODY first NOT SMALLER 40", "BODY xx", "TEXT png"),
 ]

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from mailstore.index.tree import Tree
+from mailstore.maildir.store import Maildir
 from tests.support.dovecot import dovecot
 from tests.support.imap import mail
 from tests.support.program import set_flags
@@ -48,6 +50,9 @@ def test_keywords_keep_their_names_across_folders_and_run_out_cleanly(client):
     assert client.flags()[3] == {"Second"}
     assert "\\*" not in client(f"STORE 1 +FLAGS ({' '.join(f'k{n}' for n in range(24))})").text
     assert "[LIMIT]" in client("STORE 1 +FLAGS (more)", "NO").text
+    client.append("Box", mail("z"), "(Third)")
+    client("SELECT Box")
+    assert "COPYUID" in client("MOVE 1 INBOX").text
 
 
 def test_changes_by_other_programs_are_seen_even_if_the_mtime_is_put_back(feedpost, client):
@@ -99,7 +104,13 @@ def test_uids_survive_a_kill_and_are_never_reused(feedpost):
 
 
 @pytest.mark.parametrize(
-    "damage", [os.unlink, lambda path: path.write_bytes(b"junk\n"), lambda path: path.write_text("")]
+    "damage",
+    [
+        os.unlink,
+        lambda path: os.truncate(path, path.stat().st_size - 20),
+        lambda path: path.write_bytes(b"junk\n"),
+        lambda path: path.write_text(""),
+    ],
 )
 def test_a_lost_index_is_rebuilt_under_a_greater_uidvalidity(feedpost, damage):
     with feedpost.serving(), feedpost.login().bare("INBOX") as client:
@@ -165,3 +176,22 @@ def test_a_client_whose_folder_is_removed_is_told(feedpost, client):
     shutil.rmtree(feedpost.maildir / ".Box")
     client.send(b"t NOOP\r\n")
     assert client.response().startswith(b"* BYE")
+
+
+def test_a_folder_that_lost_its_empty_directories_is_whole(feedpost, client):
+    drop(feedpost, "a")
+    for name in ("cur", "tmp"):
+        (feedpost.maildir / ".Box" / name).rmdir()
+    client("SELECT Box")
+    client(r"STORE 1 FLAGS \Seen")
+    assert "Box" in client.folders() and client.flags() == {1: {r"\Seen"}}
+
+
+def test_a_flag_is_set_even_when_the_listing_is_stale(tmp_path):
+    maildir = Maildir(tmp_path)
+    maildir.create(())
+    (tmp_path / "cur" / "a:2,S").write_text("x")
+    folder = Tree(maildir).open(())
+    set_flags(tmp_path / "cur" / "a:2,S", "")
+    folder.set_flags(folder.messages[1], "S", "", None)
+    assert maildir.files(()) == ["cur/a:2,S"]

@@ -1,0 +1,45 @@
+"""Implicit TLS, begun only once the gate has admitted the connection: a handshake holds much memory."""
+
+import asyncio
+from collections.abc import Callable
+
+from mailstore.access.gate import Door
+
+SECONDS_FOR_HANDSHAKE = 20
+
+
+class Handshake(asyncio.Protocol):
+    """Hands the encrypted connection on to the protocol that `then` makes."""
+
+    def __init__(self, door: Door, then: Callable[[], asyncio.Protocol]) -> None:
+        self._door = door
+        self._then = then
+        self._early = bytearray()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.Transport)
+        transport.pause_reading()
+        self._task = asyncio.create_task(self._shake(transport))
+
+    def data_received(self, data: bytes) -> None:
+        self._early += data
+
+    async def _shake(self, transport: asyncio.Transport) -> None:
+        assert self._door.tls is not None
+        if not (visit := self._door.gate.admit((transport.get_extra_info("peername") or ("",))[0])):
+            transport.abort()
+            return
+        try:
+            encrypted = await asyncio.get_running_loop().start_tls(
+                transport, self, self._door.tls, server_side=True, ssl_handshake_timeout=SECONDS_FOR_HANDSHAKE
+            )
+        except OSError:
+            return
+        finally:
+            visit.end()
+        if encrypted and not encrypted.is_closing():
+            protocol = self._then()
+            encrypted.set_protocol(protocol)
+            protocol.connection_made(encrypted)
+            if self._early:
+                protocol.data_received(bytes(self._early))
