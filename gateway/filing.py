@@ -15,6 +15,7 @@ from gateway.identity.keys import Sighting
 from gateway.model import Feed, Item, Letter, Subscription
 from gateway.state import items, outbox, subscriptions
 from gateway.state.items import NewItem
+from gateway.threads import Threads
 
 log = logging.getLogger(__name__)
 
@@ -58,15 +59,26 @@ def plan(app: App, subscription: Subscription, feed: Feed, now: float) -> Plan:
     )
     result = Plan(as_read=subscription.catch_up or backlog)
     sender = sender_for(app, feed, subscription.url, subscription)
-    for position, entry in reversed(list(enumerate(judged))):
-        known = entry.decision.known
-        if known is None:
-            new = _new_item(app, subscription, entry, messages.date(entry.item, position, now))
-            result.new.append((new, _compose(entry.item, sender, new.message_id, new.date)))
-        elif entry.decision.verdict is not Verdict.KNOWN and not feed.cut_off:
+    new = {
+        entry.item: _new_item(app, subscription, entry, messages.date(entry.item, position, now))
+        for position, entry in reversed(list(enumerate(judged)))
+        if entry.decision.known is None
+    }
+    threads = Threads(app, subscription.id, feed.items, {item: each.message_id for item, each in new.items()})
+
+    def compose(item: Item, message_id: str, date: float) -> bytes:
+        return _compose(
+            item, sender, message_id, date, [each for each in threads.references(item) if each != message_id]
+        )
+
+    result.new = [(each, compose(item, each.message_id, each.date)) for item, each in new.items()]
+    for entry in judged:
+        if (known := entry.decision.known) and entry.decision.verdict is not Verdict.KNOWN and not feed.cut_off:
             result.forms.append((known, entry.sighting))
-            if entry.decision.verdict is Verdict.EDITED:
-                result.edits += _edit(app, known, entry.item, sender)
+            if entry.decision.verdict is Verdict.EDITED and (original := _original(app, known)):
+                result.edits.append(
+                    Letter("", *original, compose(entry.item, *original), item_id=known.id, replaces=True)
+                )
     result.new.sort(key=lambda pair: pair[0].date)
     return result
 
@@ -102,17 +114,13 @@ def _new_item(app: App, subscription: Subscription, entry: Judged, date: float) 
     return NewItem(entry.sighting, message_id, date, story)
 
 
-def _edit(app: App, known: Known, item: Item, sender: messages.Sender) -> Sequence[Letter]:
-    with app.database.read() as db:
-        original = items.message_of(db, known.id)
-    if original is None:
-        return ()
-    return [Letter("", *original, _compose(item, sender, *original), item_id=known.id, replaces=True)]
+def _original(app: App, known: Known) -> tuple[str, float] | None:
+    return app.database.reading(lambda db: items.message_of(db, known.id))
 
 
-def _compose(item: Item, sender: messages.Sender, message_id: str, date: float) -> bytes:
+def _compose(item: Item, sender: messages.Sender, message_id: str, date: float, references: Sequence[str]) -> bytes:
     try:
-        return messages.for_item(item, sender, message_id, date)
+        return messages.for_item(item, sender, message_id, date, references)
     except Exception:  # a fault of ours in one item must not lose it, or hold back the feed
         log.exception("An item of %s is delivered as plain text", sender.title)
         bare = replace(item, html=markup.from_plain(markup.visible_text(item.html)), enclosures=(), tags=())

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 DOMAIN = "feedpost.localhost"
 """Of the mail addresses that we make up. It is reserved, so a reply sent the wrong way reaches nobody."""
@@ -15,6 +16,13 @@ class Enclosure:
     media_type: str = ""
     size: int | None = None
     seconds: int | None = None
+
+
+class Parent(NamedTuple):
+    """What an item answers."""
+
+    guid: str
+    link: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +43,7 @@ class Item:
     thumbnail: str = ""
     comments: str = ""
     language: str = ""
+    parent: Parent | None = None
 
     @property
     def date(self) -> datetime | None:

@@ -8,10 +8,10 @@ from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, Self, TypeVar
 
-from gateway import refresh, subscriptions
+from gateway import refresh, subscriptions, urls
 from gateway.app import App
 from gateway.errors import FetchError, StorageError
-from gateway.model import Subscription
+from gateway.model import Source, Subscription
 from gateway.refresh import Outcome
 from gateway.retrieval import Retrieved, Retriever
 from gateway.state import leases, sources
@@ -21,6 +21,7 @@ from gateway.web.client import PER_HOST, Web
 
 AT_ONCE = 48
 _BUSY_PAUSE = 0.1
+_WAIT_FOR_POSTS = 5
 _REFUSALS_FOR_A_HOST = 3  # after so many 429s in a row, the wait is taken to be meant for all of its feeds
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class Poller:
         self._hosts: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
         self._throttled: dict[str, tuple[int, float]] = {}
         self._running: dict[int, Poll] = {}
+        self._sites: dict[int, str] = {}
         self._background: set[Poll] = set()
 
     async def __aenter__(self) -> Self:
@@ -61,6 +63,7 @@ class Poller:
         for source_id, site in await asyncio.to_thread(self._candidates, everything):
             if source_id not in self._running:
                 self._running[source_id] = asyncio.create_task(self._in_turn(source_id, site, everything))
+                self._sites[source_id] = site
                 started.append(self._running[source_id])
         return started
 
@@ -103,6 +106,7 @@ class Poller:
                 return outcome
         finally:
             del self._running[source_id]
+            self._sites.pop(source_id, None)
 
     async def _poll(self, source_id: int, even_if_early: bool, wait_if_taken: bool) -> Outcome | None:
         while isinstance(claimed := await self._in_thread(self._claim, source_id, even_if_early), Refusal):
@@ -113,6 +117,8 @@ class Poller:
         lease, subscribers = claimed
         try:
             result = await self.retriever.poll(subscribers[0].source, time.time())
+            if result.feed and any(item.parent for item in result.feed.items):
+                await self._let_posts_go_first(subscribers[0].source)
             outcome = await self._in_thread(refresh.record, self._app, lease, subscribers, result, time.time())
         except StorageError:
             raise
@@ -123,6 +129,13 @@ class Poller:
         if outcome:
             self._on_outcome(outcome)
         return outcome
+
+    async def _let_posts_go_first(self, comments: Source) -> None:
+        """A comment can thread under its post only if the post has been filed."""
+        self._sites.pop(comments.id, None)
+        site = urls.host(comments.url)
+        if others := self.under_way(each for each, its_site in self._sites.items() if its_site == site):
+            await asyncio.wait(others, timeout=_WAIT_FOR_POSTS)
 
     async def _in_thread(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         return await asyncio.wrap_future(self._threads.submit(work, *args, **kwargs))

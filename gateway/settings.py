@@ -61,6 +61,7 @@ class Smtp(Listener):
 
 class Nntp(Listener):
     port: Port = 2119
+    public: bool = False
 
 
 class Tls(Section):

@@ -1,10 +1,8 @@
-import ssl
-
 import pytest
-import trustme
 from hypothesis import HealthCheck, settings
 
 from tests.support import environment
+from tests.support.authority import Authority
 from tests.support.program import Feedpost
 from tests.support.remote import LAYOUTS, Account
 from tests.support.site import Site
@@ -33,27 +31,6 @@ def feedpost(tmp_path):
     yield program
     if (program.home / "feedpost.db").exists() and not getattr(program, "damaged", False):
         program("check")
-
-
-class Authority:
-    def __init__(self, directory):
-        self._issuer = trustme.CA()
-        self.root, self.certificate, self.key = (directory / name for name in ("ca.pem", "cert.pem", "key.pem"))
-        self._issuer.cert_pem.write_to_path(self.root)
-        self.issue()
-
-    def issue(self, *names):
-        issued = self._issuer.issue_cert(*names or ("localhost", "127.0.0.1"))
-        issued.cert_chain_pems[0].write_to_path(self.certificate)
-        issued.private_key_pem.write_to_path(self.key)
-
-    def server_context(self):
-        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        context.load_cert_chain(self.certificate, self.key)
-        return context
-
-    def client_context(self):
-        return ssl.create_default_context(cafile=self.root)
 
 
 @pytest.fixture

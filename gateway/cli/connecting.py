@@ -118,6 +118,7 @@ def _for_built_in(app: App, show_password: bool) -> str:
         ("Password", password if show_password else "shown by 'feedpost account'"),
         ("Incoming (IMAP)", _describe(app.settings.imap)),
         ("Outgoing (SMTP)", _describe(app.settings.smtp)),
+        ("News (NNTP)", _describe(app.settings.nntp)),
         ("Authentication", "normal password"),
     ]
     lines = "\n".join(f"  {label:<17}{value}" for label, value in rows)

@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from email.utils import formatdate
 
@@ -59,7 +60,7 @@ def subject(item: Item) -> str:
     return opening or item.link or next((each.url for each in item.enclosures), "(no title)")
 
 
-def for_item(item: Item, sender: Sender, identifier: str, sent: float) -> bytes:
+def for_item(item: Item, sender: Sender, identifier: str, sent: float, references: Sequence[str] = ()) -> bytes:
     language = (item.language or sender.language).strip().replace("_", "-")
     language = language if _LANGUAGE.fullmatch(language) else ""
     body = article.write(item, sender.title, language, sender.unsubscribe_advice)
@@ -71,6 +72,8 @@ def for_item(item: Item, sender: Sender, identifier: str, sent: float) -> bytes:
         "Subject": mime.text(subject(item)),
         "Date": formatdate(sent).replace("-0000", "+0000"),
         "Message-ID": identifier,
+        "In-Reply-To": references[-1] if references else "",
+        "References": "\n ".join(references),
         "List-Id": f"{name} <{sender.handle}.{DOMAIN}>",
         "List-Unsubscribe": sender.unsubscribe_link and f"<{sender.unsubscribe_link}>",
         "Content-Base": link,

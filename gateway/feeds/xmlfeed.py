@@ -6,7 +6,7 @@ from gateway.errors import NotAFeed
 from gateway.feeds import dates, media, prose
 from gateway.feeds.node import Node, address, language, qualified, text_of, xml_base
 from gateway.feeds.xml import Document, Element
-from gateway.model import Feed, Item
+from gateway.model import Feed, Item, Parent
 
 _RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
 _PERIODS = {"hourly": HOUR, "daily": DAY, "weekly": WEEK, "monthly": 30 * DAY, "yearly": 365 * DAY}
@@ -82,6 +82,7 @@ def _item(entry: Node, url: str, feed_author: str) -> Item:
         thumbnail=media.thumbnail(places, url),
         comments=_comments(entry, url),
         language=language(holder) or language(entry.element) or entry.text("dc:language"),
+        parent=_parent(entry, url),
     )
 
 
@@ -142,6 +143,15 @@ def _comments(entry: Node, url: str) -> str:
         if link.get("rel") == "replies" and "html" in link.get("type", ""):
             return address(link, link.get("href"), url)
     return ""
+
+
+def _parent(entry: Node, url: str) -> Parent | None:
+    """RFC 4685 allows several. The last is taken."""
+    named = (
+        Parent(each.get("ref", "").strip(), address(each, each.get("href"), url))
+        for each in entry.all("thr:in-reply-to")
+    )
+    return next((each for each in reversed(list(named)) if any(each)), None)
 
 
 def _ttl(channel: Node) -> int | None:

@@ -6,15 +6,18 @@ from contextlib import contextmanager, suppress
 from gateway import subscriptions
 from gateway.app import App
 from gateway.errors import StorageError, UserError
+from gateway.service.news import Categories
 from mailstore.index.tree import NotAllowed, Tree
 from mailstore.maildir.locks import locked
 from mailstore.maildir.names import Folder
+from mailstore.nntp.spool import Spool
 
 
 class Folders:
     def __init__(self, app: App) -> None:
         self._app = app
         self._tree = Tree(app.maildir, self._around_rename)
+        self._spool = Spool(self._tree, Categories(app))
         self._lock = locked(app.home.path, "serve")
 
     def claim(self) -> None:
@@ -31,6 +34,10 @@ class Folders:
         with suppress(OSError):  # mail can be read on a full disk too
             self._tree.furnish()
         return self._tree
+
+    def groups_of(self, name: str) -> Spool:
+        assert name == self._app.account.name
+        return self._spool
 
     @contextmanager
     def _around_rename(self, old: Folder, new: Folder) -> Iterator[None]:

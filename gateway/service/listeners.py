@@ -21,13 +21,15 @@ Protocol = Callable[[Door, bool], asyncio.Protocol]
 
 class Listeners:
     def __init__(self, app: App) -> None:
-        self._gate = Gate(partial(accounts.verify, app.database))
+        self._verify = partial(accounts.verify, app.database)
+        self._gate = Gate(self._verify)
         self._certificate = _certificate(app)
         self._servers: list[asyncio.Server] = []
 
-    async def open(self, section: str, settings: Listener, protocol: Protocol) -> None:
+    async def open(self, section: str, settings: Listener, protocol: Protocol, has_guests: bool = False) -> None:
+        """Guests get a gate of their own, so that a crowd of them cannot lock the owner out of the other servers."""
         tls = self._certificate.context if self._certificate else None
-        door = Door(self._gate, tls, needs_tls=not is_loopback(settings.host))
+        door = Door(Gate(self._verify) if has_guests else self._gate, tls, needs_tls=not is_loopback(settings.host))
         if tls is None and (door.needs_tls or settings.tls_port):
             cause = f"{section}.host is not a loopback address" if door.needs_tls else f"{section}.tls_port is set"
             raise UserError(f"{cause}, so TLS is required. Set tls.certificate and tls.key.")

@@ -22,7 +22,8 @@ from gateway.refresh import Outcome
 from gateway.service.chores import Chore, Setback
 from gateway.service.folders import Folders
 from gateway.service.listeners import Listeners
-from mailstore.imap.server import Server
+from mailstore.imap import server as imap
+from mailstore.nntp import server as nntp
 
 TICK_SECONDS = 2
 _THREAD_SWITCH_SECONDS = 0.001  # after each system call, a client's thread may wait this long for a busy one
@@ -81,7 +82,10 @@ class Service:
     async def _listen(self, listeners: Listeners) -> None:
         settings = self._app.settings
         if settings.imap.enabled:
-            await listeners.open("imap", settings.imap, Server(self._folders.of_account).connection)
+            await listeners.open("imap", settings.imap, imap.Server(self._folders.of_account).connection)
+        if settings.nntp.enabled:
+            news = nntp.Server(self._folders.groups_of, self._app.account.name if settings.nntp.public else None)
+            await listeners.open("nntp", settings.nntp, news.connection, has_guests=settings.nntp.public)
         if settings.smtp.enabled:
             await listeners.open("smtp", settings.smtp, partial(smtp.Connection, self._app, self._accept))
 

@@ -10,7 +10,7 @@ from gateway.identity.decision import LOOKUP_KEYS, Known
 from gateway.identity.keys import Sighting
 from gateway.model import Subscription
 from gateway.state.database import chunks
-from gateway.state.tables import items, sightings
+from gateway.state.tables import items, sightings, subscriptions
 
 MAX_SIGHTINGS = 32
 
@@ -99,6 +99,22 @@ def message_of(db: Connection, item_id: int) -> tuple[str, float] | None:
     own = select(items.c.message_id, items.c.date).where(items.c.id == item_id, items.c.folder.is_not(None))
     row = db.execute(own).first()
     return (row.message_id, row.date) if row else None
+
+
+def message_id_of(db: Connection, account_id: int, subscription_id: int, wanted: Sighting) -> str | None:
+    """Of the item with that guid, or else that link: in this subscription if it is there, or else in any."""
+    of_account = select(subscriptions.c.id).where(subscriptions.c.account_id == account_id)
+    for key in (key for key in ("guid", "link") if getattr(wanted, key) is not None):
+        found = (
+            select(items.c.message_id)
+            .join(sightings, sightings.c.item_id == items.c.id)
+            .where(sightings.c.subscription_id.in_(of_account), sightings.c[key] == getattr(wanted, key))
+            .where(items.c.folder.is_not(None))
+            .order_by(items.c.subscription_id != subscription_id, items.c.id)
+        )
+        if message_id := db.scalar(found.limit(1)):
+            return str(message_id)
+    return None
 
 
 def count_edit(db: Connection, item_id: int) -> None:

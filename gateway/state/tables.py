@@ -139,7 +139,7 @@ items = Table(
     Column("message_id", Text, nullable=False, index=True),
     _number("date", Double),
     Column("story", BigInteger, index=True),
-    Column("folder", Text),  # null when another feed's copy of the story was delivered instead
+    Column("folder", Text, index=True),  # null when another feed's copy of the story was delivered instead
     Column("file", Text),  # null until it is delivered
     _number("edits", Integer),
 )
@@ -237,4 +237,14 @@ journal = Table(
     Column("before", JSON, nullable=False),
     Column("undone_by", Text),
     sqlite_autoincrement=True,
+)
+
+newsgroups = Table(
+    "newsgroups",
+    metadata,
+    _belongs_to("account_id", "accounts", primary_key=True),
+    Column("name", Text, primary_key=True),
+    _text("folder"),
+    _number("created_at", Double),
+    _number("highest", Integer),
 )

@@ -31,6 +31,7 @@ class Wire(asyncio.Protocol):
     def __init__(self, door: Door, encrypted: bool, serve: Callable[["Wire"], Awaitable[None]], busy: bytes) -> None:
         self.encrypted = encrypted
         self.idle_seconds: float = 31 * 60  # RFC 3501 asks for at least 30 minutes
+        self.must_log_in = True
         self._door = door
         self._serve = serve
         self._busy = busy
@@ -106,7 +107,7 @@ class Wire(asyncio.Protocol):
         return data
 
     def _patience(self, seconds: float) -> float:
-        if self.visit.account is None:
+        if self.must_log_in and self.visit.account is None:
             return self._opened_at + SECONDS_TO_LOG_IN - self._loop.time()
         return seconds
 

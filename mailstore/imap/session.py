@@ -1,37 +1,29 @@
 """What a command can use: the connection, its state, and threads for work that blocks."""
 
-import asyncio
-import time
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import ParamSpec, TypeVar
 
-from mailstore.access.wire import Hangup, Wire
+from mailstore.access.conversation import Conversation
+from mailstore.access.wire import Wire
 from mailstore.imap.errors import No
 from mailstore.imap.view import View
 from mailstore.index.tree import Tree
 
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
-
 _EXTENSIONS = "LITERAL+ SASL-IR ID IDLE NAMESPACE UIDPLUS MOVE UNSELECT CHILDREN SPECIAL-USE LIST-EXTENDED"
-_TURN_SECONDS = 0.02
-_TURN_BYTES = 2**19
 
 
-class Session:
+class Session(Conversation):
     tree: Tree
     """Once logged in."""
 
     def __init__(self, wire: Wire, trees: Callable[[str], Tree], threads: Executor) -> None:
-        self.wire = wire
+        super().__init__(wire, threads)
         self.trees = trees
         self.selected: View | None = None
         self.tag = b""
         self.by_uid = False
         """Whether the current command came after UID."""
         self.logged_out = False
-        self._threads = threads
 
     @property
     def logged_in(self) -> bool:
@@ -72,33 +64,3 @@ class Session:
         """Looks for what other programs have done to the selected folder."""
         if self.selected and (self.selected.folder.removed or self.selected.folder.is_stale(urgent)):
             await self.run(self.selected.folder.refresh)
-
-    async def run(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        return await asyncio.wrap_future(self._threads.submit(work, *args, **kwargs))
-
-    async def in_turns(self, work: Iterable[bytes]) -> AsyncIterator[bytes]:
-        """Draws on `work` in a thread, a little at a time, so that long jobs take turns and hold little."""
-        steps = iter(work)
-        finished = False
-        while not finished:
-            if self.wire.is_lost:
-                raise Hangup
-            output, finished = await self.run(_take_turn, steps)
-            yield output
-
-    async def stream(self, work: Iterable[bytes]) -> None:
-        async for output in self.in_turns(work):
-            if output:
-                await self.wire.send(output)
-
-
-def _take_turn(steps: Iterator[bytes]) -> tuple[bytes, bool]:
-    output, size = [], 0
-    clock = time.monotonic
-    deadline = clock() + _TURN_SECONDS
-    for piece in steps:
-        output.append(piece)
-        size += len(piece)
-        if size > _TURN_BYTES or clock() > deadline:
-            return b"".join(output), False
-    return b"".join(output), True

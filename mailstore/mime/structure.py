@@ -107,7 +107,7 @@ class _Parser:
             part.children = part.children or [Part(self._data, part.end, part.end, part.end, {})]
 
     def _with_line_end(self, end: int) -> int:
-        """A message's last header line or a closing delimiter keeps its line end even just before a boundary, as in Dovecot."""
+        """As in Dovecot, a last header line or a closing delimiter keeps its line end before a boundary."""
         return end + 2 if self._data.startswith(b"\r\n", end) else end
 
     def _spans(self, part: Part, boundary: bytes) -> Iterator[tuple[int, int]]:

@@ -40,7 +40,7 @@ def fill(maildirs, count):
         item = Item(
             link=f"https://blog.example/{number}", title=f"Post {number}", html=html, base="https://blog.example/"
         )
-        data = messages.for_item(item, SENDER, f"<{number}@blog.example>", 1_600_000_000 + number)
+        data = messages.for_item(item, SENDER, messages.message_id(b"key", number), 1_600_000_000 + number)
         first, second = (each / ".Big" / "cur" for each in maildirs)
         name = names.with_flags(names.new_file_name("bench", len(data), names.wire_size(data)), "")
         (first / name).write_bytes(data)

@@ -1,5 +1,6 @@
 """Delivery to Dovecot across 30 ms of round trip, beside rss2email. Run: python -m tests.benchmarks.remote"""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -7,6 +8,7 @@ import time
 from pathlib import Path
 
 from tests.benchmarks.generated import feed
+from tests.support.authority import Authority
 from tests.support.environment import isolate
 from tests.support.program import Feedpost, message_files
 from tests.support.remote import Account, Proxy
@@ -30,12 +32,13 @@ def with_rss2email(directory, urls, port):
     options = "to = me@example.org\nemail-protocol = imap\nhtml-mail = True\nsame-server-fetch-interval = 0"
     (directory / "r2e.cfg").write_text(f"[DEFAULT]\n{options}\n{login}\n{feeds}")
     command = [Path(sys.executable).with_name("r2e"), "-c", directory / "r2e.cfg", "-d", directory / "r2e.json", "run"]
-    return lambda: subprocess.run(command).returncode
+    return lambda: subprocess.run(command, stderr=subprocess.DEVNULL).returncode
 
 
 def measure(prepare, urls):
     with tempfile.TemporaryDirectory() as directory:
-        account = Account(Path(directory))
+        account = Account(Path(directory), authority := Authority(Path(directory)))
+        os.environ["SSL_CERT_FILE"] = str(authority.root)
         account.start()
         with Proxy(account.port, round_trip=0.03) as proxy:
             run = prepare(Path(directory), urls, proxy.port)

@@ -1,10 +1,9 @@
 import os
-import pty
-import select
 import subprocess
 
 from tests.support.environment import eventually, require
 from tests.support.program import text_of
+from tests.support.terminal import Terminal
 
 _KEYS = [
     "<change-folder>=News<enter><sort-mailbox>d",
@@ -17,42 +16,22 @@ _KEYS = [
 ]
 
 
-def neomutt(feedpost, tmp_path, *arguments, **options):
+def neomutt(feedpost, tmp_path, *arguments):
     require("neomutt")
     (tmp_path / "rc").write_text(feedpost("account", "--client", "neomutt").out)
-    environment = os.environ | {
-        "HOME": str(tmp_path),
-        "TERM": "xterm",
-        "LANG": "C.UTF-8",
-        "LINES": "50",
-        "COLUMNS": "140",
-    }
-    return subprocess.Popen(["neomutt", "-n", "-F", tmp_path / "rc", *arguments], env=environment, **options)
+    return ["neomutt", "-n", "-F", tmp_path / "rc", *arguments]
 
 
 def test_neomutt_with_the_printed_configuration(feedpost, chores, tmp_path):
-    ours, theirs = pty.openpty()
     quiet = "set delete=yes confirm_append=no confirm_create=no mark_old=no sleep_time=0"
-    keys = f"push '{''.join(_KEYS)}'"
-    process = neomutt(feedpost, tmp_path, "-e", quiet, "-e", keys, stdin=theirs, stdout=theirs, stderr=theirs)
-    screen = bytearray()
-
-    def has_ended():
-        while select.select([ours], [], [], 0)[0]:
-            screen.extend(os.read(ours, 65536))
-        return process.poll() is not None
-
-    try:
-        eventually(has_ended, 60)
-    finally:
-        process.kill()
-        print(screen.decode(errors="replace"))
+    with Terminal(neomutt(feedpost, tmp_path, "-e", quiet, "-e", f"push '{''.join(_KEYS)}'"), tmp_path) as terminal:
+        terminal.wait_for_exit()
     chores.check()
     assert chores.flags(".Trash").keys() == {"Post 6"}
 
 
 def test_neomutt_sends_a_command(feedpost, chores, tmp_path):
-    process = neomutt(feedpost, tmp_path, "-s", "list", "feeds", stdin=subprocess.PIPE)
-    process.communicate(b"\n", timeout=60)
+    command = neomutt(feedpost, tmp_path, "-s", "list", "feeds")
+    subprocess.run(command, input=b"\n", env=os.environ | {"HOME": str(tmp_path)}, timeout=60, check=True)
     [answer] = eventually(lambda: [each for each in feedpost.messages("") if each["Subject"] == "Re: list"])
     assert "You follow 1 feed" in text_of(answer)

@@ -61,5 +61,5 @@ def test_the_examples_load(path):
 
 def test_the_manual_names_every_setting():
     manual = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
-    generic = {re.sub(r"^(imap|smtp|nntp)\.", "SERVER.", key) for key in settings.known_keys()}
+    generic = {re.sub(r"^(imap|smtp|nntp)\.(?!public)", "SERVER.", key) for key in settings.known_keys()}
     assert [key for key in generic if f"`{key}`" not in manual] == []

@@ -65,7 +65,10 @@ class Account:
 
 
 class Proxy:
-    """On plain text. `fault` is asked at each APPEND, and may say "before", "after", or a line to answer with."""
+    """`fault` is asked at each APPEND, and may say "before", "after", or a line to answer with.
+
+    That needs plain text. With a `round_trip` it only delays, and TLS passes through.
+    """
 
     def __init__(self, target_port, fault=lambda: None, round_trip=0, edit_reply=lambda data: data):
         self.port, self.sent = free_port(), bytearray()
@@ -89,7 +92,7 @@ class Proxy:
 
     def _upstream(self, client, server, doomed):
         send, commands = self._delayed(server), client.makefile("rb")
-        while command := commands.readline():
+        while command := commands.read1() if self._delay else commands.readline():
             self.sent += command
             announced = re.search(rb"^\S+ APPEND .*\{(\d+)\+\}\r\n", command)
             command += commands.read(int(announced[1])) + commands.readline() if announced else b""

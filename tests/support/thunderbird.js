@@ -33,9 +33,10 @@ async function discover(path) {
   });
 }
 
-async function read(path, subject) {
+const read = async (path, subject) => show(await discover(path), subject);
+
+async function show(folder, subject) {
   const pane = await threePanes();
-  const folder = await discover(path);
   pane.displayFolder(folder);
   const message = await until("the message " + subject, () => header(folder, subject));
   await until("its row", () => pane.gDBView?.findIndexOfMsgHdr(message, true) < pane.gDBView?.rowCount);
@@ -62,4 +63,31 @@ async function send(to, password, subject, attachmentUrl) {
   await sleep(1000);
   composer.SendMessage();
   await until("the message to go", () => composer.closed);
+}
+
+const newsServer = () => MailServices.accounts.findServer("", "127.0.0.1", "nntp");
+
+// Makes a news account, subscribes to one group, and returns all that the server lists.
+async function joinNews(port, password, group) {
+  await threePanes();
+  const news = MailServices.accounts.createIncomingServer(null, "127.0.0.1", "nntp");
+  news.port = port;
+  const account = MailServices.accounts.createAccount();
+  account.addIdentity(MailServices.accounts.createIdentity());
+  account.incomingServer = news;
+  const login = Cc["@mozilla.org/login-manager/loginInfo;1"].createInstance(Ci.nsILoginInfo);
+  login.init("news://127.0.0.1", null, "news://127.0.0.1", "reader", password, "", "");
+  await Services.logins.addLoginAsync(login);
+  news.rootFolder.QueryInterface(Ci.nsIMsgNewsFolder).groupUsername = "reader";
+  news.rootFolder.groupPassword = password;
+  let listed = false;
+  const list = news.QueryInterface(Ci.nsISubscribableServer);
+  list.subscribeListener = { OnDonePopulating() { listed = true; } };
+  list.startPopulating(win.msgWindow, true, false);
+  await until("the list of groups", () => listed);
+  const below = path => list.getChildURIs(path).flatMap(each => list.hasChildren(each) ? below(each) : [each]);
+  const groups = below("").sort();
+  list.subscribe(group);
+  list.commitSubscribeChanges();
+  return groups;
 }

@@ -1,0 +1,42 @@
+"""Finds the message that an item answers, so that comments thread in mail and news."""
+
+from collections.abc import Mapping, Sequence
+
+from gateway.app import App
+from gateway.compose import messages
+from gateway.identity import keys
+from gateway.model import Item
+from gateway.state import items
+
+_MAX_ANCESTORS = 10
+
+
+class Threads:
+    """For one response. `new` gives the Message-IDs of those of its items that are about to be filed."""
+
+    def __init__(self, app: App, subscription_id: int, listed: Sequence[Item], new: Mapping[Item, str]) -> None:
+        self._app = app
+        self._subscription_id = subscription_id
+        self._listed = {item.guid: item for item in listed if item.guid}
+        self._new = new
+
+    def references(self, item: Item) -> list[str]:
+        """Oldest first."""
+        found: list[str] = []
+        reply: Item | None = item
+        while reply and reply.parent and len(found) < _MAX_ANCESTORS:
+            parent = self._listed.get(reply.parent.guid)
+            if parent is item:
+                break
+            found.append((parent and self._new.get(parent)) or self._filed(*reply.parent))
+            reply = parent
+        return list(dict.fromkeys(reversed(found)))
+
+    def _filed(self, guid: str, link: str) -> str:
+        account = self._app.account
+        wanted = keys.sight(Item(guid=guid, link=link or guid), 0)
+        found = self._app.database.reading(
+            lambda db: items.message_id_of(db, account.id, self._subscription_id, wanted)
+        )
+        # For a parent that we do not have, its answers at least thread together.
+        return found or messages.message_id(account.message_key, "parent", guid or link)
