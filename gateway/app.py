@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from gateway import accounts, settings
+from gateway.compose.messages import Sender
 from gateway.errors import UserError
 from gateway.home import Home
 from gateway.model import Account
@@ -52,6 +53,13 @@ class App:
     @property
     def how_to_reply(self) -> str:
         return "Reply" if self.takes_mail else f"Save a reply, as a draft in {self.folder_name('Control')},"
+
+    def sender(self, title: str, handle: str, language: str = "", is_one_feed: bool = True) -> Sender:
+        unsubscribe_folder = self.folder_name("Unsubscribe") if is_one_feed else ""
+        control = self.settings.control.address
+        return Sender(
+            title, handle, language, self.account.address, control, self.takes_mail and is_one_feed, unsubscribe_folder
+        )
 
     def folder_name(self, name: str) -> str:
         return "/".join([*(self.remote.top if self.remote else self.maildir.top), name])

@@ -1,109 +1,104 @@
 """Works out what a feed holds for one subscription, and files that in the outbox."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from gateway import categories, markup, urls
+from gateway import categories, filters, urls
 from gateway.app import App
 from gateway.compose import messages
+from gateway.drafts import Draft
+from gateway.durations import WEEK
 from gateway.identity import decision, keys
-from gateway.identity.decision import Decision, Known, Verdict
+from gateway.identity.decision import Known, Verdict
 from gateway.identity.keys import Sighting
-from gateway.model import Feed, Item, Letter, Subscription
-from gateway.state import items, outbox, subscriptions
+from gateway.judging import Judged, judge
+from gateway.model import Feed, Letter, Subscription
+from gateway.scopes import Scopes
+from gateway.state import digests, items, outbox, subscriptions
 from gateway.state.items import NewItem
 from gateway.threads import Threads
 
-log = logging.getLogger(__name__)
+_BYTES_IN_A_COMMIT = 8 * 2**20
 
 
 @dataclass(slots=True)
 class Plan:
-    new: list[tuple[NewItem, bytes]] = field(default_factory=list)
+    drafts: list[Draft] = field(default_factory=list)
     """Oldest first."""
-    edits: list[Letter] = field(default_factory=list)
     forms: list[tuple[Known, Sighting]] = field(default_factory=list)
     as_read: bool = False
 
 
 @dataclass(frozen=True, slots=True)
-class Judged:
-    item: Item
-    sighting: Sighting
-    decision: Decision
+class Finished:
+    """With neither a message nor a share in a digest, the item is only remembered."""
 
-
-def judge(app: App, subscription_id: int | None, feed: Feed) -> list[Judged]:
-    """An unchanged entry costs one hash and one look-up."""
-    entries = {keys.fingerprint(item): item for item in feed.items}
-    with app.database.read() as db:
-        history = subscription_id if subscription_id and items.any_known(db, subscription_id) else None
-        known = items.with_keys(db, history, {"fingerprint": entries}) if history else {}
-        familiar = {each.fingerprint: each for item in known.values() for each in item.sightings}
-        sightings = [familiar.get(mark) or keys.sight(item, mark) for mark, item in entries.items()]
-        if history:
-            unfamiliar = (each for each in sightings if each.fingerprint not in familiar)
-            known |= items.with_keys(db, history, decision.lookups(sightings, unfamiliar))
-    decisions = decision.compare(sightings, list(known.values()))
-    return [Judged(*each) for each in zip(entries.values(), sightings, decisions, strict=True)]
+    draft: Draft
+    content: bytes = b""
+    share: digests.Share | None = None
 
 
 def plan(app: App, subscription: Subscription, feed: Feed, now: float) -> Plan:
     """Only reads. The source's lease keeps what it read true until `commit`."""
     judged = judge(app, subscription.id, feed)
-    backlog = decision.is_backlog(
-        [each.sighting for each in judged], [each.decision for each in judged], subscription.fetched_at
-    )
-    result = Plan(as_read=subscription.catch_up or backlog)
-    sender = sender_for(app, feed, subscription.url, subscription)
-    new = {
-        entry.item: _new_item(app, subscription, entry, messages.date(entry.item, position, now))
-        for position, entry in reversed(list(enumerate(judged)))
-        if entry.decision.known is None
-    }
-    threads = Threads(app, subscription.id, feed.items, {item: each.message_id for item, each in new.items()})
-
-    def compose(item: Item, message_id: str, date: float) -> bytes:
-        return _compose(
-            item, sender, message_id, date, [each for each in threads.references(item) if each != message_id]
-        )
-
-    result.new = [(each, compose(item, each.message_id, each.date)) for item, each in new.items()]
-    for entry in judged:
-        if (known := entry.decision.known) and entry.decision.verdict is not Verdict.KNOWN and not feed.cut_off:
+    changed = [each for each in judged if each.decision.verdict is not Verdict.KNOWN]
+    if not changed:
+        return Plan()
+    sightings, decisions = [each.sighting for each in judged], [each.decision for each in judged]
+    result = Plan(as_read=subscription.catch_up or decision.is_backlog(sightings, decisions, subscription.fetched_at))
+    sender, wishes = sender_for(app, feed, subscription.url, subscription), Scopes(app).of(subscription)
+    stale_before = now - WEEK if subscription.fetched_at is None or result.as_read else 0
+    for position, entry in reversed(list(enumerate(judged))):
+        item, known = entry.item, entry.decision.known
+        if known is None:
+            new = _new_item(app, subscription, entry, messages.date(item, position, now))
+            draft = Draft(item, sender, wishes, new.message_id, new.date, new=new, is_stale=new.date < stale_before)
+            draft.fate = filters.fate(item, wishes.rules) if wishes.rules else draft.fate
+            result.drafts.append(draft)
+        elif entry.decision.verdict is not Verdict.KNOWN and not feed.cut_off:
             result.forms.append((known, entry.sighting))
             if entry.decision.verdict is Verdict.EDITED and (original := _original(app, known)):
-                result.edits.append(
-                    Letter("", *original, compose(entry.item, *original), item_id=known.id, replaces=True)
-                )
-    result.new.sort(key=lambda pair: pair[0].date)
+                result.drafts.append(Draft(item, sender, wishes, *original, edits=known.id))
+    if any(draft.item.parent for draft in result.drafts):
+        threads = Threads(app, subscription.id, feed.items, {each.item: each.message_id for each in result.drafts})
+        for draft in result.drafts:
+            draft.references = [each for each in threads.references(draft.item) if each != draft.message_id]
+    result.drafts.sort(key=lambda draft: draft.date)
     return result
 
 
-def commit(db: Connection, subscription: Subscription, planned: Plan, now: float) -> int:
-    """Returns how many new messages it filed."""
-    letters = _add_new(db, subscription, planned) if planned.new else []
-    if planned.new:
-        subscriptions.update(db, subscription.id, news_at=now)
-    items.remember(db, subscription.id, planned.forms)
-    for edit in planned.edits:
-        items.count_edit(db, edit.item_id or 0)
-    outbox.add(db, subscription.account_id, [*letters, *planned.edits])
-    return len(letters)
+def finish(planned: Plan) -> Iterator[list[Finished]]:
+    """In portions small enough to hold in memory. There is always a last one, even if it is empty."""
+    portion: list[Finished] = []
+    size = 0
+    for draft in planned.drafts:
+        if size > _BYTES_IN_A_COMMIT:
+            yield portion
+            portion, size = [], 0
+        portion.append(finished := _finish(draft, planned.as_read))
+        size += len(finished.content) + (sum(map(len, finished.share.pictures.values())) if finished.share else 0)
+    yield portion
+
+
+def commit(db: Connection, subscription: Subscription, planned: Plan, portion: Sequence[Finished], now: float) -> int:
+    """Returns how many new items it filed."""
+    new = [(each, each.draft.new) for each in portion if each.draft.new]
+    letters, filed = _add_new(db, subscription, new, planned.as_read, now) if new else ([], 0)
+    for each in portion:
+        if (draft := each.draft).edits:
+            items.count_edit(db, draft.edits)
+            letters.append(Letter("", draft.message_id, draft.date, each.content, item_id=draft.edits, replaces=True))
+    outbox.add(db, subscription.account_id, letters)
+    return filed
 
 
 def sender_for(app: App, feed: Feed, url: str, subscription: Subscription | None) -> messages.Sender:
-    return messages.Sender(
+    return app.sender(
         title=(subscription.own_title if subscription else "") or feed.title or urls.host(url),
         handle=subscription.handle if subscription else messages.handle(url, "", app.account.message_key),
         language=feed.language,
-        reader_address=app.account.address,
-        control_address=app.settings.control.address,
-        takes_mail=app.takes_mail,
-        unsubscribe_folder=app.folder_name("Unsubscribe"),
     )
 
 
@@ -118,22 +113,44 @@ def _original(app: App, known: Known) -> tuple[str, float] | None:
     return app.database.reading(lambda db: items.message_of(db, known.id))
 
 
-def _compose(item: Item, sender: messages.Sender, message_id: str, date: float, references: Sequence[str]) -> bytes:
-    try:
-        return messages.for_item(item, sender, message_id, date, references)
-    except Exception:  # a fault of ours in one item must not lose it, or hold back the feed
-        log.exception("An item of %s is delivered as plain text", sender.title)
-        bare = replace(item, html=markup.from_plain(markup.visible_text(item.html)), enclosures=(), tags=())
-        return messages.for_item(bare, sender, message_id, date)
+def _finish(draft: Draft, as_read: bool) -> Finished:
+    fate = draft.fate
+    if fate.muted:
+        return Finished(draft)
+    # What a filter has singled out arrives by itself.
+    if draft.new and draft.wishes.digest and not (as_read or fate.starred or fate.category):
+        pictures = {url: draft.picture(url) or b"" for url in draft.files}
+        article = draft.article
+        return Finished(
+            draft,
+            share=digests.Share(draft.sender.title, messages.subject(draft.item), article.text, article.html, pictures),
+        )
+    return Finished(draft, draft.message())
 
 
-def _add_new(db: Connection, subscription: Subscription, planned: Plan) -> list[Letter]:
-    folder = categories.folder(subscription.category)
-    new = [item for item, _ in planned.new]
-    told = items.told_elsewhere(db, subscription, folder, new)
-    ids = items.add(db, subscription, [(item, None if item.story in told else folder) for item in new])
-    return [
-        Letter(folder, item.message_id, item.date, content, planned.as_read, ids[item.message_id])
-        for item, content in planned.new
-        if item.story not in told
-    ]
+def _add_new(
+    db: Connection, subscription: Subscription, new: list[tuple[Finished, NewItem]], as_read: bool, now: float
+) -> tuple[list[Letter], int]:
+    wanted = {
+        item.message_id: categories.folder(each.draft.fate.category or subscription.category)
+        for each, item in new
+        if not each.draft.fate.muted
+    }
+    folders = dict(wanted)
+    for folder in set(wanted.values()):
+        bound = [item for _, item in new if wanted.get(item.message_id) == folder]
+        told = items.told_elsewhere(db, subscription, folder, bound)
+        for twin in (item for item in bound if item.story in told):
+            del folders[twin.message_id]
+    ids = items.add(db, subscription, [(item, folders.get(item.message_id)) for _, item in new])
+    subscriptions.update(db, subscription.id, news_at=now)
+    letters = []
+    for each, item in (pair for pair in new if pair[1].message_id in folders):
+        if each.share:
+            digests.add(db, subscription.id, ids[item.message_id], each.share, now)
+        else:
+            flags = "F" * each.draft.fate.starred + "S" * (as_read or each.draft.fate.read)
+            letters.append(
+                Letter(folders[item.message_id], item.message_id, item.date, each.content, flags, ids[item.message_id])
+            )
+    return letters, len(folders)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 DOMAIN = "feedpost.localhost"
 """Of the mail addresses that we make up. It is reserved, so a reply sent the wrong way reaches nobody."""
@@ -151,6 +151,8 @@ class Subscription:
     news_at: float | None
     """When it last had a new item, or else first worked."""
     reported: Report
+    options: Mapping[str, Any]
+    """The preferences that were set for this feed by a command."""
 
     @property
     def url(self) -> str:
@@ -198,7 +200,8 @@ class Letter:
     message_id: str
     date: float
     content: bytes
-    seen: bool = False
+    flags: str = ""
+    """Maildir letters."""
     item_id: int | None = None
     replaces: bool = False
     """Whether it takes the place of the message that its item already has."""

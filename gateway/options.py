@@ -3,13 +3,14 @@
 import difflib
 import re
 from dataclasses import replace
+from typing import Any
 
-from gateway import categories, durations, urls
+from gateway import categories, durations, preferences, urls
 from gateway.errors import UserError
 from gateway.markup import one_line
 from gateway.model import Grant, Subscription
 
-MAIL_KEYS = ("title", "category", "every")
+MAIL_KEYS = ("title", "category", "every", *preferences.KEYS)
 KEYS = (*MAIL_KEYS, "url", "user", "password", "header.NAME")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _MANAGED_HEADERS = {"Host", "Accept-Encoding", "Content-Length", "Transfer-Encoding", "Connection"}
@@ -23,6 +24,8 @@ def apply(subscription: Subscription, assignment: str) -> Subscription:
         raise UserError(f"Write each setting as KEY=VALUE. The keys are: {', '.join(KEYS)}.")
     if value != value.encode(errors="replace").decode():
         raise UserError(f"The value of {key} is not valid text. Check the terminal's encoding.")
+    if (name := _preference(key)) in preferences.KEYS:
+        return replace(subscription, options=preferences.assign(subscription.options, name, value))
     if key == "title":
         return replace(subscription, own_title=one_line(value))
     if key == "category":
@@ -34,8 +37,19 @@ def apply(subscription: Subscription, assignment: str) -> Subscription:
     return replace(subscription, source=replace(source, grant=_apply_to_grant(source.grant, key, value)))
 
 
+def apply_to_scope(values: dict[str, Any], assignment: str) -> dict[str, Any]:
+    key, equals, value = assignment.partition("=")
+    if not equals or _preference(key) not in preferences.KEYS:
+        raise UserError(f"For more than one feed, write KEY=VALUE with one of: {', '.join(preferences.KEYS)}.")
+    return preferences.assign(values, _preference(key), one_line(value))
+
+
+def _preference(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
 def require_settable_by_mail(key: str) -> None:
-    if key not in MAIL_KEYS:
+    if _preference(key) not in MAIL_KEYS:
         meant = difflib.get_close_matches(key, MAIL_KEYS, n=1)
         advice = f"Did you mean {meant[0]}?" if meant else f"Mail can set: {', '.join(MAIL_KEYS)}."
         raise UserError(f"'{key}' cannot be set by mail. {advice}")

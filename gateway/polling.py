@@ -6,10 +6,14 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import ParamSpec, Self, TypeVar
 
 from gateway import refresh, subscriptions, urls
 from gateway.app import App
+from gateway.enrichment import RECORDING_SECONDS, SECONDS_FOR_A_FEED, Enricher
 from gateway.errors import FetchError, StorageError
 from gateway.model import Source, Subscription
 from gateway.refresh import Outcome
@@ -38,6 +42,7 @@ class Poller:
         self._web = Web(app.settings.fetch)
         self._threads = ThreadPoolExecutor(2, "refresh")  # more would only contend with the event loop
         self.retriever = Retriever(self._web, self._threads)
+        self._enricher = Enricher(self._web, self._threads)
         self._slots = asyncio.Semaphore(AT_ONCE)
         self._hosts: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
         self._throttled: dict[str, tuple[int, float]] = {}
@@ -119,16 +124,28 @@ class Poller:
             result = await self.retriever.poll(subscribers[0].source, time.time())
             if result.feed and any(item.parent for item in result.feed.items):
                 await self._let_posts_go_first(subscribers[0].source)
-            outcome = await self._in_thread(refresh.record, self._app, lease, subscribers, result, time.time())
+            outcome = await self._record(lease, subscribers, result)
         except StorageError:
             raise
         except Exception as error:  # a fault of ours over one feed must not stop the others
             log.debug("While polling %s", subscribers[0].label, exc_info=True)
             result = Retrieved(error=FetchError(f"feedpost could not process it ({error!r}). Please report this"))
-            outcome = await self._in_thread(refresh.record, self._app, lease, subscribers, result, time.time())
+            outcome = await self._record(lease, subscribers, result)
         if outcome:
             self._on_outcome(outcome)
         return outcome
+
+    async def _record(self, lease: Lease, subscribers: list[Subscription], result: Retrieved) -> Outcome | None:
+        now = time.time()
+        begun = await self._in_thread(refresh.begin, self._app, lease, subscribers, result, now)
+        if not isinstance(begun, tuple):
+            return begun
+        prepared, incomplete = begun
+        assert result.response is not None
+        grant = replace(subscribers[0].source.grant, private=result.response.private)
+        with TemporaryDirectory(dir=self._worker.scratch(), ignore_cleanup_errors=True) as directory:
+            await self._enricher.enrich(incomplete, grant, Path(directory))
+            return await self._in_thread(refresh.record, self._app, lease, prepared, result, now)
 
     async def _let_posts_go_first(self, comments: Source) -> None:
         """A comment can thread under its post only if the post has been filed."""
@@ -158,7 +175,11 @@ class Poller:
 
     def _claim(self, source_id: int, even_if_early: bool) -> tuple[Lease, list[Subscription]] | Refusal:
         now = time.time()
-        lease = Lease(source_id, self._worker.name, until=now + 2 * self._app.settings.fetch.timeout + 60)
+        lease = Lease(
+            source_id,
+            self._worker.name,
+            until=now + 2 * self._app.settings.fetch.timeout + SECONDS_FOR_A_FEED + RECORDING_SECONDS,
+        )
         with self._app.database.write(durable=False) as db:
             refusal = leases.claim(db, lease, now, PER_HOST, even_if_early)
             return refusal or (lease, subscription_queries.active_on(db, source_id))

@@ -11,11 +11,12 @@ from sqlalchemy import Connection
 
 from gateway import cadence, filing, urls
 from gateway.app import App
+from gateway.drafts import Draft
 from gateway.errors import NotAFeed, Unreachable, UserError
 from gateway.markup import one_line
 from gateway.model import Response, Source, Subscription, Validators
 from gateway.retrieval import Retrieved
-from gateway.state import sources, subscriptions
+from gateway.state import items, sources, subscriptions
 from gateway.state.leases import Lease
 
 _NO_SUCH_FEED = (404, 410)
@@ -34,8 +35,22 @@ class Outcome:
     other_feeds: tuple[str, ...] = ()
 
 
-def record(app: App, lease: Lease, subscribers: list[Subscription], result: Retrieved, now: float) -> Outcome | None:
-    """None if the lease was lost, and then nothing is written."""
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """A poll whose items are known, and not yet committed."""
+
+    subscribers: list[Subscription]
+    plans: dict[int, filing.Plan]
+
+    @property
+    def incomplete(self) -> list[Draft]:
+        return [draft for plan in self.plans.values() for draft in plan.drafts if draft.needs_fetching]
+
+
+def begin(
+    app: App, lease: Lease, subscribers: list[Subscription], result: Retrieved, now: float
+) -> Outcome | tuple[Prepared, list[Draft]] | None:
+    """Records the poll, unless some drafts need more fetching first. None if the lease was lost."""
     if result.error or not result.response:
         return _record_failure(app, lease, subscribers, result, now)
     source, response, feed = subscribers[0].source, result.response, result.feed
@@ -43,20 +58,49 @@ def record(app: App, lease: Lease, subscribers: list[Subscription], result: Retr
         subscribers = _relocate(app, lease, subscribers, response)
         if not subscribers:
             return None
-        source = subscribers[0].source
-    plans = {each.id: filing.plan(app, each, feed, now) for each in subscribers} if feed else {}
+    prepared = Prepared(
+        subscribers, {each.id: filing.plan(app, each, feed, now) for each in subscribers} if feed else {}
+    )
+    if incomplete := prepared.incomplete:
+        return prepared, incomplete
+    return record(app, lease, prepared, result, now)
+
+
+def record(app: App, lease: Lease, prepared: Prepared, result: Retrieved, now: float) -> Outcome | None:
+    """None if the lease was lost, and then nothing more is written."""
+    first, plans, response, feed = prepared.subscribers[0], prepared.plans, result.response, result.feed
+    source, new = first.source, 0
+    assert response is not None
+
+    def commit(db: Connection, portions: dict[int, list[filing.Finished]]) -> tuple[list[Subscription], int]:
+        current = subscriptions.active_on(db, source.id)  # a category may have changed meanwhile
+        filed = (
+            filing.commit(db, each, plans[each.id], portions[each.id], now) for each in current if each.id in portions
+        )
+        return current, sum(filed)
+
+    held: dict[int, list[filing.Finished]] = {}
+    for subscription_id, plan in plans.items():
+        for portion in filing.finish(plan):
+            if subscription_id in held:  # pictures make it too much to hold, so items go ahead of the validators
+                with app.database.write(durable=False) as db:
+                    if not lease.is_held(db):
+                        return None
+                    new += commit(db, {subscription_id: held[subscription_id]})[1]
+            held[subscription_id] = portion
     body = sources.deflate(response) if feed or (source.error and response.status != 304) else None
     with app.database.write(durable=False) as db:
         if not lease.release(db):
             return None
-        current = subscriptions.active_on(db, source.id)  # a category may have changed meanwhile
-        new = sum(filing.commit(db, each, plans[each.id], now) for each in current if each.id in plans)
+        current, filed = commit(db, held)
+        for each in (each for each in current if each.id in plans):
+            items.remember(db, each.id, plans[each.id].forms)
         _record_success(db, app, source, current, result, now)
         if body:
             sources.keep_response(db, source.id, body)
-    edited = sum(len(plan.edits) for plan in plans.values())
-    polled = replace(subscribers[0], source=replace(source, title=feed.title)) if feed else subscribers[0]
-    return Outcome(polled, new, edited, other_feeds=result.other_feeds)
+    edited = sum(draft.edits is not None for plan in plans.values() for draft in plan.drafts)
+    polled = replace(first, source=replace(source, title=feed.title)) if feed else first
+    return Outcome(polled, new + filed, edited, other_feeds=result.other_feeds)
 
 
 def _relocate(app: App, lease: Lease, subscribers: list[Subscription], response: Response) -> list[Subscription]:

@@ -25,8 +25,10 @@ from w3lib.encoding import html_to_unicode
 from gateway import durations
 from gateway.errors import UserError
 from gateway.model import DOMAIN
+from gateway.preferences import Preferences
 
 _PREFIX = "FEEDPOST_"
+_NAMED = ("category", "feed")  # these hold a table for each name
 _MAIL_ADDRESS = re.compile(r"[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*")
 
 
@@ -113,6 +115,9 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_nested_delimiter="__", frozen=True)
 
     fetch: Fetch = Fetch()
+    items: Preferences = Preferences()
+    category: dict[str, Preferences] = {}
+    feed: dict[str, Preferences] = {}
     deliver: Deliver = Deliver()
     control: Control = Control()
     imap: Imap = Imap()
@@ -149,8 +154,8 @@ def known_keys() -> list[str]:
     return [f"{name}.{key}" for name, section in _sections().items() for key in section.model_fields]
 
 
-def _sections() -> dict[str, type[Section]]:
-    return {name: type(field.default) for name, field in Settings.model_fields.items()}
+def _sections() -> dict[str, type[BaseModel]]:
+    return {name: type(field.default) for name, field in Settings.model_fields.items() if name not in _NAMED}
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -161,20 +166,22 @@ def _read(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         hint = "Text goes in quotes, and a Windows path in single quotes."
         raise UserError(f"{path} is not valid TOML: {error}. {hint}") from None
-    sections = {name.lower(): _lower_case(section) for name, section in written.items()}
-    for name in sections.keys() - _sections().keys():
+    sections = {name.lower(): _lower_case(section, name.lower() in _NAMED) for name, section in written.items()}
+    for name in sections.keys() - {*_sections(), *_NAMED}:
         raise UserError(f"{path}: {_unknown(name)}")
     return sections
 
 
-def _lower_case(section: object) -> object:
+def _lower_case(section: object, is_named: bool = False) -> object:
     if not isinstance(section, dict):
         return section
+    if is_named:
+        return {name: _lower_case(table) for name, table in section.items()}
     return {key.lower().replace("-", "_"): value for key, value in section.items()}
 
 
 def _explain(problem: Mapping[str, Any], path: Path) -> str:
-    name = ".".join(map(str, problem["loc"][:2]))
+    name = ".".join(map(str, problem["loc"][: 3 if problem["loc"][0] in _NAMED else 2]))
     variable = _PREFIX + name.upper().replace(".", "__")
     origin = variable if variable in map(str.upper, os.environ) else path
     if problem["type"] == "extra_forbidden":

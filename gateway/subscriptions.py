@@ -1,10 +1,11 @@
 """Changing the list of feeds. The command line and control mail both come here."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -16,6 +17,7 @@ from gateway.errors import UserError
 from gateway.lists import opml
 from gateway.markup import one_line
 from gateway.model import Grant, Listing, Report, Subscription
+from gateway.state import choices as stored_choices
 from gateway.state import journal, sources, subscriptions
 
 _RESERVED_FOR_CALLER = MINUTE  # so that a running `serve` does not make the first fetch a second time
@@ -129,12 +131,19 @@ def change(app: App, subscription: Subscription, assignments: Sequence[str]) -> 
         old = _note(db, app, subscription.id)
         new = reduce(options.apply, assignments, old)
         category = new.category if new.category == old.category else _category(db, app, new.category)
-        subscriptions.update(db, old.id, own_title=new.own_title, category=category, every=new.every)
+        subscriptions.update(
+            db, old.id, own_title=new.own_title, category=category, every=new.every, options=new.options or None
+        )
         if new.every != old.every and old.source.attempted_at:
             sources.update(db, old.source.id, due_at=old.source.attempted_at + (new.every or app.settings.fetch.every))
         if new.source.grant != old.source.grant:
             _regrant(db, app, old, new.source.grant)
         return subscriptions.get(db, old.id)
+
+
+def change_options(app: App, subscription: Subscription, change: Callable[[Mapping[str, Any]], dict[str, Any]]) -> None:
+    with app.database.write() as db:
+        subscriptions.update(db, subscription.id, options=change(_note(db, app, subscription.id).options) or None)
 
 
 def accept_offer(app: App, subscription: Subscription, url: str) -> Subscription:
@@ -158,6 +167,7 @@ def rename_category(app: App, old: str, new: str) -> int:
                 _note(db, app, each.id)
                 subscriptions.update(db, each.id, category=categories.clean(new + category[len(old) :]))
                 moved += 1
+        stored_choices.rename(db, app.account.id, old.casefold(), new.casefold())
     if not moved:
         raise UserError(f"There is no category '{old}'.")
     return moved
@@ -177,6 +187,7 @@ def folder_renamed(app: App, old: str, new: str) -> Iterator[None]:
                 if categories.folder(categories.clean(renamed)) != renamed:
                     raise UserError("A category cannot have that name. Try a shorter one, without extra spaces.")
                 subscriptions.update(db, each.id, category=renamed)
+        stored_choices.rename(db, app.account.id, old.casefold(), new.casefold())
         subscriptions.rename_folder(db, app.account.id, old, new)
         yield
 

@@ -7,11 +7,11 @@ from sqlalchemy import Connection
 from gateway.app import App
 from gateway.errors import UserError
 from gateway.model import Grant, Subscription
-from gateway.state import journal, sources, subscriptions
+from gateway.state import choices, journal, sources, subscriptions
 
 
 def undo(app: App, about: Sequence[str] = ()) -> list[Subscription]:
-    """Undoes the occasion that `about` names, or else the latest. Returns what it restored."""
+    """Undoes the occasion that `about` names, or else the latest. Returns the subscriptions that it restored."""
     with app.database.write() as db:
         if journal.has_undone(db, app.occasion):
             return []  # this request is being run again after a crash
@@ -21,7 +21,11 @@ def undo(app: App, about: Sequence[str] = ()) -> list[Subscription]:
             raise UserError("That message has no change left to undo. Send 'undo' by itself for the latest change.")
         for occasion in standing:
             taken = journal.take(db, occasion, app.occasion)
-            if restored := [each for pair in taken if (each := _restore(db, *pair))]:
+            scopes = [before for subscription_id, before in taken if subscription_id is None]
+            for before in scopes:
+                choices.put(db, app.account.id, before["scope"], before["options"])
+            restored = [each for key, before in taken if key and (each := _restore(db, key, before))]
+            if restored or scopes:
                 return restored
         raise UserError(f"There is no change from the last {journal.KEPT // 86400} days to undo.")
 

@@ -14,12 +14,14 @@ _USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
 _LINKABLE = re.compile(r"(?:https?|ftp|gemini|gopher)://|magnet:", re.IGNORECASE)
 _SCHEME_AND_WWW = re.compile(r"^[a-z]+://(?:www\.)?", re.IGNORECASE)
-_TRACKING = re.compile(
+_CAMPAIGN = re.compile(
     r"(?:utm_\w*|wt_\w+|wt\.\w+|mc_[ce]id|(?:pk|mtm)_(?:campaign|kwd|source|medium)|at_(?:medium|campaign)"
     r"|ns_(?:campaign|mchannel|source)|fbclid|gclid|dclid|msclkid|yclid|igshid|_hsenc|_hsmi|mkt_tok|xtor|ncid"
-    r"|cmpid|phpsessid|jsessionid)(?:=|$)|(?:source|src|ref|from)=(?:rss|feed|atom)",
+    r"|cmpid)(?:=|$)",
     re.IGNORECASE,
 )
+# These say nothing about which page it is, but a site may need them.
+_TRACKING = re.compile(rf"{_CAMPAIGN.pattern}|(?:php|j)sess(?:ion)?id=|(?:source|src|ref|from)=(?:rss|feed|atom)", re.I)
 
 
 def typed(text: str) -> str:
@@ -88,6 +90,15 @@ def resolve(base: str, reference: str) -> str:
 def escaped(url: str | bytes) -> str:
     """Printable ASCII with no spaces, quotes or angle brackets."""
     return quote(url, safe="%/:=&?~#+!$,;'@()*[]")
+
+
+def without_tracking(url: str) -> str:
+    if "=" not in url or not url.startswith(("http://", "https://")):
+        return url
+    address, mark, fragment = url.partition("#")
+    address, _, query = address.partition("?")
+    kept = "&".join(pair for pair in query.split("&") if not _CAMPAIGN.match(pair))
+    return address + "?" * bool(kept) + kept + ("" if _CAMPAIGN.match(fragment) else mark + fragment)
 
 
 def link_key(url: str) -> str:

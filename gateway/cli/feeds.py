@@ -133,14 +133,16 @@ def set_(
     feed: FeedName,
     assignments: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...")],
 ) -> None:
-    """Change a feed's settings.
+    """Change the settings of a feed, of category:NAME, or of all.
 
-    The keys are title, category, every, url, user, password and header.NAME. An empty value brings back the default.
+    For any of these: pictures, private, full_text, attach, digest, keep, report, mute, mark_read, star and refile.
+    For a feed also: title, category, every, url, user, password and header.NAME.
+    An empty value brings back the default.
     """
-    from gateway import subscriptions
+    from gateway import choosing, subscriptions
 
     app = open_app(context)
-    changed = subscriptions.change(app, subscriptions.find(app, feed), assignments)
+    changed = choosing.choose(app, choosing.scope_named(app, feed) or subscriptions.find(app, feed), assignments)
     say(f"Changed {', '.join(each.partition('=')[0] for each in assignments)} of {changed.label}.")
 
 

@@ -18,6 +18,7 @@ def describe(app: App, feed: Subscription) -> dict[str, object]:
         "category": feed.category,
         "folder": categories.folder(feed.category),
         "every": feed.every or app.settings.fetch.every,
+        "options": feed.options,
         "paused": feed.paused,
         "state": wording.state(feed),
         "error": source.error or None,

@@ -42,11 +42,15 @@ def raw(context: typer.Context, feed: FeedName) -> None:
 
 
 @program.command()
-def preview(context: typer.Context, url: Annotated[str, typer.Argument(metavar="URL")]) -> None:
+def preview(
+    context: typer.Context,
+    url: Annotated[str, typer.Argument(metavar="URL", help="An address, or a feed that you follow.")],
+    assignments: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE...]", help="Filters to try.")] = None,
+) -> None:
     """Show what a feed would deliver, and store nothing."""
     from gateway.cli import previewing
 
-    previewing.show(open_app(context), url)
+    previewing.show(open_app(context), url, assignments or [])
 
 
 @program.command()
@@ -60,3 +64,14 @@ def check(context: typer.Context) -> None:
     if problems:
         raise typer.Exit(Exit.ERROR)
     say("No problems found.")
+
+
+@program.command()
+def report(context: typer.Context) -> None:
+    """Show which feeds you read, and file that report in the inbox."""
+    from gateway.cli import passes
+    from gateway.compose import notices
+
+    sections, result = passes.send_report(open_app(context))
+    say(notices.as_text(sections))
+    passes.exit_if_mail_waits(result)

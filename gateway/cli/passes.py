@@ -2,18 +2,21 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import typer
 
-from gateway import health, wording
+from gateway import health, housekeeping, posting, reading_report, subscriptions, wording
 from gateway.app import App
 from gateway.cli import terminal
 from gateway.cli.program import Exit
+from gateway.compose.notices import Notice, Section
 from gateway.control.desk import Desk
 from gateway.control.folders import Entrances
 from gateway.deliver.destination import Destination
 from gateway.deliver.report import Delivery
+from gateway.errors import UserError
 from gateway.model import Subscription
 from gateway.polling import Poller
 from gateway.refresh import Outcome
@@ -72,8 +75,13 @@ async def _run(app: App, poll: _Polling, with_chores: bool = False) -> Pass:
         await poller.finish()
         if with_chores:
             await health.review(app, poller.retriever)
+            await housekeeping.send_digests(app)
         rounds.append(await destination.deliver())
-        if rounds[-1].set_aside and not rounds[-1].error:
+        if with_chores and not (trouble or rounds[-1].error):
+            with suppress(RemoteError, OSError):  # the next run tries again
+                await housekeeping.look_after_folders(app, destination)
+            rounds.append(await destination.deliver())
+        elif rounds[-1].set_aside and not rounds[-1].error:
             rounds.append(await destination.deliver())  # the notice about it
         if with_chores and app.remote and not rounds[-1].error:
             destination.note("" if rounds[-1].delivered else trouble)
@@ -84,7 +92,7 @@ async def _run(app: App, poll: _Polling, with_chores: bool = False) -> Pass:
 
 
 async def _answer_folders(app: App, poller: Poller, destination: Destination) -> str:
-    desk, trouble = Desk(app, poller), ""
+    desk, trouble = Desk(app, poller, destination), ""
     try:
         await Entrances(app, desk, destination).look()
     except (RemoteError, OSError) as error:
@@ -92,3 +100,16 @@ async def _answer_folders(app: App, poller: Poller, destination: Destination) ->
     while await desk.answer_next():
         pass
     return trouble
+
+
+def send_report(app: App) -> tuple[list[Section], Pass]:
+    async def send() -> tuple[list[Section], Pass]:
+        async with Destination(app) as destination:
+            try:
+                sections = await reading_report.sections(app, destination, subscriptions.listing(app))
+            except RemoteError as error:
+                raise UserError(f"The folders cannot be read: {error}.") from None
+            app.database.writing(lambda db: posting.post(db, app, Notice(reading_report.SUBJECT, sections)))
+            return sections, Pass([], await destination.deliver())
+
+    return asyncio.run(send())

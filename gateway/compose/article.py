@@ -1,6 +1,8 @@
 """The body of an item's message, as plain text and as HTML."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
+from functools import partial
 from html import escape
 
 from gateway import urls
@@ -12,23 +14,42 @@ _MONTHS = (
     *("July", "August", "September", "October", "November", "December"),
 )
 _MAX_ENCLOSURES = 100
+_COMIC_LENGTH = 600
+_TITLED_PICTURE = re.compile(r'<img(?: (?!title)[a-z]+="[^"]*+")*+ title="([^"]++)"(?: [a-z]+="[^"]*+")*+>(?:</a>)?')
+_FILE_NAME = re.compile(r"\.(?:jpe?g|png|gif|webp)$|^(?:img|dsc|image|screen ?shot)[\W_]*\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Article:
     text: str
     html: str
+    """Not yet in its frame."""
 
 
-def write(item: Item, feed_title: str, language: str = "", closing: str = "") -> Article:
-    content = cleaning.clean(item.html, item.base)
+def write(item: Item, feed_title: str, private: bool = True) -> Article:
+    item = shown(item, private)
+    content = cleaning.clean(item.html, item.base, private)
+    content = _TITLED_PICTURE.sub(partial(_captioned, content), content) if ' title="' in content else content
     byline = _byline(item, feed_title)
     attached = [each for each in item.enclosures[:_MAX_ENCLOSURES] if not _is_shown(each, content)]
-    text, html = _text(item, byline, content, attached), _html(item, byline, content, attached)
-    if closing:
-        text += f"\n\n-- \n{closing}"
-        html += f'\n<p lang="en" dir="ltr" style="{page.MUTED}">{escape(closing)}</p>'
-    return Article(text, page.document(html, language))
+    return Article(_text(item, byline, content, attached), _html(item, byline, content, attached))
+
+
+def shown(item: Item, private: bool) -> Item:
+    """With its own links as they are shown."""
+    if not private or "=" not in item.link + item.comments:
+        return item
+    return replace(item, link=urls.without_tracking(item.link), comments=urls.without_tracking(item.comments))
+
+
+def _captioned(content: str, picture: re.Match[str]) -> str:
+    """A comic's last joke is in its title, which a phone cannot show. Elsewhere it is often just a file's name."""
+    title = picture[1].replace("<", "&lt;")
+    is_words = " " in title.strip() or not title.isascii() or len(content) < _COMIC_LENGTH
+    nearby = content[picture.end() : picture.end() + 2000]
+    if not is_words or _FILE_NAME.search(title) or f">{title}<" in nearby or "<figcaption" in nearby[:40]:
+        return picture[0]
+    return f"{picture[0]}<figcaption>{title}</figcaption>"
 
 
 def _byline(item: Item, feed_title: str) -> list[str]:
@@ -93,5 +114,5 @@ def _footer(item: Item) -> str:
         page.anchor(item.link, f"Open on {site}" if site else "Open the original") if item.link else "",
         page.anchor(item.comments, "Comments") if item.comments else "",
     ]
-    shown = " &nbsp;·&nbsp; ".join(filter(None, links))
-    return f'<hr style="clear:both;margin-top:2em"><p style="font-size:.875em">{shown}</p>' if shown else ""
+    line = " &nbsp;·&nbsp; ".join(filter(None, links))
+    return f'<hr style="clear:both;margin-top:2em"><p style="font-size:.875em">{line}</p>' if line else ""

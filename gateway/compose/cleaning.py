@@ -4,10 +4,12 @@ import html
 import re
 import threading
 from collections import Counter
+from typing import Any
 
 import nh3
 
 from gateway import markup, urls
+from gateway.compose import images
 
 MAX_NESTING = 1000
 MAX_TAGS = 100_000
@@ -27,6 +29,9 @@ _ATTRIBUTES = {
     "td": {"colspan", "rowspan"},
     "th": {"colspan", "rowspan"},
 }
+_IMAGE_HINT = re.compile(r"<img", re.IGNORECASE)
+_LINK_WITH_QUERY = re.compile(r'(<a(?: (?!href)[a-z]+="[^"]*+")*+ href=")([^"=]*+=[^"]*+)')
+_POSTER = re.compile(r"""\sposter\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
 _PLAYER_HINT = re.compile(r"<(?:iframe|video|audio|embed|object|noscript)", re.IGNORECASE)
 _PLAYER = re.compile(
     r"<(?P<kind>iframe|video|audio|embed|object)\b(?P<attributes>[^<>]*+)>"
@@ -41,23 +46,42 @@ _NESTING_TAG = re.compile(r"<(/?)(?!(?:br|hr|img|p|li|t[dhr]|d[dt]|source|input|
 
 # A Cleaner is costly to build and takes no base for each call.
 _current = threading.local()
-_CLEANER = nh3.Cleaner(
-    tags=_TAGS,
-    clean_content_tags={"script", "style", "title", "svg", "template", "select"},
-    attributes=_ATTRIBUTES,
-    url_schemes={"http", "https", "mailto", "ftp", "magnet", "tel", "gemini", "gopher"},
-    url_relative=lambda reference: urls.resolve(_current.base, reference) or None,
-    link_rel=None,
+_OPTIONS: dict[str, Any] = {
+    "tags": _TAGS,
+    "clean_content_tags": {"script", "style", "title", "svg", "template", "select"},
+    "attributes": _ATTRIBUTES,
+    "url_relative": lambda reference: urls.resolve(_current.base, reference) or None,
+    "link_rel": None,
+}
+_SCHEMES = {"http", "https", "mailto", "ftp", "magnet", "tel", "gemini", "gopher"}
+_CLEANER = nh3.Cleaner(url_schemes=_SCHEMES, **_OPTIONS)
+_CLEANER_FOR_INLINE_PICTURES = nh3.Cleaner(
+    url_schemes={*_SCHEMES, "data"},
+    attribute_filter=lambda tag, name, value: None if _is_barred_data(tag, name, value) else value,
+    **_OPTIONS,
 )
 
 
-def clean(source: str, base: str) -> str:
+def clean(source: str, base: str, private: bool = True) -> str:
     if _is_too_complex(source):
         return markup.from_plain(markup.visible_text(source))
+    if _IMAGE_HINT.search(source):
+        source = images.normalise(source, private)
     if _PLAYER_HINT.search(source):
         source = _PLAYER.sub(lambda player: _link_to(player, base), _NOSCRIPT.sub("", source))
     _current.base = base
-    return _CLEANER.clean(source).strip()
+    cleaned = (_CLEANER_FOR_INLINE_PICTURES if "data:image/" in source else _CLEANER).clean(source).strip()
+    return _LINK_WITH_QUERY.sub(_untracked, cleaned) if private else cleaned
+
+
+def _is_barred_data(tag: str, name: str, value: str) -> bool:
+    is_data = name in ("href", "src") and re.sub(r"[\x00-\x20]", "", value)[:5].lower() == "data:"
+    return is_data and not (tag == "img" and value.startswith("data:image/"))
+
+
+def _untracked(link: re.Match[str]) -> str:
+    url = markup.decode_entities(link[2])
+    return link[0] if (plain := urls.without_tracking(url)) == url else link[1] + html.escape(plain)
 
 
 def _link_to(player: re.Match[str], base: str) -> str:
@@ -66,10 +90,15 @@ def _link_to(player: re.Match[str], base: str) -> str:
     if not url:
         return ""
     label = _LABELS.get(player["kind"].lower(), "Embedded content")
+    poster = (
+        urls.resolve(base, markup.decode_entities(found[1])) if (found := _POSTER.search(player["attributes"])) else ""
+    )
     if video := _YOUTUBE_PLAYER.match(url):
+        poster = f"https://i.ytimg.com/vi/{video[1]}/hqdefault.jpg"
         url, label = f"https://www.youtube.com/watch?v={video[1]}", "Video"
     site = urls.host(url).removeprefix("www.")
-    return f'<p><a href="{html.escape(url)}">▶&#xFE0E; {label} on {html.escape(site)}</a></p>'
+    thumbnail = f'<img src="{html.escape(poster)}" alt=""><br>' if poster else ""
+    return f'<p><a href="{html.escape(url)}">{thumbnail}▶&#xFE0E; {label} on {html.escape(site)}</a></p>'
 
 
 def _is_too_complex(source: str) -> bool:

@@ -1,10 +1,11 @@
 """Describes an enclosure in words."""
 
 import mimetypes
+import re
 from urllib.parse import unquote
 
 from gateway.markup import one_line, shortened
-from gateway.model import Enclosure
+from gateway.model import Enclosure, Item
 
 _ACTIONS = {"audio": "Listen", "video": "Watch", "image": "Picture"}
 _SMALLEST_REAL_SIZE = 2000  # publishers who do not know the size write 1, or 1234
@@ -13,6 +14,20 @@ _SMALLEST_REAL_SIZE = 2000  # publishers who do not know the size write 1, or 12
 def kind(enclosure: Enclosure) -> str:
     media_type = enclosure.media_type or mimetypes.types_map.get("." + _file_name(enclosure).rpartition(".")[2], "")
     return media_type.partition("/")[0]
+
+
+def recording(item: Item) -> Enclosure | None:
+    return next((each for each in item.enclosures if kind(each) in ("audio", "video")), None)
+
+
+def as_attachment(enclosure: Enclosure) -> tuple[str, str]:
+    """A file name and a media type that are safe in a header, and that no system would run."""
+    stem, _, extension = _file_name(enclosure).rpartition(".")
+    is_media = re.fullmatch(r"mp[34]|m4[abv]|og[agv]|opus|aac|flac|wav|webm|mov", extension, re.IGNORECASE | re.ASCII)
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", stem)[:80].strip("-") or "recording"
+    media_type = re.match(r"(?:audio|video)/[a-z0-9.+-]{1,50}", enclosure.media_type)
+    extension = extension if is_media else "mp3" if kind(enclosure) == "audio" else "mp4"
+    return f"{name}.{extension}", media_type[0] if media_type else "application/octet-stream"
 
 
 def action(enclosure: Enclosure) -> str:

@@ -5,9 +5,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from email.utils import formatdate
+from html import escape
 
 from gateway import markup, urls
-from gateway.compose import article, mime
+from gateway.compose import article, mime, page, pictures
+from gateway.compose.article import Article
 from gateway.model import DOMAIN, Item
 
 _MAX_SUBJECT = 1000
@@ -27,6 +29,7 @@ class Sender:
     takes_mail: bool = True
     """Whether a reply reaches the control address."""
     unsubscribe_folder: str = "Unsubscribe"
+    """Empty for a digest of several feeds."""
 
     @property
     def unsubscribe_link(self) -> str:
@@ -34,6 +37,8 @@ class Sender:
 
     @property
     def unsubscribe_advice(self) -> str:
+        if not self.unsubscribe_folder:
+            return ""
         reply = "reply with “unsubscribe”, or " if self.takes_mail else ""
         return f"To end this feed, {reply}move this message to the folder {self.unsubscribe_folder}."
 
@@ -60,27 +65,51 @@ def subject(item: Item) -> str:
     return opening or item.link or next((each.url for each in item.enclosures), "(no title)")
 
 
-def for_item(item: Item, sender: Sender, identifier: str, sent: float, references: Sequence[str] = ()) -> bytes:
-    language = (item.language or sender.language).strip().replace("_", "-")
-    language = language if _LANGUAGE.fullmatch(language) else ""
-    body = article.write(item, sender.title, language, sender.unsubscribe_advice)
-    link, name = mime.link(item.link), mime.phrase(sender.title)
-    headers = {
+def for_item(item: Item, sender: Sender, identifier: str, sent: float) -> bytes:
+    """With nothing fetched for it."""
+    fields = item_headers(article.shown(item, private=True), sender, identifier, sent)
+    return assemble(fields, article.write(item, sender.title), sender, lambda url: None)
+
+
+def headers(sender: Sender, title: str, identifier: str, sent: float) -> dict[str, str]:
+    name = mime.phrase(sender.title)
+    return {
         "From": f"{name} <{sender.handle}@{DOMAIN}>",
         "To": sender.reader_address,
         "Reply-To": f"feedpost <{sender.control_address}>",
-        "Subject": mime.text(subject(item)),
+        "Subject": mime.text(title),
         "Date": formatdate(sent).replace("-0000", "+0000"),
         "Message-ID": identifier,
-        "In-Reply-To": references[-1] if references else "",
-        "References": "\n ".join(references),
         "List-Id": f"{name} <{sender.handle}.{DOMAIN}>",
         "List-Unsubscribe": sender.unsubscribe_link and f"<{sender.unsubscribe_link}>",
+        "Auto-Submitted": "auto-generated",
+    }
+
+
+def item_headers(
+    item: Item, sender: Sender, identifier: str, sent: float, references: Sequence[str] = ()
+) -> dict[str, str]:
+    language, link = (item.language or sender.language).strip().replace("_", "-"), mime.link(item.link)
+    return headers(sender, subject(item), identifier, sent) | {
+        "In-Reply-To": references[-1] if references else "",
+        "References": "\n ".join(references),
         "Content-Base": link,
         "Archived-At": link and f"<{link}>",
         "Keywords": mime.phrases(item.tags[:_MAX_KEYWORDS]),
-        "Content-Language": language,
-        "Auto-Submitted": "auto-generated",
+        "Content-Language": language if _LANGUAGE.fullmatch(language) else "",
     }
-    parts = [mime.text_part("plain", body.text), mime.text_part("html", body.html)]
-    return mime.message(headers, mime.multipart("alternative", parts))
+
+
+def assemble(
+    fields: dict[str, str], body: Article, sender: Sender, shelf: pictures.Shelf, attached: Sequence[bytes] = ()
+) -> bytes:
+    embedded = pictures.embed(body.html, shelf, fields["Message-ID"])
+    text, html = body.text, embedded.html
+    if advice := sender.unsubscribe_advice:
+        text += f"\n\n-- \n{advice}"
+        html += f'\n<p lang="en" dir="ltr" style="{page.MUTED}">{escape(advice)}</p>'
+    rich = mime.text_part("html", page.document(html, fields.get("Content-Language", "")))
+    if embedded.parts:
+        rich = mime.multipart("related", [rich, *embedded.parts], ' type="text/html";')
+    whole = mime.multipart("alternative", [mime.text_part("plain", text), rich])
+    return mime.message(fields, mime.multipart("mixed", [whole, *attached]) if attached else whole)

@@ -64,19 +64,24 @@ def text_part(subtype: str, content: str) -> bytes:
 
 
 def attachment(file_name: str, media_type: str, content: bytes) -> bytes:
-    """The name and the type are ours, never a feed's."""
-    head = (
-        f"Content-Type: {media_type}\nContent-Transfer-Encoding: base64\n"
-        f'Content-Disposition: attachment; filename="{file_name}"\n\n'
-    )
-    return head.encode("ascii") + base64.encodebytes(content)
+    """The name and the type are plain ASCII, with no quotes."""
+    return _binary(f'Content-Type: {media_type}\nContent-Disposition: attachment; filename="{file_name}"', content)
 
 
-def multipart(subtype: str, parts: list[bytes]) -> bytes:
+def inline(file_name: str, media_type: str, content: bytes, content_id: str) -> bytes:
+    placement = f'Content-Disposition: inline; filename="{file_name}"\nContent-ID: <{content_id}>'
+    return _binary(f"Content-Type: {media_type}\n{placement}", content)
+
+
+def _binary(fields: str, content: bytes) -> bytes:
+    return f"{fields}\nContent-Transfer-Encoding: base64\n\n".encode("ascii") + base64.encodebytes(content)
+
+
+def multipart(subtype: str, parts: list[bytes], parameters: str = "") -> bytes:
     boundary = b"=_" + subtype.encode()
     if any(boundary in part for part in parts):  # then a hash of the parts, which none of them can hold
         boundary = b"=_" + blake2b(b"".join(parts), digest_size=12).hexdigest().encode()
-    head = b'Content-Type: multipart/%b;\n boundary="%b"\n' % (subtype.encode(), boundary)
+    head = b'Content-Type: multipart/%b;%b\n boundary="%b"\n' % (subtype.encode(), parameters.encode(), boundary)
     delimiter = b"\n--" + boundary
     return head + b"".join(delimiter + b"\n" + part for part in parts) + delimiter + b"--\n"
 

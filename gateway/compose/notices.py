@@ -12,12 +12,23 @@ from gateway.markup import one_line
 
 
 @dataclass(frozen=True, slots=True)
+class Bar:
+    label: str
+    share: float
+    figure: str
+    command: str
+    link: str
+    """A mailto that gives the command, where one would work."""
+
+
+@dataclass(frozen=True, slots=True)
 class Section:
     """A paragraph, with a list or with lines to type below it."""
 
     text: str
     points: Sequence[str] = ()
     literal: str = ""
+    bars: Sequence[Bar] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +60,15 @@ def write(notice: Notice, identifier: str, sent: float, reader_address: str, con
         "References": "\n ".join(dict.fromkeys(filter(None, (*notice.ancestors, notice.in_reply_to)))),
         "Auto-Submitted": "auto-replied" if notice.in_reply_to else "auto-generated",
     }
-    text = "\n\n".join(map(_text, notice.sections))
+    text = as_text(notice.sections)
     html = page.document("\n".join(map(_html, notice.sections)), "en")
     body = mime.multipart("alternative", [mime.text_part("plain", text), mime.text_part("html", html)])
     files = [mime.attachment(each.file_name, each.media_type, each.content) for each in notice.attachments]
     return mime.message(headers, mime.multipart("mixed", [body, *files]) if files else body)
+
+
+def as_text(sections: Sequence[Section]) -> str:
+    return "\n\n".join(map(_text, sections))
 
 
 def subject_of(message: bytes) -> str:
@@ -64,10 +79,30 @@ def _text(section: Section) -> str:
     lines = [one_line(section.text), *(f"  * {one_line(point)}" for point in section.points)]
     if section.literal:
         lines += ["", *(f"    {line}".rstrip() for line in section.literal.splitlines())]
+    for bar in section.bars:
+        lines += [
+            "",
+            f"  {one_line(bar.label)}",
+            f"  [{'#' * round(20 * bar.share):.<20}] {bar.figure}  ({bar.command})",
+        ]
     return "\n".join(lines)
 
 
+def _bar_row(bar: Bar) -> str:
+    filled = f'<div style="width:{bar.share:.0%};height:10px;background:#3584e4;border-radius:5px"></div>'
+    track = f'<div style="width:96px;background:{page.LINE};border-radius:5px">{filled}</div>'
+    command = page.anchor(bar.link, "Unsubscribe") if bar.link else f"<code>{escape(bar.command)}</code>"
+    cells = (
+        f'<td style="width:100%;vertical-align:middle"><bdi>{escape(one_line(bar.label))}</bdi></td>',
+        f'<td style="white-space:nowrap;font-size:.8em">{track}{bar.figure}</td>',
+        f'<td style="vertical-align:middle;font-size:.875em;white-space:nowrap">{command}</td>',
+    )
+    return f"<tr>{''.join(cells)}</tr>\n"
+
+
 def _html(section: Section) -> str:
+    if section.bars:
+        return f"<h3>{escape(section.text)}</h3><table>{''.join(map(_bar_row, section.bars))}</table>"
     points = "".join(f"<li>{escape(one_line(point))}</li>\n" for point in section.points)
     literal = f"<pre>{escape(section.literal)}</pre>" if section.literal else ""
     return f"<p>{escape(one_line(section.text))}</p>{points and f'<ul>{points}</ul>'}{literal}"

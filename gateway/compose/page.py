@@ -7,6 +7,7 @@ into dark mode. What matters most is inline, since some clients drop the style s
 import html
 
 MUTED = "opacity:.75;font-size:.875em"
+LINE = "rgba(128,128,128,.4)"
 BOX = "margin:1em 0;padding:.7em 1em;border:1px solid rgba(128,128,128,.4);border-radius:8px"
 
 _HEAD = """<head><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">

@@ -145,7 +145,7 @@ class _Writer:
     def picture(self, attributes: str) -> None:
         values = _values(attributes)
         alt, source = values.get("alt", "").strip(), values.get("src", "")
-        if source and values.get("width") not in ("0", "1"):
+        if source.startswith("http"):
             self._line.append(f" [Picture{': ' + alt if alt else ''}]{self._links.mark(source)} ")
         elif alt:
             self._line.append(alt)

@@ -7,16 +7,17 @@ from itertools import groupby
 from gateway import urls
 from gateway.app import App
 from gateway.compose.notices import Notice, Section
-from gateway.control import adding, changing, grammar, reporting, texts
+from gateway.control import adding, changing, grammar, reporting, sifting, texts
 from gateway.control.grammar import Command
 from gateway.control.job import Handler, Job
 from gateway.control.reading import Request
+from gateway.deliver.destination import Destination
 from gateway.errors import StorageError, UserError
 from gateway.markup import shortened
 from gateway.polling import Poller
 from gateway.state import conversations
 
-_HANDLERS: dict[str, Handler] = {**adding.HANDLERS, **changing.HANDLERS, **reporting.HANDLERS}
+_HANDLERS: dict[str, Handler] = {**adding.HANDLERS, **changing.HANDLERS, **sifting.HANDLERS, **reporting.HANDLERS}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +27,13 @@ class Answer:
     """The one subscription that it concerns, to which a reply then applies."""
 
 
-async def carry_out(app: App, poller: Poller, request: Request) -> Answer:
+async def carry_out(app: App, poller: Poller, destination: Destination, request: Request) -> Answer:
     topic = await asyncio.to_thread(
         app.database.reading, lambda db: conversations.topic_of(db, app.account.id, request.replies_to)
     )
     subject = request.subject if request.subject_is_own else ""
     parsed = await asyncio.to_thread(grammar.parse, subject, request.lines, bool(request.files), topic is not None)
-    job = Job(app, poller, request, topic)
+    job = Job(app, poller, destination, request, topic)
     sections = [Section(request.problem)] if request.problem else []
     for name, data in request.files:
         sections += await adding.import_file(job, name or "The list", data)

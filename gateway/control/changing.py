@@ -2,15 +2,15 @@
 
 import re
 
-from gateway import categories, options, subscriptions, undo, wording
+from gateway import categories, subscriptions, undo, wording
 from gateway.compose.notices import Section
-from gateway.control.grammar import QUOTES, Command
+from gateway.control.grammar import Command
 from gateway.control.job import Handler, Job
 from gateway.errors import StorageError, UserError
+from gateway.filters import QUOTES
 from gateway.model import DOMAIN, Subscription
 
 _TO = re.compile(r"(?:^| )(?:to|into|as) ", re.IGNORECASE)
-_KEY = re.compile(r"(?:^| )([A-Za-z][\w.-]*) ?= ?")
 
 
 def _unsubscribe(job: Job, command: Command) -> list[Section]:
@@ -43,18 +43,6 @@ def _rename(job: Job, command: Command) -> list[Section]:
         return [Section(f"Moved {moved} from {old} to {new}. The mail that is there already stays where it is.")]
     feed, title = _feed_and_value(job, command, "TITLE")
     return [Section(f"{feed.title} is now called {subscriptions.change(job.app, feed, [f'title={title}']).title}.")]
-
-
-def _set(job: Job, command: Command) -> list[Section]:
-    reference, *pieces = _KEY.split(command.target)
-    keys, values = [key.lower() for key in pieces[::2]], [value.strip().strip(QUOTES) for value in pieces[1::2]]
-    if not keys:
-        raise UserError("Write it as: set FEED KEY=VALUE")
-    for key in keys:
-        options.require_settable_by_mail(key)
-    assignments = [f"{key}={value}" for key, value in zip(keys, values, strict=True)]
-    changed = subscriptions.change(job.app, job.feed(reference.strip(QUOTES + " ")), assignments)
-    return [Section(f"Changed {changed.label}:", assignments)]
 
 
 def _undo(job: Job, command: Command) -> list[Section]:
@@ -93,6 +81,5 @@ HANDLERS: dict[str, Handler] = {
     "resume": _resume,
     "move": _move,
     "rename": _rename,
-    "set": _set,
     "undo": _undo,
 }

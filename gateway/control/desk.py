@@ -12,6 +12,7 @@ from gateway.compose import messages
 from gateway.compose.notices import Notice, Section
 from gateway.control import actions, reading, texts
 from gateway.control.actions import Answer
+from gateway.deliver.destination import Destination
 from gateway.errors import StorageError
 from gateway.polling import Poller
 from gateway.state import accounts, conversations, subscriptions
@@ -21,7 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class Desk:
-    def __init__(self, app: App, poller: Poller) -> None:
+    def __init__(self, app: App, poller: Poller, destination: Destination) -> None:
+        self._destination = destination
         self._app = app
         self._poller = poller
 
@@ -57,7 +59,9 @@ class Desk:
         app = replace(self._app, occasion=messages.message_id(self._app.account.message_key, request_id, taken_at))
         try:
             request = await asyncio.to_thread(reading.read, content)
-            answer = None if request.is_automatic else await actions.carry_out(app, self._poller, request)
+            answer = (
+                None if request.is_automatic else await actions.carry_out(app, self._poller, self._destination, request)
+            )
         except StorageError:
             raise
         except Exception as error:  # or this one message would block every later one

@@ -7,20 +7,21 @@ from dataclasses import dataclass, field
 
 from gateway.control import wrapping
 from gateway.control.wrapping import STARTS_WITH_ADDRESS
+from gateway.filters import QUOTES
 from gateway.urls import without_logins
 
 MAX_LINES = 2000
-QUOTES = "\"'“”‘’„«»"
 
 _ALONE = {
-    **{verb: verb for verb in ("list", "status", "export", "undo", "help", "use it")},
+    **{verb: verb for verb in ("list", "status", "export", "undo", "help", "report", "use it")},
     "list feeds": "list",
     "export opml": "export",
     "switch": "use it",
 }
 _ON_A_FEED = ("unsubscribe", "pause", "resume", "refresh", "raw", "move", "rename", "set")
 _SYNONYMS = {"add": "subscribe", "remove": "unsubscribe"}  # these also start sentences, so they need an address
-VERBS = ("subscribe", *_ON_A_FEED, "starter", "list", "status", "export", "undo", "help")
+_FILTERS = ("mute", "unmute", "star", "refile")
+VERBS = ("subscribe", *_ON_A_FEED, *_FILTERS, "report", "starter", "list", "status", "export", "undo", "help")
 
 _ADDRESS = (
     r"(?:https?|feed(?::https?)?)://[^\s<>]+"
@@ -58,7 +59,7 @@ def parse(subject: str, lines: Sequence[str], has_files: bool = False, has_topic
     reader = _Reader(has_topic)
     reader.read(subject)
     reader.read("")
-    for statement in wrapping.statements(lines[:MAX_LINES], (*VERBS, *_SYNONYMS)):
+    for statement in wrapping.statements(lines[:MAX_LINES], (*VERBS, *_SYNONYMS, "mark")):
         reader.read(statement)
     parsed = reader.result(has_files)
     if len(lines) > MAX_LINES:
@@ -122,6 +123,12 @@ class _Reader:
                 return
         if verb == "subscribe":
             self._parsed.commands += filter(None, [_subscription(rest, self._parsed)])
+        elif verb == "mark" and (words := re.fullmatch(r"(?:as )?read (.+)|(.+) as read", rest, re.IGNORECASE)):
+            self._parsed.commands.append(Command("mark read", words[1] or words[2]))
+        elif verb in _FILTERS and (
+            verb != "star" or re.search(f"[/:{QUOTES}]", rest) or " " not in rest
+        ):  # not Star Trek
+            self._parsed.commands.append(Command(verb, rest))
         elif verb == "starter":
             self._parsed.commands.append(Command(verb, rest.lower().removeprefix("list ").strip(QUOTES + ".")))
         elif verb in _ON_A_FEED:

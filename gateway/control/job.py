@@ -8,6 +8,7 @@ from gateway.app import App
 from gateway.compose.notices import Attachment, Section
 from gateway.control.grammar import Command
 from gateway.control.reading import Request
+from gateway.deliver.destination import Destination
 from gateway.errors import UserError
 from gateway.model import Subscription
 from gateway.polling import Poller
@@ -19,6 +20,7 @@ from gateway.state.conversations import Topic
 class Job:
     app: App
     poller: Poller
+    destination: Destination
     request: Request
     topic: Topic | None
     """What the message that was replied to is about."""

@@ -1,12 +1,15 @@
 """Commands that only look."""
 
+import asyncio
 from itertools import groupby
 
-from gateway import categories, subscriptions, wording
+from gateway import categories, reading_report, subscriptions, wording
 from gateway.compose.notices import Attachment, Section
 from gateway.control import texts
 from gateway.control.grammar import Command
 from gateway.control.job import Handler, Job
+from gateway.errors import UserError
+from mailstore.remote.account import RemoteError
 
 
 def _help(job: Job, command: Command) -> list[Section]:
@@ -42,4 +45,19 @@ def _raw(job: Job, command: Command) -> list[Section]:
     return [Section(f"The last response of {feed.label} is attached.")]
 
 
-HANDLERS: dict[str, Handler] = {"help": _help, "list": _list, "status": _status, "export": _export, "raw": _raw}
+async def _report(job: Job, command: Command) -> list[Section]:
+    feeds = await asyncio.to_thread(subscriptions.listing, job.app)
+    try:
+        return await reading_report.sections(job.app, job.destination, feeds)
+    except (RemoteError, OSError) as error:
+        raise UserError(f"The folders cannot be read: {error}.") from None
+
+
+HANDLERS: dict[str, Handler] = {
+    "report": _report,
+    "help": _help,
+    "list": _list,
+    "status": _status,
+    "export": _export,
+    "raw": _raw,
+}

@@ -9,9 +9,10 @@ subscribe example.org in Tech/Python every 2h
 unsubscribe FEED
 move FEED to News
 rename FEED to My name for it
-set FEED every=1d
+set FEED every=1d full_text=true digest="daily 07:00" keep=90d
+mute "sponsored"
 pause FEED, resume FEED, refresh FEED, raw FEED
-list, status, export, starter, undo, help"""
+list, status, report, export, starter, undo, help"""
 
 
 def help_sections(app: App) -> list[Section]:

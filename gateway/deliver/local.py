@@ -90,7 +90,7 @@ class LocalCourier:
         failed = []
         for entry in entries:
             try:
-                self._staging.publish(staged[entry.id], categories.levels(entry.folder), "S" if entry.seen else None)
+                self._staging.publish(staged[entry.id], categories.levels(entry.folder), entry.flags or None)
                 done.append((entry, staged[entry.id]))
                 self._delivered += 1
             except OSError as error:

@@ -20,6 +20,7 @@ from gateway.compose.notices import Notice, Section
 from gateway.deliver.report import Delivery
 from gateway.state import items, outbox
 from gateway.state.outbox import Entry
+from mailstore.index.flags import SYSTEM
 from mailstore.maildir.locks import locked
 from mailstore.remote.account import LinkLost, Refused, RemoteError
 from mailstore.remote.client import Client, Mark, Stored
@@ -115,7 +116,7 @@ class RemoteCourier:
                 while lanes:
                     for entry in lanes.popleft():
                         async with self._refusals_noted([entry]):
-                            mark = await self._append(client, entry, frozenset(["\\Seen"] * entry.seen))
+                            mark = await self._append(client, entry, frozenset(SYSTEM[each] for each in entry.flags))
                             await self._finish(entry, mark)
             except BaseException:
                 lanes.clear()

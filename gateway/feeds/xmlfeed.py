@@ -119,7 +119,7 @@ def _body(entry: Node, places: list[Node]) -> tuple[str, Element]:
 
 
 def _shows_something(html: str) -> bool:
-    return len(html) > 200 or "src" in html or bool(markup.visible_text(html))
+    return len(html) > 200 or "src" in html.lower() or bool(markup.visible_text(html))
 
 
 def _author(node: Node, *names: str) -> str:

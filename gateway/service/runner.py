@@ -4,14 +4,14 @@ import asyncio
 import logging
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC
 from functools import partial
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from gateway import health, wording
+from gateway import health, housekeeping, wording
 from gateway.app import App
 from gateway.control import smtp
 from gateway.control.desk import Desk
@@ -26,6 +26,7 @@ from mailstore.imap import server as imap
 from mailstore.nntp import server as nntp
 
 TICK_SECONDS = 2
+_DIGEST_SECONDS, _HOUSEKEEPING_SECONDS = 10, 3600
 _THREAD_SWITCH_SECONDS = 0.001  # after each system call, a client's thread may wait this long for a busy one
 
 log = logging.getLogger(__name__)
@@ -35,12 +36,14 @@ class Service:
     def __init__(self, app: App) -> None:
         self._app = app
         self._poller = Poller(app, self._polled)
-        self._desk = Desk(app, self._poller)
+        self._destination = Destination(app)
+        self._desk = Desk(app, self._poller, self._destination)
         self._folders = Folders(app)
         self._polling = Chore(self._poll)
         self._answering = Chore(self._answer)
         self._delivering = Chore(self._deliver)
-        self._destination = Destination(app)
+        self._digesting = Chore(self._send_digests)
+        self._housekeeping = Chore(partial(housekeeping.look_after_folders, app, self._destination))
         self._entrances = Entrances(app, self._desk, self._destination, self._answering.wake)
         self._health_is_stale = True
         self._chores = [self._polling, self._answering, self._delivering, Chore(self._review_health)]
@@ -65,9 +68,12 @@ class Service:
                     await self._entrances.look()
             await self._listen(listeners)
             self._folders.claim()
-            tasks = [asyncio.create_task(chore.run()) for chore in self._chores]
+            tasks = [asyncio.create_task(chore.run()) for chore in (*self._chores, self._digesting, self._housekeeping)]
             if self._app.remote:
                 tasks += [asyncio.create_task(self._entrances.watch_remote(each)) for each in (CONTROL, UNSUBSCRIBE)]
+            for chore, seconds in ((self._digesting, _DIGEST_SECONDS), (self._housekeeping, _HOUSEKEEPING_SECONDS)):
+                clock.add_job(_waker(chore), "interval", seconds=seconds, coalesce=True, misfire_grace_time=None)
+                chore.wake()
             clock.start()
             try:
                 await self._tick()
@@ -115,6 +121,10 @@ class Service:
         elif outcome.error and outcome.error != outcome.subscription.source.error:
             log.warning("%s", wording.failed(outcome))
 
+    async def _send_digests(self) -> None:
+        if await housekeeping.send_digests(self._app):
+            self._delivering.wake()
+
     async def _review_health(self) -> None:
         if self._health_is_stale:
             self._health_is_stale = False
@@ -126,6 +136,13 @@ class Service:
             raise Setback(f"Mail is waiting: {delivery.error}.", delivery.asked_to_wait)
         if delivery.delivered:
             await asyncio.to_thread(self._app.database.release_space)
+
+
+def _waker(chore: Chore) -> Callable[[], Awaitable[None]]:
+    async def wake() -> None:  # a plain function would be run in a thread
+        chore.wake()
+
+    return wake
 
 
 def _log_failure(poll: Poll) -> None:

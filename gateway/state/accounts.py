@@ -48,3 +48,14 @@ def control_secret(db: Connection, account_id: int) -> str:
 
 def renew_control_secret(db: Connection, account_id: int) -> None:
     db.execute(accounts.update().where(accounts.c.id == account_id).values(control_secret=secrets.token_hex(12)))
+
+
+def report_month(db: Connection, account_id: int) -> str:
+    month: str = db.execute(select(accounts.c.report_month).where(accounts.c.id == account_id)).scalar_one()
+    return month
+
+
+def advance_report_month(db: Connection, account_id: int, month: str) -> bool:
+    """False if another process already has."""
+    behind = accounts.update().where(accounts.c.id == account_id, accounts.c.report_month < month)
+    return db.execute(behind.values(report_month=month)).rowcount == 1

@@ -48,9 +48,11 @@ def close_request(db: Connection, request_id: int) -> bool:
     return db.execute(still_open.values(content=None)).rowcount == 1
 
 
-def note_topic(db: Connection, account_id: int, message_id: str, subscription_id: int, offer: str = "") -> None:
+def note_topic(
+    db: Connection, account_id: int, message_id: str, subscription_id: int, offer: str = "", folder: str = ""
+) -> None:
     values = {"account_id": account_id, "message_id": message_id, "subscription_id": subscription_id, "offer": offer}
-    db.execute(topics.insert(), values)
+    db.execute(topics.insert(), {**values, "folder": folder})
 
 
 def topic_of(db: Connection, account_id: int, message_ids: Sequence[str]) -> Topic | None:

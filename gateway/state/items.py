@@ -1,8 +1,10 @@
 """What each subscription has seen. These rows outlive the mail, so deleted mail stays deleted."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Connection, bindparam, func, select
 
@@ -13,6 +15,8 @@ from gateway.state.database import chunks
 from gateway.state.tables import items, sightings, subscriptions
 
 MAX_SIGHTINGS = 32
+# In place of a file's name
+IN_A_DIGEST, TIDIED = "(in a digest)", "(tidied)"
 
 _VALUES = bindparam("values", type_=BigInteger, expanding=True)
 _OF_SUBSCRIPTION = sightings.c.subscription_id == bindparam("subscription")
@@ -30,6 +34,7 @@ _HISTORIES = (
 _STORIES = select(items.c.story, items.c.subscription_id, items.c.folder, items.c.account_id).where(
     items.c.story.in_(_VALUES)
 )
+_HAS_OWN_MESSAGE = func.coalesce(items.c.file, "").not_in([IN_A_DIGEST, TIDIED])
 _ADD = items.insert().returning(items.c.message_id, items.c.id)
 
 
@@ -39,6 +44,14 @@ class NewItem:
     message_id: str
     date: float
     story: int | None
+
+
+class Filed(NamedTuple):
+    id: int
+    subscription_id: int
+    message_id: str
+    folder: str
+    file: str
 
 
 def any_known(db: Connection, subscription_id: int) -> bool:
@@ -96,7 +109,9 @@ def remember(db: Connection, subscription_id: int, forms: Sequence[tuple[Known, 
 
 def message_of(db: Connection, item_id: int) -> tuple[str, float] | None:
     """The Message-ID and date of the item's own message, if it was given one."""
-    own = select(items.c.message_id, items.c.date).where(items.c.id == item_id, items.c.folder.is_not(None))
+    own = select(items.c.message_id, items.c.date).where(
+        items.c.id == item_id, items.c.folder.is_not(None), _HAS_OWN_MESSAGE
+    )
     row = db.execute(own).first()
     return (row.message_id, row.date) if row else None
 
@@ -115,6 +130,24 @@ def message_id_of(db: Connection, account_id: int, subscription_id: int, wanted:
         if message_id := db.scalar(found.limit(1)):
             return str(message_id)
     return None
+
+
+def filed(db: Connection, subscription_id: int, before: float = math.inf, latest: int | None = None) -> list[Filed]:
+    """Those that were delivered as messages of their own."""
+    wanted = select(*(items.c[name] for name in Filed._fields)).where(
+        items.c.subscription_id == subscription_id, items.c.date < before, items.c.file.is_not(None), _HAS_OWN_MESSAGE
+    )
+    return [Filed(*row) for row in db.execute(wanted.order_by(items.c.date.desc()).limit(latest))]
+
+
+def newest_date(db: Connection, subscription_id: int) -> float | None:
+    date: float | None = db.scalar(select(func.max(items.c.date)).where(items.c.subscription_id == subscription_id))
+    return date
+
+
+def set_file(db: Connection, item_ids: Iterable[int], file: str) -> None:
+    for chunk in chunks(item_ids):
+        db.execute(items.update().where(items.c.id.in_(chunk)).values(file=file))
 
 
 def count_edit(db: Connection, item_id: int) -> None:

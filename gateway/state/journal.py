@@ -1,7 +1,6 @@
 """How subscriptions were before each recent change, for `undo`. An occasion is one command or one mail."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -18,11 +17,13 @@ Snapshot = dict[str, Any]
 def snapshot(subscription: Subscription) -> Snapshot:
     if subscription.ended:
         return {"ended": True}
-    choices = {name: getattr(subscription, name) for name in ("own_title", "category", "every", "paused", "ended")}
+    choices = {
+        name: getattr(subscription, name) for name in ("own_title", "category", "every", "paused", "ended", "options")
+    }
     return {**choices, "grant": asdict(subscription.source.grant) | {"private": None}}
 
 
-def note(db: Connection, account_id: int, occasion: str, subscription_id: int, before: Snapshot) -> None:
+def note(db: Connection, account_id: int, occasion: str, subscription_id: int | None, before: Snapshot) -> None:
     values = {"account_id": account_id, "occasion": occasion, "subscription_id": subscription_id, "before": before}
     db.execute(journal.insert(), {**values, "noted_at": time.time()})
 
@@ -41,8 +42,9 @@ def has_undone(db: Connection, occasion: str) -> bool:
     return db.scalar(select(journal.c.id).where(journal.c.undone_by == occasion).limit(1)) is not None
 
 
-def take(db: Connection, occasion: str, undone_by: str) -> Iterator[tuple[int, Snapshot]]:
-    """Each subscription as it was before the occasion, which is now undone."""
+def take(db: Connection, occasion: str, undone_by: str) -> list[tuple[int | None, Snapshot]]:
+    """Each subscription or scope as it was before the occasion, which is now undone."""
     rows = db.execute(select(journal).where(journal.c.occasion == occasion).order_by(journal.c.id.desc())).all()
     db.execute(journal.update().where(journal.c.occasion == occasion).values(undone_by=undone_by))
-    return iter({row.subscription_id: row.before for row in rows}.items())
+    earliest = {(row.subscription_id, row.before.get("scope")): row.before for row in rows}
+    return [(subscription_id, before) for (subscription_id, _), before in earliest.items()]

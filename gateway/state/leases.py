@@ -1,6 +1,7 @@
 """Who is polling what. A source is claimed by a lease, which every commit for it checks."""
 
 import secrets
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -70,8 +71,18 @@ class Worker:
         self._lock.acquire()
 
     def close(self) -> None:
+        self._remove_scratch(self.name)
         self._lock.release()
         (self._directory / self.name).unlink(missing_ok=True)
+
+    def scratch(self) -> Path:
+        """For downloads. If this process is killed, whoever frees its leases removes it."""
+        path = self._directory / f"{self.name}.files"
+        path.mkdir(0o700, exist_ok=True)
+        return path
+
+    def _remove_scratch(self, holder: str) -> None:
+        shutil.rmtree(self._directory / f"{holder}.files", ignore_errors=True)
 
     def dead_holders(self, db: Connection) -> list[str]:
         holders = select(sources.c.lease_holder).where(sources.c.lease_until > 0).distinct()
@@ -83,6 +94,7 @@ class Worker:
                 pass
         except Timeout:
             return True
+        self._remove_scratch(holder)
         with suppress(OSError):
             (self._directory / holder).unlink()
         return False

@@ -17,7 +17,7 @@ class Entry(NamedTuple):
     folder: str
     message_id: str
     date: float
-    seen: bool
+    flags: str
     staged: str | None
     size: int
     strikes: int
@@ -48,7 +48,7 @@ def add(db: Connection, account_id: int, letters: Sequence[Letter]) -> None:
             "folder": letter.folder,
             "message_id": letter.message_id,
             "date": letter.date,
-            "seen": letter.seen,
+            "flags": letter.flags,
             "size": len(letter.content),
         }
         for letter in letters

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, RowMapping, bindparam, func, literal, select
 from gateway import urls
 from gateway.model import Report, Subscription
 from gateway.state import sources as source_queries
-from gateway.state.tables import addresses, items, outbox, sightings, sources, subscriptions, topics
+from gateway.state.tables import addresses, digest_shares, items, outbox, sightings, sources, subscriptions, topics
 
 _ALL = select(subscriptions, *(column for column in sources.c if column.name != "id")).join(sources)
 _ONE = _ALL.where(subscriptions.c.id == bindparam("subscription"))
@@ -26,6 +26,7 @@ def _from_row(row: RowMapping) -> Subscription:
         fetched_at=row["fetched_at"],
         news_at=row["news_at"],
         reported=Report(row["reported"]),
+        options=row["options"] or {},
         **{name: row[name] for name in own},
     )
 
@@ -58,6 +59,15 @@ def swap_report(db: Connection, subscription: Subscription, report: Report) -> b
 
 def of_account(db: Connection, account_id: int) -> list[Subscription]:
     return [_from_row(row) for row in db.execute(_LIVE.where(subscriptions.c.account_id == account_id)).mappings()]
+
+
+def with_preferences(db: Connection, account_id: int, everything: bool) -> list[Subscription]:
+    """Those that have any of their own, or else all."""
+    wanted = _LIVE.where(subscriptions.c.account_id == account_id)
+    return [
+        _from_row(row)
+        for row in db.execute(wanted if everything else wanted.where(subscriptions.c.options.is_not(None))).mappings()
+    ]
 
 
 def active_on(db: Connection, source_id: int) -> list[Subscription]:
@@ -95,7 +105,7 @@ def add_address(db: Connection, account_id: int, subscription_id: int, url: str)
 def merge(db: Connection, fetching: Subscription, other: Subscription) -> None:
     """Two subscriptions have turned out to be one feed. The older one's choices stand, and all items are kept."""
     keep, drop = (other, fetching) if other.id < fetching.id and not other.ended else (fetching, other)
-    for table in (addresses, items, sightings, topics):
+    for table in (addresses, items, sightings, topics, digest_shares):
         db.execute(table.update().where(table.c.subscription_id == drop.id).values(subscription_id=keep.id))
     db.execute(subscriptions.delete().where(subscriptions.c.id == drop.id))
     category = keep.category or ("" if drop.ended else drop.category)

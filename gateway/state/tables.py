@@ -54,6 +54,7 @@ accounts = Table(
     Column("message_key", LargeBinary, nullable=False),
     _text("control_secret"),
     _flag("welcomed"),
+    _text("report_month"),
 )
 
 sources = Table(
@@ -118,6 +119,7 @@ subscriptions = Table(
     Column("fetched_at", Double),
     Column("news_at", Double),
     _text("reported"),
+    Column("options", JSON(none_as_null=True)),
     sqlite_autoincrement=True,
 )
 
@@ -139,7 +141,7 @@ items = Table(
     Column("message_id", Text, nullable=False, index=True),
     _number("date", Double),
     Column("story", BigInteger, index=True),
-    Column("folder", Text, index=True),  # null when another feed's copy of the story was delivered instead
+    Column("folder", Text, index=True),  # null if it is muted, or another feed told the story
     Column("file", Text),  # null until it is delivered
     _number("edits", Integer),
 )
@@ -169,7 +171,7 @@ outbox = Table(
     _text("folder"),
     _text("message_id"),
     _number("date", Double),
-    _flag("seen"),
+    _text("flags"),
     Column("staged", Text),
     _number("size", Integer),
     _number("strikes", Integer),
@@ -231,7 +233,7 @@ journal = Table(
     metadata,
     _id(),
     _belongs_to("account_id", "accounts"),
-    _belongs_to("subscription_id", "subscriptions", index=True),
+    _belongs_to("subscription_id", "subscriptions", index=True, nullable=True),  # null for a scope's preferences
     _text("occasion"),
     _number("noted_at", Double),
     Column("before", JSON, nullable=False),
@@ -247,4 +249,30 @@ newsgroups = Table(
     _text("folder"),
     _number("created_at", Double),
     _number("highest", Integer),
+)
+
+choices = Table(
+    "choices",
+    metadata,
+    _belongs_to("account_id", "accounts", primary_key=True),
+    Column("scope", Text, primary_key=True),
+    Column("options", JSON, nullable=False),
+)
+
+digest_shares = Table(
+    "digest_shares",
+    metadata,
+    _belongs_to("item_id", "items", primary_key=True),
+    _belongs_to("subscription_id", "subscriptions"),
+    _number("added_at", Double),
+    *map(_text, ("feed_title", "subject", "text", "html")),
+    Index(None, "subscription_id", "added_at"),
+)
+
+digest_pictures = Table(
+    "digest_pictures",
+    metadata,
+    _belongs_to("item_id", "items", primary_key=True),
+    Column("url", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
 )

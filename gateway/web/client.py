@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import httpx
 from socksio import SOCKSError
@@ -35,6 +36,13 @@ _HEADERS = {
 }
 
 
+class _Terms(NamedTuple):
+    megabytes: int
+    seconds: int
+    validators: Validators = Validators()
+    accept: str = ""
+
+
 class Web:
     def __init__(self, settings: Fetch) -> None:
         self._settings = settings
@@ -50,18 +58,25 @@ class Web:
 
     async def get(self, url: str, grant: Grant, validators: Validators) -> Response:
         """Any status is a response. Raises FetchError when there is none."""
+        return await self._get(url, grant, _Terms(self._settings.max_megabytes, self._settings.timeout, validators))
+
+    async def get_linked(self, url: str, grant: Grant, megabytes: int, seconds: int, accept: str) -> Response:
+        """For a picture or a page that a feed names."""
+        return await self._get(urls.without_credentials(url), grant, _Terms(megabytes, seconds, accept=accept))
+
+    async def _get(self, url: str, grant: Grant, terms: _Terms) -> Response:
         try:
-            async with asyncio.timeout(self._settings.timeout) as deadline:
-                return await self._follow(url, grant, validators, deadline)
+            async with asyncio.timeout(terms.seconds) as deadline:
+                return await self._follow(url, grant, terms, deadline)
         except TimeoutError:
-            limit = durations.spell(self._settings.timeout)
+            limit = durations.spell(terms.seconds)
             raise FetchError(f"it did not arrive within {limit}. To wait longer, raise fetch.timeout") from None
         except FetchError:
             raise
         except (httpx.InvalidURL, ValueError, OverflowError) as error:  # UnicodeError is a ValueError
             raise FetchError(f"its address, or one that it redirects to, is not valid: {error}") from None
 
-    async def _follow(self, url: str, grant: Grant, validators: Validators, deadline: asyncio.Timeout) -> Response:
+    async def _follow(self, url: str, grant: Grant, terms: _Terms, deadline: asyncio.Timeout) -> Response:
         permanent_url, owners_own = url, url == grant.url
         for _ in range(MAX_REDIRECTS + 1):
             target = httpx.URL(url)
@@ -72,7 +87,7 @@ class Web:
                 grant = replace(grant, private=route.private)
             async with (
                 self._turn(target.host, deadline),
-                self._open(target, route, grant, validators) as answer,
+                self._open(target, route, grant, terms) as answer,
             ):
                 location = responses.header(answer, "location")
                 if answer.status_code not in _REDIRECTS or not location:
@@ -80,7 +95,7 @@ class Web:
                         url=url,
                         permanent_url=permanent_url,
                         status=answer.status_code,
-                        body=await responses.body(answer, self._settings.max_megabytes),
+                        body=await responses.body(answer, terms.megabytes),
                         content_type=responses.header(answer, "content-type"),
                         validators=responses.validators(answer),
                         max_age=responses.max_age(answer),
@@ -104,11 +119,9 @@ class Web:
             yield
 
     @asynccontextmanager
-    async def _open(
-        self, url: httpx.URL, route: Route, grant: Grant, validators: Validators
-    ) -> AsyncIterator[httpx.Response]:
+    async def _open(self, url: httpx.URL, route: Route, grant: Grant, terms: _Terms) -> AsyncIterator[httpx.Response]:
         tls = self._tls if url.scheme == "https" or route.proxy else _NO_TLS
-        headers = _headers(url, grant, validators)
+        headers = _headers(url, grant, terms)
         try:
             async with httpx.AsyncHTTPTransport(verify=tls, proxy=route.proxy) as transport:
                 yield await _send(transport, url, route, headers)
@@ -138,8 +151,11 @@ async def _send(
     raise max(errors, key=lambda error: "certificate" in str(error).lower())
 
 
-def _headers(url: httpx.URL, grant: Grant, validators: Validators) -> httpx.Headers:
+def _headers(url: httpx.URL, grant: Grant, terms: _Terms) -> httpx.Headers:
+    validators = terms.validators
     wanted = {"Host": url.netloc, **{name: value.encode() for name, value in _HEADERS.items()}}
+    if terms.accept:
+        wanted["Accept"] = terms.accept.encode()
     if validators.etag:
         wanted["If-None-Match"] = validators.etag.encode("latin-1")
     if validators.last_modified:

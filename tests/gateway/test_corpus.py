@@ -7,7 +7,7 @@ import re
 import feedparser
 import pytest
 
-from gateway import feeds
+from gateway import feeds, urls
 from tests.support.corpus import CORPUS, deliver_corpus
 from tests.support.environment import shared
 from tests.support.program import parse, text_of
@@ -26,7 +26,7 @@ def test_every_feed_arrives_once_as_sound_mail(feedpost, site):
         if "first_title" in expected:
             assert " ".join(expected["first_title"].split()) in [each["Subject"] for each in messages], name
         if "first_link" in expected:
-            assert expected["first_link"] in "".join(map(text_of, messages)), name
+            assert urls.without_tracking(expected["first_link"]) in "".join(map(text_of, messages)), name
         for data, message in zip(raw, messages, strict=True):
             assert data.partition(b"\n\n")[0].isascii() and max(map(len, data.split(b"\n"))) <= 998, name
             assert not any(part.defects for part in message.walk()), name

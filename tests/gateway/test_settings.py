@@ -60,6 +60,6 @@ def test_the_examples_load(path):
 
 
 def test_the_manual_names_every_setting():
-    manual = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+    manual = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in ("settings.md", "reading.md"))
     generic = {re.sub(r"^(imap|smtp|nntp)\.(?!public)", "SERVER.", key) for key in settings.known_keys()}
-    assert [key for key in generic if f"`{key}`" not in manual] == []
+    assert [key for key in generic if f"`{key.removeprefix('items.')}`" not in manual] == []

@@ -103,7 +103,10 @@ def test_cleaning_keeps_content_and_drops_what_acts_or_colours():
 
 def test_players_become_links():
     html = '<iframe src="//www.youtube.com/embed/abcdefghijk?x=1"></iframe><video><source src="v.mp4"></video>'
-    assert as_text(html)[1] == "[1] https://www.youtube.com/watch?v=abcdefghijk\n[2] https://blog.example/posts/v.mp4"
+    assert (
+        as_text(html)[1]
+        == "[1] https://i.ytimg.com/vi/abcdefghijk/hqdefault.jpg\n[2] https://www.youtube.com/watch?v=abcdefghijk\n[3] https://blog.example/posts/v.mp4"
+    )
 
 
 def test_endless_nesting_keeps_its_text():

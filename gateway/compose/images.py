@@ -1,0 +1,79 @@
+"""Gives each `img` in a publisher's HTML its real address, and removes those that only count readers."""
+
+import html
+import re
+
+from gateway import markup
+
+_IMAGE = re.compile(
+    r"((?:<source\b[^<>]*+>\s*+){0,12}+)<img\b((?:[^<>\"']++|\"[^\"]{0,2000000}+\"|'[^'<>]*+'|['\"])*+)>", re.I
+)
+_ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
+_CANDIDATE = re.compile(r"(\S+?)(?:\s+(\d{1,5}(?:\.\d+)?)([wx]))?\s*(?:,\s+|(?<=[wx]),|$)")
+_LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-url", "data-actualsrc")
+_LAZY_SETS = ("data-srcset", "data-lazy-srcset")
+_WIDE_ENOUGH = 1000  # pixels; a little over the width of the text
+_TINY = re.compile(r"[0-2](?:px)?")
+_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|(?<![\w-])(?:width|height)\s*:\s*[01]px", re.I)
+_COUNTER = re.compile(
+    r"feedburner\.com/~|feedproxy\.google\.com/~r/.*/~4/|feedblitz\.com/~/i/|feedsportal\.com/|feedpress\.me/link/.*\.gif"
+    r"|(?:pixel|stats)\.(?:wp|wordpress)\.com/|medium\.com/_/stat|googleusercontent\.com/tracker/|doubleclick\.net/"
+    r"|google-analytics\.com/|facebook\.com/tr\b|pixel\.quantserve\.com/|scorecardresearch\.com/|pheedo\.com/"
+    r"|\.vgwort\.de/|list-manage\.com/track/|/(?:piwik|matomo)\.php|/(?:pixel|beacon|1x1|tracking[-_]?pixel)\.(?:gif|png)",
+    re.IGNORECASE,
+)
+
+
+def normalise(source: str, private: bool) -> str:
+    last, last_end = "", 0
+
+    def rewrite(image: re.Match[str]) -> str:
+        nonlocal last, last_end
+        values = _attributes(image[2])
+        address = _address(values, [_attributes(each) for each in image[1].split(">")])
+        # A lazy picture is followed by a copy for browsers that run no scripts.
+        is_copy = address == last and image.start() - last_end < 40 and "noscript" in source[last_end : image.start()]
+        last, last_end = address, image.end()
+        if is_copy or (private and _is_counter(values, address)):
+            return ""
+        if re.search(r"\b(?:wp-smiley|emoji)\b", values.get("class", "")) and values.get("alt"):
+            return html.escape(values["alt"])
+        kept = {"src": address} | {name: values.get(name, "") for name in ("alt", "title", "width", "height")}
+        return "<img" + "".join(f' {name}="{html.escape(value)}"' for name, value in kept.items() if value) + ">"
+
+    return _IMAGE.sub(rewrite, source)
+
+
+def _attributes(written: str) -> dict[str, str]:
+    found = _ATTRIBUTE.findall(written)
+    return {name.lower(): markup.decode_entities("".join(values)).strip() for name, *values in reversed(found)}
+
+
+def _address(image: dict[str, str], sources: list[dict[str, str]]) -> str:
+    # Sources are often in formats that mail clients cannot show, or for one screen alone.
+    plain = [each for each in sources if "avif" not in each.get("type", "") and "jxl" not in each.get("type", "")]
+    choices = (
+        *(_best(image.get(name, "")) for name in _LAZY_SETS),
+        *(image.get(name, "") for name in _LAZY),
+        _best(image.get("srcset", "")),
+        image.get("src", ""),
+        *(_best(each.get("srcset") or each.get("data-srcset", "")) for each in reversed(plain)),
+    )
+    return next((each for each in choices if each and not each.startswith("data:")), image.get("src", ""))
+
+
+def _best(srcset: str) -> str:
+    """The smallest that is wide enough, or else the widest."""
+    if srcset.startswith("data:") or len(srcset) > 10000 or any(len(word) > 2000 for word in srcset.split()):
+        return ""
+    widths = {
+        address: float(size or 1) * (1 if unit == "w" else _WIDE_ENOUGH / 2)
+        for address, size, unit in _CANDIDATE.findall(srcset)
+    }
+    return min(widths, key=lambda each: (widths[each] < _WIDE_ENOUGH, abs(widths[each] - _WIDE_ENOUGH)), default="")
+
+
+def _is_counter(values: dict[str, str], address: str) -> bool:
+    sizes = [values[name] for name in ("width", "height") if name in values]
+    is_tiny = bool(sizes) and all(map(_TINY.fullmatch, sizes)) and not values.keys() & {*_LAZY, *_LAZY_SETS}
+    return is_tiny or bool(_HIDDEN.search(values.get("style", "")) or _COUNTER.search(address[:2000]))

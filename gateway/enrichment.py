@@ -1,0 +1,126 @@
+"""Fetches what makes an item whole: its article, its pictures, its recording.
+
+Whatever fails or is late is left out, and never holds the item back. What is fetched waits on
+disk, so memory depends on the number of requests under way and not on the number of items.
+"""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Awaitable, Iterable
+from concurrent.futures import Executor
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from gateway import urls
+from gateway.compose import enclosures, pictures
+from gateway.drafts import Draft
+from gateway.errors import FetchError
+from gateway.model import Grant, Response
+from gateway.pages import fulltext
+from gateway.web.client import PER_HOST, Web
+
+PICTURE_SECONDS = 10
+PAGE_SECONDS = 15
+RECORDING_SECONDS = 90
+SECONDS_FOR_A_FEED = 45
+MAX_PAGE_MEGABYTES = 5
+MAX_RECORDING_MEGABYTES = 35
+_AT_ONCE = 12
+_PICTURE_TYPES = "image/png, image/jpeg, image/gif, image/webp;q=0.8, */*;q=0.1"
+
+log = logging.getLogger(__name__)
+
+
+class Enricher:
+    def __init__(self, web: Web, workers: Executor) -> None:
+        self.web = web
+        self.workers = workers
+        self.slots = asyncio.Semaphore(_AT_ONCE)
+        self.page_slots = asyncio.Semaphore(_AT_ONCE)
+        self.recording_slot = asyncio.Semaphore(1)
+        self.hosts: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
+
+    async def enrich(self, drafts: list[Draft], grant: Grant, directory: Path) -> None:
+        """Newest first, since time may run out."""
+        run = _Run(self, grant, directory)
+        seconds = SECONDS_FOR_A_FEED + RECORDING_SECONDS * any(draft.wants_recording for draft in drafts)
+        tasks = [asyncio.create_task(run.complete(draft)) for draft in reversed(drafts)]
+        try:
+            await asyncio.wait(tasks, timeout=seconds)
+        finally:
+            for task in (*tasks, *run.downloads.values()):
+                task.cancel()
+            for result in await asyncio.gather(*tasks, *run.downloads.values(), return_exceptions=True):
+                if isinstance(result, Exception):
+                    log.debug("An item is delivered as the feed gave it", exc_info=result)
+
+
+class _Run:
+    def __init__(self, enricher: Enricher, grant: Grant, directory: Path) -> None:
+        self.downloads: dict[str, asyncio.Task[Path | None]] = {}
+        self._enricher = enricher
+        self._grant = grant
+        self._directory = directory
+        self._own_pages = asyncio.Semaphore(PER_HOST)
+        self._file_numbers = count()
+
+    async def complete(self, draft: Draft) -> None:
+        if draft.wants_page:
+            await self._full_text(draft)
+        work: list[Awaitable[None]] = (
+            [self._pictures(draft, pictures.addresses(draft.article.html))] if draft.wants_pictures else []
+        )
+        await asyncio.gather(*work, *([self._recording(draft)] if draft.wants_recording else []))
+
+    async def _full_text(self, draft: Draft) -> None:
+        async with self._own_pages, self._enricher.page_slots:  # a page is in memory until its article is out
+            await self._read_page(draft)
+
+    async def _read_page(self, draft: Draft) -> None:
+        page = await self._get(draft.item.link, MAX_PAGE_MEGABYTES, PAGE_SECONDS, "text/html, */*;q=0.1")
+        if page and "html" in (page.content_type.lower() or "html"):
+            await asyncio.wrap_future(self._enricher.workers.submit(_take_article, draft, page))
+
+    async def _pictures(self, draft: Draft, addresses: Iterable[str]) -> None:
+        waiting = list(addresses)
+        draft.files |= dict.fromkeys(waiting)
+        room = pictures.MAX_PER_MESSAGE
+        while waiting and room > 0:  # a few at a time, so that a gallery is not fetched far past what fits
+            some, waiting = waiting[:6], waiting[6:]
+            await asyncio.gather(*(self._picture(draft, url) for url in some))
+            room -= sum(path.stat().st_size for url in some if (path := draft.files[url]))
+
+    async def _picture(self, draft: Draft, url: str) -> None:
+        if url not in self.downloads:
+            limit = pictures.MAX_PICTURE // 2**20
+            self.downloads[url] = asyncio.create_task(self._download(url, limit, PICTURE_SECONDS, _PICTURE_TYPES))
+        draft.files[url] = await asyncio.shield(self.downloads[url])
+
+    async def _recording(self, draft: Draft) -> None:
+        recording = enclosures.recording(draft.item)
+        if recording and (recording.size or 0) <= MAX_RECORDING_MEGABYTES * 2**20:
+            async with self._enricher.recording_slot:
+                draft.recording = await self._download(recording.url, MAX_RECORDING_MEGABYTES, RECORDING_SECONDS, "*/*")
+
+    async def _download(self, url: str, megabytes: int, seconds: int, accept: str) -> Path | None:
+        response = await self._get(url, megabytes, seconds, accept)
+        if response is None or not response.body or response.body.lstrip()[:1] == b"<":  # an error page, or SVG
+            return None
+        path = self._directory / str(next(self._file_numbers))
+        path.write_bytes(response.body)
+        return path
+
+    async def _get(self, url: str, megabytes: int, seconds: int, accept: str) -> Response | None:
+        async with self._enricher.hosts[urls.host(url)], self._enricher.slots:
+            try:
+                response = await self._enricher.web.get_linked(url, self._grant, megabytes, seconds, accept)
+            except FetchError:
+                return None
+        return response if response.status == 200 else None
+
+
+def _take_article(draft: Draft, page: Response) -> None:
+    if html := fulltext.fuller(draft.item, page.body, page.url, page.content_type):
+        draft.rewrite(replace(draft.item, html=html, base=page.url))

@@ -1,0 +1,89 @@
+"""Filters, and the scopes of all preferences."""
+
+import pytest
+
+from gateway import filters
+from gateway.model import Item
+from tests.support.program import text_of
+from tests.support.site import opml, post, rss
+
+ITEM = Item(
+    title="[Sponsored] Café in C++",
+    author="Ann Lee",
+    link="https://x.example/ads/1",
+    tags=("Deals",),
+    html="<p class='promo'>A <b>cat</b>alogue of 东京新闻</p>",
+)
+
+
+@pytest.mark.parametrize(
+    ("rule", "fits"),
+    [
+        *[
+            (each, True)
+            for each in ('"sponsored"', "CAFÉ", "c++", "ann lee", "deals", "catalogue", "新闻", "Cafe\u0301")
+        ],
+        *[(each, True) for each in ("title:/^\\[spon/", 'author "Ann"', "link:ads", "category:/^deals$/")],
+        *[(each, False) for each in ("cat", "caf", "promo", "ads", "title:deals", "a.n", "text:sponsored")],
+    ],
+)
+def test_what_a_rule_matches(rule, fits):
+    assert filters.fate(ITEM, [("mute", rule)]).muted is fits
+
+
+def test_no_pattern_hangs():
+    assert not filters.fate(Item(html="a" * 200_000 + "!"), [("mute", "/(a+)+$/"), ("mute", "/(a|aa)*b/")]).muted
+
+
+def test_each_action(feedpost, site):
+    feedpost("add", site.put("/feed", rss()))
+    feedpost(
+        "set", "Blog", "mute=title:/1$/", "mute=Post 5", "mark-read=Post 2", "star=Post 3", "refile=Post 4 to Jobs/Go"
+    )
+    assert "(unclosed" in feedpost("set", "Blog", "mute=/(unclosed/", code=1).err
+    site.put("/feed", rss(*range(1, 7)))
+    rows = feedpost("preview", "Blog", "mute=Post 6").out.splitlines()
+    assert [n for n in range(1, 7) if any(f"Post {n}" in row and "dropped" in row for row in rows)] == [1, 5, 6]
+    feedpost("fetch", "--all")
+    assert [path.name.partition(":2,")[2] for path in feedpost.files(".Unsorted")] == ["S", "F", ""]
+    feedpost("set", "Blog", "mute=")
+    feedpost("fetch", "--all")
+    assert feedpost.subjects(".Jobs.Go") == ["Post 4"] and len(feedpost.files()) == 4
+
+
+def test_scopes_add_their_filters_and_the_nearest_setting_wins(feedpost, site):
+    urls = [site.put(f"/{name}", rss(1, 2, 3, 4, title=name)) for name in "abc"]
+    feedpost.import_list(opml(dict(zip(urls, ("Tech/Go", "Tech", "News"), strict=True))))
+    config = '[items]\nmute = "Post 1"\ndigest = "daily"\n[category."tech"]\nMute = ["Post 2"]\ndigest = "off"\n'
+    config += f'[feed."{urls[0]}"]\nmute = "Post 3"\n'
+    (feedpost.home / "config.toml").write_text(config)
+    feedpost("set", "category:Tech/Go", "star=Post 4")
+    feedpost("set", "all", "digest=off")
+    feedpost("fetch")
+    assert [len(feedpost.files(each)) for each in (".Tech.Go", ".Tech", ".News")] == [1, 2, 3]
+    assert feedpost.files(".Tech.Go")[0].name.endswith(":2,F")
+    assert "no category" in feedpost("set", "category:Teck", "keep=1d", code=1).err
+
+
+def test_a_mistake_in_a_categorys_table_is_named(feedpost):
+    feedpost("list")
+    feedpost.damaged = True
+    (feedpost.home / "config.toml").write_text('[category.Tech]\nkeep = "6m"')
+    assert "category.Tech.keep: '6m' is less than a day" in feedpost("list", code=1).err
+
+
+def test_filters_and_settings_by_mail(feedpost, site):
+    feedpost("add", site.put("/feed", rss(1)), "--category", "Tech")
+    with feedpost.serving():
+        [item] = feedpost.messages()
+        assert "are dropped" in text_of(feedpost.ask(body="mute “sponsored”", reply_to=item))
+        feedpost.ask(body='star "a in b" in Blog\nmark "x" as read\nset category Tech mute="k=v" keep=90d')
+        feedpost.ask("undo")
+        feedpost.ask(body='set Blog digest="weekly sat 6pm" full_text=on')
+        assert feedpost.feed()["options"] == {"mute": ["“sponsored”"], "digest": "weekly sat 18:00", "full_text": True}
+        assert feedpost.sql("SELECT * FROM choices") == []
+        feedpost.ask(body="set digest=off full_text=", reply_to=item)
+        site.put("/feed", rss(post(2, title="Sponsored: buy"), 3))
+        feedpost.ask("refresh Blog")
+        assert "Removed" in text_of(feedpost.ask(body="unmute sponsored", reply_to=item))
+    assert feedpost.subjects() == ["Post 1", "Post 3"]
