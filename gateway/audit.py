@@ -3,13 +3,19 @@
 from collections import Counter
 
 from gateway.app import App
+from gateway.errors import UserError
 from gateway.model import DOMAIN
+from gateway.scraping import load_rules
 from gateway.state import consistency
 
 
 def problems(app: App) -> list[str]:
     with app.database.read() as db:
         found = [f"Database: {problem}" for problem in consistency.problems(db)]
+    try:
+        load_rules(app.home.rules)
+    except UserError as error:
+        found.append(f"Rules: {error}")
     maildir = app.maildir
     if not maildir.root.is_dir():
         return found

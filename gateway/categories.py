@@ -56,3 +56,11 @@ def folder(category: str) -> str:
 
 def levels(folder: str) -> tuple[str, ...]:
     return tuple(folder.split("/")) if folder else ()
+
+
+def from_mailbox(name: str) -> str:
+    """For another tool's folder, such as INBOX.Feeds.Tech."""
+    found = [level for level in name.split("/" if "/" in name else ".") if level]
+    for top in ("inbox", "feeds"):
+        found = found[1:] if found and found[0].casefold() == top else found
+    return clean("/".join(found))

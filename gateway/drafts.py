@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gateway import markup
+from gateway import filters, markup
 from gateway.compose import article, enclosures, messages, mime
 from gateway.compose.article import Article
 from gateway.filters import Fate
 from gateway.model import Item
 from gateway.preferences import Effective
+from gateway.scraping import Extract
 from gateway.state.items import NewItem
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ class Draft:
     files: dict[str, Path | None] = field(default_factory=dict)
     """Its pictures, by address. None for one that did not come."""
     recording: Path | None = None
+    extract: Extract | None = None
     _article: Article | None = None
 
     @property
@@ -43,7 +45,8 @@ class Draft:
 
     @property
     def wants_page(self) -> bool:
-        return self.wishes.full_text and self.item.link.startswith("http")
+        wanted = not self.item.enclosures if self.item.is_link else self.wishes.full_text
+        return wanted and self.item.link.startswith("http")
 
     @property
     def wants_pictures(self) -> bool:
@@ -57,8 +60,14 @@ class Draft:
     def needs_fetching(self) -> bool:
         return not self.fate.muted and (self.wants_page or self.wants_pictures or self.wants_recording)
 
-    def rewrite(self, item: Item) -> None:
-        self._article, self.item = self._write(item), item
+    def take(self, extract: Extract) -> None:
+        """Takes in what the item's own page says."""
+        item = extract.item
+        self._article, self.item, self.extract = self._write(item), item, extract
+        if item.is_link and self.new:
+            self.date = min(item.date.timestamp(), self.date) if item.date else self.date
+            self.new = replace(self.new, date=self.date)
+            self.fate = filters.fate(item, self.wishes.rules)
 
     def picture(self, url: str) -> bytes | None:
         if url not in self.files:

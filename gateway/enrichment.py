@@ -8,17 +8,17 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Iterable
-from concurrent.futures import Executor
-from dataclasses import replace
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from gateway import urls
 from gateway.compose import enclosures, pictures
 from gateway.drafts import Draft
-from gateway.errors import FetchError
+from gateway.errors import FetchError, UserError
 from gateway.model import Grant, Response
-from gateway.pages import fulltext
+from gateway.retrieval import Retriever
+from gateway.scraping import Scraper
 from gateway.web.client import PER_HOST, Web
 
 PICTURE_SECONDS = 10
@@ -34,9 +34,9 @@ log = logging.getLogger(__name__)
 
 
 class Enricher:
-    def __init__(self, web: Web, workers: Executor) -> None:
+    def __init__(self, web: Web, retriever: Retriever) -> None:
         self.web = web
-        self.workers = workers
+        self.retriever = retriever
         self.slots = asyncio.Semaphore(_AT_ONCE)
         self.page_slots = asyncio.Semaphore(_AT_ONCE)
         self.recording_slot = asyncio.Semaphore(1)
@@ -44,7 +44,11 @@ class Enricher:
 
     async def enrich(self, drafts: list[Draft], grant: Grant, directory: Path) -> None:
         """Newest first, since time may run out."""
-        run = _Run(self, grant, directory)
+        try:
+            scraper = await self.retriever.scraper(grant, with_rules=any(draft.wants_page for draft in drafts))
+        except UserError:  # it is the pages that are held up by a wrong rule file, and not the feeds
+            scraper = await self.retriever.scraper(grant, with_rules=False)
+        run = _Run(self, scraper, grant, directory)
         seconds = SECONDS_FOR_A_FEED + RECORDING_SECONDS * any(draft.wants_recording for draft in drafts)
         tasks = [asyncio.create_task(run.complete(draft)) for draft in reversed(drafts)]
         try:
@@ -58,9 +62,10 @@ class Enricher:
 
 
 class _Run:
-    def __init__(self, enricher: Enricher, grant: Grant, directory: Path) -> None:
+    def __init__(self, enricher: Enricher, scraper: Scraper, grant: Grant, directory: Path) -> None:
         self.downloads: dict[str, asyncio.Task[Path | None]] = {}
         self._enricher = enricher
+        self._scraper = scraper
         self._grant = grant
         self._directory = directory
         self._own_pages = asyncio.Semaphore(PER_HOST)
@@ -80,8 +85,9 @@ class _Run:
 
     async def _read_page(self, draft: Draft) -> None:
         page = await self._get(draft.item.link, MAX_PAGE_MEGABYTES, PAGE_SECONDS, "text/html, */*;q=0.1")
-        if page and "html" in (page.content_type.lower() or "html"):
-            await asyncio.wrap_future(self._enricher.workers.submit(_take_article, draft, page))
+        if page:
+            with suppress(UserError):
+                await asyncio.to_thread(draft.take, await self._scraper.extract(draft.item, page))
 
     async def _pictures(self, draft: Draft, addresses: Iterable[str]) -> None:
         waiting = list(addresses)
@@ -119,8 +125,3 @@ class _Run:
             except FetchError:
                 return None
         return response if response.status == 200 else None
-
-
-def _take_article(draft: Draft, page: Response) -> None:
-    if html := fulltext.fuller(draft.item, page.body, page.url, page.content_type):
-        draft.rewrite(replace(draft.item, html=html, base=page.url))

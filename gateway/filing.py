@@ -1,11 +1,11 @@
 """Works out what a feed holds for one subscription, and files that in the outbox."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 
-from gateway import categories, filters, urls
+from gateway import categories, filters, heritage, urls
 from gateway.app import App
 from gateway.compose import messages
 from gateway.drafts import Draft
@@ -16,7 +16,7 @@ from gateway.identity.keys import Sighting
 from gateway.judging import Judged, judge
 from gateway.model import Feed, Letter, Subscription
 from gateway.scopes import Scopes
-from gateway.state import digests, items, outbox, subscriptions
+from gateway.state import digests, items, linked, outbox, subscriptions
 from gateway.state.items import NewItem
 from gateway.threads import Threads
 
@@ -50,12 +50,18 @@ def plan(app: App, subscription: Subscription, feed: Feed, now: float) -> Plan:
     result = Plan(as_read=subscription.catch_up or decision.is_backlog(sightings, decisions, subscription.fetched_at))
     sender, wishes = sender_for(app, feed, subscription.url, subscription), Scopes(app).of(subscription)
     stale_before = now - WEEK if subscription.fetched_at is None or result.as_read else 0
+    inherited = app.database.reading(lambda db: linked.heritage_of(db, subscription.id))
+    past = heritage.of(feed.items, inherited, (subscription.url, subscription.source.grant.url)) if inherited else {}
     for position, entry in reversed(list(enumerate(judged))):
         item, known = entry.item, entry.decision.known
         if known is None:
             new = _new_item(app, subscription, entry, messages.date(item, position, now))
-            draft = Draft(item, sender, wishes, new.message_id, new.date, new=new, is_stale=new.date < stale_before)
-            draft.fate = filters.fate(item, wishes.rules) if wishes.rules else draft.fate
+            draft = Draft(
+                item.titled(), sender, wishes, new.message_id, new.date, new=new, is_stale=new.date < stale_before
+            )
+            draft.fate = filters.fate(draft.item, wishes.rules) if wishes.rules else draft.fate
+            if was := past.get(item) if past else None:
+                draft.fate = replace(draft.fate, read=True, muted=draft.fate.muted or was is heritage.Past.SEEN)
             result.drafts.append(draft)
         elif entry.decision.verdict is not Verdict.KNOWN and not feed.cut_off:
             result.forms.append((known, entry.sighting))
@@ -73,7 +79,7 @@ def finish(planned: Plan) -> Iterator[list[Finished]]:
     """In portions small enough to hold in memory. There is always a last one, even if it is empty."""
     portion: list[Finished] = []
     size = 0
-    for draft in planned.drafts:
+    for draft in sorted(planned.drafts, key=lambda draft: draft.date):
         if size > _BYTES_IN_A_COMMIT:
             yield portion
             portion, size = [], 0

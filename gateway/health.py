@@ -33,6 +33,8 @@ def due_report(subscription: Subscription, now: float) -> Report:
     source, told = subscription.source, subscription.reported
     if source.gone:
         return Report.GONE
+    if source.rule_error:
+        return Report.FAILING
     if source.failures:
         is_new = subscription.news_at is None and told is Report.WELL
         is_long = source.failures >= _LASTING_FAILURES and now - (source.failing_since or now) >= _LASTING_TIME
@@ -46,7 +48,9 @@ def due_report(subscription: Subscription, now: float) -> Report:
 
 async def _tell(app: App, retriever: Retriever, subscription: Subscription, report: Report) -> None:
     # A feed that has never worked was looked for on its page already.
-    is_worth_a_look = report is not Report.WELL and subscription.news_at is not None
+    is_worth_a_look = (
+        report is not Report.WELL and subscription.news_at is not None and subscription.source.page is None
+    )
     offer = await retriever.successor(subscription.source) if is_worth_a_look else ""
 
     def record(db: Connection) -> None:
@@ -72,7 +76,11 @@ def _notice(app: App, subscription: Subscription, report: Report, offer: str) ->
     elif report is Report.GONE:
         subject, cause = "is gone", f"{label} has answered 410 Gone, so it is no longer polled."
     else:
-        subject, cause = "is failing", f"{label} has failed since {_day(source.failing_since)}: {source.error}."
+        subject, cause = (
+            "is failing",
+            f"{label} has failed since {_day(source.failing_since or source.attempted_at)}: "
+            f"{source.error or source.rule_error}.",
+        )
     choices = {
         "use it": offer and "switches to that address, and repeats nothing",
         "unsubscribe": "ends the feed, and keeps its mail",

@@ -1,7 +1,7 @@
 """Values that the layers hand to each other. Times are seconds since 1970 unless they are datetimes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -44,6 +44,18 @@ class Item:
     comments: str = ""
     language: str = ""
     parent: Parent | None = None
+    via: str = ""
+    """The linked feed that it came from."""
+    is_link: bool = False
+    """It is a link on a page that has no feed."""
+    link_text: str = ""
+    credit: str = ""
+    """The source that its page names."""
+    section: str = ""
+    """The category that its page names."""
+
+    def titled(self) -> "Item":
+        return replace(self, title=self.link_text) if self.link_text else self
 
     @property
     def date(self) -> datetime | None:
@@ -62,6 +74,8 @@ class Feed:
     language: str = ""
     ttl: int | None = None
     cut_off: bool = False
+    further: tuple[str, ...] = ()
+    """The addresses of the feeds that it links to."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +84,29 @@ class Validators:
 
     etag: str = ""
     last_modified: str = ""
+
+    def refreshed_by(self, newer: "Validators") -> "Validators":
+        return Validators(newer.etag or self.etag, newer.last_modified or self.last_modified)
+
+
+@dataclass(frozen=True, slots=True)
+class LinkedFeed:
+    url: str
+    validators: Validators = Validators()
+    further: tuple[str, ...] = ()
+    retry_at: float = 0
+    downloaded_at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Heritage:
+    """What another reader knew of a feed, by its own keys."""
+
+    skip: frozenset[str] = frozenset()
+    read: frozenset[str] = frozenset()
+    keyed_by: tuple[str, ...] = ()
+    """For rss2email: which of link, guid and hash it tried, in order."""
+    as_of: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,6 +158,11 @@ class Source:
     error: str
     unreachable: bool
     gone: bool
+    page: str | None
+    """For a page with no feed: its selector, which may be empty."""
+    further: tuple[str, ...]
+    rule_error: str
+    """Stays until the script matches again, through polls that bring nothing new."""
 
 
 class Report(StrEnum):
@@ -189,6 +231,12 @@ class Listing:
     category: str = ""
     site: str = ""
     every: int | None = None
+    paused: bool = False
+    page: str | None = None
+    label: str = ""
+    """A name to go by until the feed has given its title."""
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    heritage: Heritage | None = None
 
 
 @dataclass(frozen=True, slots=True)

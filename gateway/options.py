@@ -10,7 +10,7 @@ from gateway.errors import UserError
 from gateway.markup import one_line
 from gateway.model import Grant, Subscription
 
-MAIL_KEYS = ("title", "category", "every", *preferences.KEYS)
+MAIL_KEYS = ("title", "category", "every", "selector", *preferences.KEYS)
 KEYS = (*MAIL_KEYS, "url", "user", "password", "header.NAME")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _MANAGED_HEADERS = {"Host", "Accept-Encoding", "Content-Length", "Transfer-Encoding", "Connection"}
@@ -34,6 +34,8 @@ def apply(subscription: Subscription, assignment: str) -> Subscription:
         is_default = value.strip().lower() in ("", "default")
         return replace(subscription, every=None if is_default else durations.interval(value))
     source = subscription.source
+    if key == "selector":
+        return replace(subscription, source=replace(source, page=check_selector(one_line(value))))
     return replace(subscription, source=replace(source, grant=_apply_to_grant(source.grant, key, value)))
 
 
@@ -53,6 +55,14 @@ def require_settable_by_mail(key: str) -> None:
         meant = difflib.get_close_matches(key, MAIL_KEYS, n=1)
         advice = f"Did you mean {meant[0]}?" if meant else f"Mail can set: {', '.join(MAIL_KEYS)}."
         raise UserError(f"'{key}' cannot be set by mail. {advice}")
+
+
+def check_selector(selector: str) -> str:
+    if selector:
+        from gateway.pages import documents
+
+        documents.selector_path(selector)
+    return selector
 
 
 def grant_for(typed: str) -> Grant:

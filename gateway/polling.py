@@ -7,17 +7,16 @@ from collections import defaultdict
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import ParamSpec, Self, TypeVar
 
-from gateway import refresh, subscriptions, urls
+from gateway import subscriptions, urls
 from gateway.app import App
-from gateway.enrichment import RECORDING_SECONDS, SECONDS_FOR_A_FEED, Enricher
 from gateway.errors import FetchError, StorageError
 from gateway.model import Source, Subscription
+from gateway.recording import Recorder
 from gateway.refresh import Outcome
 from gateway.retrieval import Retrieved, Retriever
+from gateway.scopes import Scopes
 from gateway.state import leases, sources
 from gateway.state import subscriptions as subscription_queries
 from gateway.state.leases import Lease, Refusal, Worker
@@ -41,8 +40,8 @@ class Poller:
         self._worker = Worker(app.home.locks)
         self._web = Web(app.settings.fetch)
         self._threads = ThreadPoolExecutor(2, "refresh")  # more would only contend with the event loop
-        self.retriever = Retriever(self._web, self._threads)
-        self._enricher = Enricher(self._web, self._threads)
+        self.retriever = Retriever(self._web, self._threads, app.home.rules)
+        self._recorder = Recorder(app, self._web, self.retriever, self._threads, self._worker)
         self._slots = asyncio.Semaphore(AT_ONCE)
         self._hosts: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
         self._throttled: dict[str, tuple[int, float]] = {}
@@ -114,38 +113,47 @@ class Poller:
             self._sites.pop(source_id, None)
 
     async def _poll(self, source_id: int, even_if_early: bool, wait_if_taken: bool) -> Outcome | None:
-        while isinstance(claimed := await self._in_thread(self._claim, source_id, even_if_early), Refusal):
-            if claimed is Refusal.NOT_DUE or (claimed is Refusal.TAKEN and not wait_if_taken):
-                return None
-            await asyncio.sleep(_BUSY_PAUSE)
-            await self._in_thread(self._free_dead_leases)
+        if not (claimed := await self._lease(source_id, even_if_early, wait_if_taken)):
+            return None
         lease, subscribers = claimed
         try:
             result = await self.retriever.poll(subscribers[0].source, time.time())
             if result.feed and any(item.parent for item in result.feed.items):
                 await self._let_posts_go_first(subscribers[0].source)
-            outcome = await self._record(lease, subscribers, result)
+            outcome = await self._recorder.record(lease, subscribers, result)
+            if outcome and not outcome.error and outcome.subscription.source.further:
+                outcome = replace(outcome, new=outcome.new + await self._read_further(subscribers))
         except StorageError:
             raise
         except Exception as error:  # a fault of ours over one feed must not stop the others
             log.debug("While polling %s", subscribers[0].label, exc_info=True)
             result = Retrieved(error=FetchError(f"feedpost could not process it ({error!r}). Please report this"))
-            outcome = await self._record(lease, subscribers, result)
+            outcome = await self._recorder.record(lease, subscribers, result)
         if outcome:
             self._on_outcome(outcome)
         return outcome
 
-    async def _record(self, lease: Lease, subscribers: list[Subscription], result: Retrieved) -> Outcome | None:
-        now = time.time()
-        begun = await self._in_thread(refresh.begin, self._app, lease, subscribers, result, now)
-        if not isinstance(begun, tuple):
-            return begun
-        prepared, incomplete = begun
-        assert result.response is not None
-        grant = replace(subscribers[0].source.grant, private=result.response.private)
-        with TemporaryDirectory(dir=self._worker.scratch(), ignore_cleanup_errors=True) as directory:
-            await self._enricher.enrich(incomplete, grant, Path(directory))
-            return await self._in_thread(refresh.record, self._app, lease, prepared, result, now)
+    async def _lease(
+        self, source_id: int, even_if_early: bool, wait_if_taken: bool
+    ) -> tuple[Lease, list[Subscription]] | None:
+        while isinstance(claimed := await self._in_thread(self._claim, source_id, even_if_early), Refusal):
+            if claimed is Refusal.NOT_DUE or (claimed is Refusal.TAKEN and not wait_if_taken):
+                return None
+            await asyncio.sleep(_BUSY_PAUSE)
+            await self._in_thread(self._free_dead_leases)
+        return claimed
+
+    async def _read_further(self, before: list[Subscription]) -> int:
+        """`before` has the subscriptions as this poll found them: a first fetch is one for the linked feeds too."""
+        scopes = await self._in_thread(Scopes, self._app)
+        wanted = {each.id: each for each in before if scopes.of(each).further_reading}
+        if not wanted or not (
+            claimed := await self._lease(before[0].source.id, even_if_early=True, wait_if_taken=False)
+        ):
+            return 0
+        lease, current = claimed
+        subscribers = [replace(wanted[each.id], source=each.source) for each in current if each.id in wanted]
+        return await self._recorder.read_further(lease, current[0].source, subscribers)
 
     async def _let_posts_go_first(self, comments: Source) -> None:
         """A comment can thread under its post only if the post has been filed."""
@@ -175,11 +183,7 @@ class Poller:
 
     def _claim(self, source_id: int, even_if_early: bool) -> tuple[Lease, list[Subscription]] | Refusal:
         now = time.time()
-        lease = Lease(
-            source_id,
-            self._worker.name,
-            until=now + 2 * self._app.settings.fetch.timeout + SECONDS_FOR_A_FEED + RECORDING_SECONDS,
-        )
+        lease = Lease(source_id, self._worker.name, until=now + self._recorder.lease_seconds)
         with self._app.database.write(durable=False) as db:
             refusal = leases.claim(db, lease, now, PER_HOST, even_if_early)
             return refusal or (lease, subscription_queries.active_on(db, source_id))

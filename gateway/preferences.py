@@ -44,6 +44,7 @@ class Preferences(BaseModel):
     private: bool = True
     full_text: bool = False
     attach: bool = False
+    further_reading: bool = True
     digest: Annotated[str, BeforeValidator(lambda value: _or_off(value, lambda text: str(Schedule.parse(text))))] = (
         "off"
     )
@@ -66,6 +67,7 @@ class Effective:
     private: bool
     full_text: bool
     attach: bool
+    further_reading: bool
     digest: Schedule | None
     has_own_digest: bool
     """Whether the digest is this feed's alone, and not its folder's."""
@@ -83,7 +85,7 @@ def effective(own: Iterable[Mapping[str, Any]], inherited: Iterable[Mapping[str,
         for key, field in Preferences.model_fields.items()
     }
     return Effective(
-        **{key: values[key] for key in ("pictures", "private", "full_text", "attach")},
+        **{key: values[key] for key in ("pictures", "private", "full_text", "attach", "further_reading")},
         digest=None if values["digest"] == "off" else Schedule.parse(values["digest"]),
         has_own_digest=any("digest" in each for each in own),
         keep=None if values["keep"] == "off" else durations.parse(values["keep"]),

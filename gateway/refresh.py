@@ -14,9 +14,9 @@ from gateway.app import App
 from gateway.drafts import Draft
 from gateway.errors import NotAFeed, Unreachable, UserError
 from gateway.markup import one_line
-from gateway.model import Response, Source, Subscription, Validators
+from gateway.model import LinkedFeed, Response, Source, Subscription, Validators
 from gateway.retrieval import Retrieved
-from gateway.state import items, sources, subscriptions
+from gateway.state import items, linked, sources, subscriptions
 from gateway.state.leases import Lease
 
 _NO_SUCH_FEED = (404, 410)
@@ -69,38 +69,84 @@ def begin(
 def record(app: App, lease: Lease, prepared: Prepared, result: Retrieved, now: float) -> Outcome | None:
     """None if the lease was lost, and then nothing more is written."""
     first, plans, response, feed = prepared.subscribers[0], prepared.plans, result.response, result.feed
-    source, new = first.source, 0
+    source = first.source
     assert response is not None
 
-    def commit(db: Connection, portions: dict[int, list[filing.Finished]]) -> tuple[list[Subscription], int]:
-        current = subscriptions.active_on(db, source.id)  # a category may have changed meanwhile
-        filed = (
-            filing.commit(db, each, plans[each.id], portions[each.id], now) for each in current if each.id in portions
-        )
-        return current, sum(filed)
-
-    held: dict[int, list[filing.Finished]] = {}
-    for subscription_id, plan in plans.items():
-        for portion in filing.finish(plan):
-            if subscription_id in held:  # pictures make it too much to hold, so items go ahead of the validators
-                with app.database.write(durable=False) as db:
-                    if not lease.is_held(db):
-                        return None
-                    new += commit(db, {subscription_id: held[subscription_id]})[1]
-            held[subscription_id] = portion
+    if (ahead := _commit_ahead(app, lease, plans, now)) is None:
+        return None
+    new, last = ahead
     body = sources.deflate(response) if feed or (source.error and response.status != 304) else None
     with app.database.write(durable=False) as db:
         if not lease.release(db):
             return None
-        current, filed = commit(db, held)
-        for each in (each for each in current if each.id in plans):
-            items.remember(db, each.id, plans[each.id].forms)
+        current, filed = _commit_last(db, lease, plans, last, now)
         _record_success(db, app, source, current, result, now)
         if body:
             sources.keep_response(db, source.id, body)
     edited = sum(draft.edits is not None for plan in plans.values() for draft in plan.drafts)
-    polled = replace(first, source=replace(source, title=feed.title)) if feed else first
+    polled = (
+        replace(
+            first, source=replace(source, title=feed.title, further=source.further if feed.cut_off else feed.further)
+        )
+        if feed
+        else first
+    )
     return Outcome(polled, new + filed, edited, other_feeds=result.other_feeds)
+
+
+def record_linked(app: App, lease: Lease, prepared: Prepared, state: LinkedFeed, now: float) -> int | None:
+    """A linked feed's items, with its own validators. Returns how many were new, or None if the lease was lost."""
+    if (ahead := _commit_ahead(app, lease, prepared.plans, now)) is None:
+        return None
+    with app.database.write(durable=False) as db:
+        if not lease.is_held(db):
+            return None
+        linked.put_feed(db, lease.source, state)
+        return ahead[0] + _commit_last(db, lease, prepared.plans, ahead[1], now)[1]
+
+
+_Portions = dict[int, list[filing.Finished]]
+
+
+def _commit_ahead(app: App, lease: Lease, plans: dict[int, filing.Plan], now: float) -> tuple[int, _Portions] | None:
+    """When pictures make it too much to hold, items go ahead of the validators. Returns each plan's last portion."""
+    new = 0
+    held: _Portions = {}
+    for subscription_id, plan in plans.items():
+        for portion in filing.finish(plan):
+            if subscription_id in held:
+                with app.database.write(durable=False) as db:
+                    if not lease.is_held(db):
+                        return None
+                    new += _commit(db, lease, plans, {subscription_id: held[subscription_id]}, now)[1]
+            held[subscription_id] = portion
+    return new, held
+
+
+def _commit(
+    db: Connection, lease: Lease, plans: dict[int, filing.Plan], portions: _Portions, now: float
+) -> tuple[list[Subscription], int]:
+    current = subscriptions.active_on(db, lease.source)  # a category may have changed meanwhile
+    return current, sum(
+        filing.commit(db, each, plans[each.id], portions[each.id], now) for each in current if each.id in portions
+    )
+
+
+def _commit_last(
+    db: Connection, lease: Lease, plans: dict[int, filing.Plan], portions: _Portions, now: float
+) -> tuple[list[Subscription], int]:
+    current, filed = _commit(db, lease, plans, portions, now)
+    for each in (each for each in current if each.id in plans):
+        items.remember(db, each.id, plans[each.id].forms)
+    extracts = [
+        draft.extract for plan in plans.values() for draft in plan.drafts if draft.extract and draft.extract.script
+    ]
+    if extracts and (script := extracts[-1].script):
+        fault = (
+            f"the script {script.file} no longer finds the content of {extracts[-1].item.link}, which came without it"
+        )
+        sources.update(db, lease.source, rule_error=fault if all(each.missed for each in extracts) else "")
+    return current, filed
 
 
 def _relocate(app: App, lease: Lease, subscribers: list[Subscription], response: Response) -> list[Subscription]:
@@ -133,6 +179,8 @@ def _record_success(
     values: dict[str, object] = {"failures": 0, "failing_since": None, "error": "", "unreachable": False}
     if feed and (whole or not source.title):
         values |= {"title": feed.title, "site": feed.link or source.site, "ttl": feed.ttl}
+    if feed and not feed.cut_off:
+        values["further"] = list(feed.further)  # a feed may hold nothing but links
     if response.status == 304:
         values |= _validator_columns(_refreshed(source, response))
     elif whole:
@@ -157,8 +205,7 @@ def _record_success(
 def _refreshed(source: Source, response: Response) -> Validators:
     if response.permanent_url != source.url:
         return Validators()  # the new address must serve the feed in full before it is saved
-    old, new = source.validators, response.validators
-    return replace(old, etag=new.etag or old.etag, last_modified=new.last_modified or old.last_modified)
+    return source.validators.refreshed_by(response.validators)
 
 
 def _record_failure(

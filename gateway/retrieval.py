@@ -4,12 +4,15 @@ import asyncio
 import random
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from gateway import cadence, feeds, urls
 from gateway.errors import FetchError, NotAFeed, UserError
 from gateway.identity.keys import digest
 from gateway.model import Feed, Grant, Response, Source, Validators
 from gateway.pages import discovery
+from gateway.pages.rules import Rules
+from gateway.scraping import Index, Scraper, load_rules
 from gateway.web import failures
 from gateway.web.client import Web
 
@@ -25,34 +28,55 @@ class Retrieved:
     body_hash: int | None = None
     error: UserError | None = None
     other_feeds: tuple[str, ...] = ()
+    index: Index | None = None
+    """How a page's links were found."""
 
 
 class Retriever:
-    def __init__(self, web: Web, workers: Executor | None = None) -> None:
+    def __init__(self, web: Web, workers: Executor, rules: Path) -> None:
+        self._rules = rules
+        self._transformations = asyncio.Semaphore(2)
         self._web = web
         self._workers = workers
 
     async def poll(self, source: Source, now: float) -> Retrieved:
         distrusted = cadence.distrusts_validators(source.downloaded_at, now, random.random())
         validators = Validators() if distrusted else source.validators
-        result = await self._get(source.url, source.grant, validators, source.body_hash)
+        result = await self.get(source.url, source.grant, validators, source.body_hash)
+        if source.page is not None:
+            return await self._scrape(result, source.grant, source.page)
         # A feed that once worked and now shows a page is failing, whatever that page names.
         return result if source.succeeded_at else await self._follow_page(result, source.grant)
 
-    async def look_at(self, grant: Grant) -> Retrieved:
-        return await self._follow_page(await self._get(grant.url, grant, Validators()), grant)
+    async def look_at(self, grant: Grant, page: str | None) -> Retrieved:
+        result = await self.get(grant.url, grant, Validators())
+        return await (self._follow_page(result, grant) if page is None else self._scrape(result, grant, page))
+
+    async def scraper(self, grant: Grant, with_rules: bool = True) -> Scraper:
+        """Raises UserError if a rule file is wrong. They are read each time, so a change needs no restart."""
+        rules = await asyncio.to_thread(load_rules, self._rules) if with_rules else Rules()
+        return Scraper(self._web, self._workers, grant, rules, self._transformations)
+
+    async def _scrape(self, result: Retrieved, grant: Grant, selector: str) -> Retrieved:
+        if not isinstance(result.error, NotAFeed) or not (response := result.response):
+            return result  # it failed, is unchanged, or is a feed after all
+        try:
+            index = await (await self.scraper(replace(grant, private=response.private))).index(response, selector)
+        except UserError as error:
+            return replace(result, error=error)
+        return Retrieved(response, index.as_feed(), digest(response.body), index=index)
 
     async def successor(self, source: Source) -> str:
         """Another working feed that the source's site names, if it no longer names this one."""
         site = source.site if source.site.startswith("http") else urls.join(source.url, "/")
-        page = await self._get(site, source.grant, Validators())
+        page = await self.get(site, source.grant, Validators())
         found = await self._follow_page(page, source.grant)
         if not (found.feed and found.response) or found is page:
             return ""
         named = (found.response.permanent_url, *found.other_feeds)
         return "" if urls.link_key(source.url) in map(urls.link_key, named) else named[0]
 
-    async def _get(self, url: str, grant: Grant, validators: Validators, known_hash: int | None = None) -> Retrieved:
+    async def get(self, url: str, grant: Grant, validators: Validators, known_hash: int | None = None) -> Retrieved:
         try:
             response = await self._web.get(url, grant, validators)
         except FetchError as error:
@@ -71,10 +95,16 @@ class Retriever:
             self._workers, discovery.feeds_named, response.body, response.url, response.content_type
         )
         if not named:
-            return replace(page, error=NotAFeed(f"{page.error}, and it names none. Look on the site for a feed link"))
+            return replace(
+                page,
+                error=NotAFeed(
+                    f"{page.error}, and it names none. To follow the links on the page itself, "
+                    "add it with --page (by mail: subscribe ADDRESS as page)"
+                ),
+            )
         attempts = []
         for url in named[:_CANDIDATES_TRIED]:
-            found = await self._get(url, replace(grant, private=response.private), Validators())
+            found = await self.get(url, replace(grant, private=response.private), Validators())
             if found.feed:
                 return replace(found, other_feeds=tuple(each for each in named if each != url))
             attempts.append(found.error)

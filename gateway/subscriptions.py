@@ -14,11 +14,11 @@ from gateway.app import App
 from gateway.compose import messages
 from gateway.durations import MINUTE
 from gateway.errors import UserError
-from gateway.lists import opml
+from gateway.lists.contents import Contents
 from gateway.markup import one_line
 from gateway.model import Grant, Listing, Report, Subscription
 from gateway.state import choices as stored_choices
-from gateway.state import journal, sources, subscriptions
+from gateway.state import journal, linked, sources, subscriptions
 
 _RESERVED_FOR_CALLER = MINUTE  # so that a running `serve` does not make the first fetch a second time
 _MAX_SUGGESTIONS = 8
@@ -29,6 +29,7 @@ class Imported:
     added: list[Listing] = field(default_factory=list)
     present: list[Listing] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     source_ids: list[int] = field(default_factory=list)
     """Of those that were added."""
 
@@ -38,6 +39,7 @@ def subscribe(
 ) -> tuple[Subscription, bool]:
     """The subscription, and whether it is new. The caller is expected to fetch it."""
     grant = reduce(lambda grant, pair: options.with_header(grant, *pair), headers, options.grant_for(feed.url))
+    options.check_selector(feed.page or "")
     with app.database.write() as db:
         existing = subscriptions.at_address(db, app.account.id, grant.url)
         if existing and not existing.ended:
@@ -48,10 +50,9 @@ def subscribe(
         return subscriptions.get(db, new_id), True
 
 
-def import_list(app: App, data: bytes) -> Imported:
-    """Merges: a feed that is already there stays as it is, and none is removed."""
-    contents = opml.read(data)
-    report = Imported(skipped=contents.skipped)
+def merge(app: App, contents: Contents) -> Imported:
+    """A feed that is already there stays as it is, and none is removed."""
+    report = Imported(skipped=contents.skipped, notes=contents.notes)
     with app.database.write() as db:
         spellings = categories.Spellings(subscriptions.categories(db, app.account.id))
         for feed in contents.feeds:
@@ -64,10 +65,6 @@ def import_list(app: App, data: bytes) -> Imported:
                 report.source_ids.append(_start(db, app, feed, grant, existing, due_at=0)[1])
                 report.added.append(feed)
     return report
-
-
-def export_list(app: App) -> bytes:
-    return opml.write(Listing(each.url, each.title, each.category, each.source.site) for each in listing(app))
 
 
 def listing(app: App) -> list[Subscription]:
@@ -136,6 +133,9 @@ def change(app: App, subscription: Subscription, assignments: Sequence[str]) -> 
         )
         if new.every != old.every and old.source.attempted_at:
             sources.update(db, old.source.id, due_at=old.source.attempted_at + (new.every or app.settings.fetch.every))
+        if new.source.page != old.source.page:
+            sources.update(db, old.source.id, page=new.source.page)
+            sources.restart(db, old.source.id, due_at=0)
         if new.source.grant != old.source.grant:
             _regrant(db, app, old, new.source.grant)
         return subscriptions.get(db, old.id)
@@ -218,8 +218,21 @@ def _start(
         subscriptions.add_address(db, app.account.id, subscription_id, grant.url)
     choices = {"own_title": one_line(feed.title), "category": feed.category, "every": feed.every}
     subscriptions.update(
-        db, subscription_id, **choices, ended=False, paused=False, catch_up=False, news_at=None, reported=Report.WELL
+        db,
+        subscription_id,
+        **choices,
+        ended=False,
+        paused=feed.paused,
+        catch_up=False,
+        news_at=None,
+        reported=Report.WELL,
     )
+    if feed.page is not None or feed.label or ended:
+        sources.update(db, source_id, page=feed.page, title=one_line(feed.label))
+    if feed.options:
+        subscriptions.update(db, subscription_id, options=dict(feed.options))
+    if feed.heritage:
+        linked.put_heritage(db, subscription_id, feed.heritage)
     journal.note(db, app.account.id, app.occasion, subscription_id, {"ended": True})
     return subscription_id, source_id
 

@@ -35,7 +35,12 @@ def _restore(db: Connection, subscription_id: int, before: journal.Snapshot) -> 
     now = journal.snapshot(current)
     if now == before:
         return None
-    subscriptions.update(db, subscription_id, **{key: value for key, value in before.items() if key != "grant"})
+    subscriptions.update(
+        db, subscription_id, **{key: value for key, value in before.items() if key not in ("grant", "page")}
+    )
+    if now.get("page") != before.get("page") and not before["ended"]:
+        sources.update(db, current.source.id, page=before["page"])
+        sources.restart(db, current.source.id, due_at=0)
     if now.get("grant") != before.get("grant"):
         grant = Grant(**before.get("grant", {"url": current.source.grant.url}))
         sources.start_over(db, current.source.id, grant, due_at=0)

@@ -56,14 +56,14 @@ def state(subscription: Subscription) -> str:
         return "paused"
     if source.gone:
         return "gone"
-    if source.error:
-        return "failing" if source.failures else "unreachable"
+    if source.error or source.rule_error:
+        return "failing" if source.failures or source.rule_error else "unreachable"
     return "ok" if source.succeeded_at else "new"
 
 
 def trouble(subscription: Subscription) -> str:
     """Empty for a feed that needs no attention."""
-    return "paused" if subscription.paused else subscription.source.error
+    return "paused" if subscription.paused else subscription.source.error or subscription.source.rule_error
 
 
 def moved(subscription: Subscription) -> str:
@@ -74,12 +74,15 @@ def held_back(subscription: Subscription) -> str:
     return f"{subscription.label} was not fetched: {trouble(subscription) or 'its server asked for a pause'}."
 
 
+def every(seconds: int | None) -> str:
+    return f", every {durations.spell(seconds)}" if seconds else ""
+
+
 def standing(subscription: Subscription) -> str:
     if subscription.ended:
         return f"{subscription.label} is not subscribed."
-    every = f", every {durations.spell(subscription.every)}" if subscription.every else ""
     paused = "paused, " if subscription.paused else ""
-    return f"{subscription.label} is {paused}in {categories.folder(subscription.category)}{every}."
+    return f"{subscription.label} is {paused}in {categories.folder(subscription.category)}{every(subscription.every)}."
 
 
 def tally(feeds: list[Subscription]) -> str:

@@ -19,6 +19,8 @@ def add(
     title: Annotated[str, typer.Option(help="Your own name for it.")] = "",
     every: Annotated[str, typer.Option(metavar="30m", help="How often to poll it.")] = "",
     catch_up: Annotated[bool, typer.Option("--catch-up", help="Deliver what is there now as read.")] = False,
+    page: Annotated[bool, typer.Option("--page", help="It has no feed: make each new link an item.")] = False,
+    selector: Annotated[str, typer.Option(help="CSS or XPath for the page's links. Implies --page.")] = "",
     header: Annotated[list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="Send this header.")] = None,
 ) -> None:
     """Subscribe to a feed and fetch it."""
@@ -30,7 +32,13 @@ def add(
     if not all(":" in each for each in header or ()):
         raise UserError("Write --header as 'NAME: VALUE'.")
     headers = [(name, value) for name, _, value in (each.partition(":") for each in header or ())]
-    feed = Listing(url, title, category, every=durations.interval(every) if every else None)
+    feed = Listing(
+        url,
+        title,
+        category,
+        every=durations.interval(every) if every else None,
+        page=selector if page or selector else None,
+    )
     subscription, is_new = subscriptions.subscribe(app, feed, catch_up, headers)
     if not is_new:
         say(wording.already_subscribed(subscription) + " To change it, use 'move' or 'set'.")
@@ -47,12 +55,14 @@ def add(
 @program.command("import")
 def import_(
     context: typer.Context,
-    file: Annotated[Path | None, typer.Argument(metavar="FILE", help="An OPML file, or - for standard input.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="OPML or another reader's list; - for standard input.")
+    ] = None,
     starter: Annotated[str, typer.Option(metavar="NAME", help="Instead, a list that ships with feedpost.")] = "",
 ) -> None:
     """Merge a subscription list into yours."""
-    from gateway import subscriptions, wording
-    from gateway.lists import opml, starters
+    from gateway import moving, wording
+    from gateway.lists import formats, starters
 
     if (file is None) == (not starter):
         raise typer.BadParameter(f"give a FILE, or --starter with one of: {', '.join(starters.DESCRIPTIONS)}")
@@ -61,27 +71,29 @@ def import_(
         name, data = starter, starters.read(starter)
     else:
         with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
-            name, data = file.name, stream.read(opml.MAX_BYTES + 1)
+            name, data = file.name, stream.read(formats.MAX_BYTES + 1)
     try:
-        report = subscriptions.import_list(app, data)
+        report = moving.import_list(app, data, moving.companions_of(file, data) if file else ())
     except StorageError:
         raise
     except UserError as error:
         raise UserError(f"{file} was not imported: {error}") from None
-    say("\n  skipped ".join([f"{name}: {wording.imported(report)}", *report.skipped]))
+    say(
+        "\n  ".join(
+            [f"{name}: {wording.imported(report)}", *(f"skipped {each}" for each in report.skipped), *report.notes]
+        )
+    )
 
 
 @program.command()
 def export(
     context: typer.Context,
-    list_format: Annotated[str, typer.Option("--format", metavar="opml", help="The kind of list.")] = "opml",
+    list_format: Annotated[str, typer.Option("--format", metavar="opml|bandit", help="The kind of list.")] = "opml",
 ) -> None:
     """Write your subscriptions to standard output, without logins."""
-    from gateway import subscriptions
+    from gateway import moving
 
-    if list_format.lower() != "opml":
-        raise UserError(f"This version cannot export '{list_format}'. Use --format opml.")
-    show_bytes(subscriptions.export_list(open_app(context)))
+    show_bytes(moving.export_list(open_app(context), list_format))
 
 
 @program.command()
@@ -135,8 +147,9 @@ def set_(
 ) -> None:
     """Change the settings of a feed, of category:NAME, or of all.
 
-    For any of these: pictures, private, full_text, attach, digest, keep, report, mute, mark_read, star and refile.
-    For a feed also: title, category, every, url, user, password and header.NAME.
+    For any of these: pictures, private, full_text, attach, further_reading, digest,
+    keep, report, mute, mark_read, star and refile.
+    For a feed also: title, category, every, selector, url, user, password and header.NAME.
     An empty value brings back the default.
     """
     from gateway import choosing, subscriptions

@@ -21,7 +21,7 @@ def describe(app: App, feed: Subscription) -> dict[str, object]:
         "options": feed.options,
         "paused": feed.paused,
         "state": wording.state(feed),
-        "error": source.error or None,
+        "error": source.error or source.rule_error or None,
         "failures": source.failures,
         "failing_since": _instant(source.failing_since),
         "last_success": _instant(source.succeeded_at),
@@ -50,8 +50,8 @@ def show(app: App) -> None:
         show_table(("Feed", "State", "Last success", "Next poll"), map(_status_row, feeds))
         say("")
     for feed in feeds:
-        if feed.source.error:
-            say(f"{feed.label}: {feed.source.error}.")
+        if error := feed.source.error or feed.source.rule_error:
+            say(f"{feed.label}: {error}.")
     say("\n".join([wording.tally(feeds), *wording.outbox_lines(app)]))
 
 

@@ -1,5 +1,6 @@
 """Commands that only look."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -46,11 +47,18 @@ def preview(
     context: typer.Context,
     url: Annotated[str, typer.Argument(metavar="URL", help="An address, or a feed that you follow.")],
     assignments: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE...]", help="Filters to try.")] = None,
+    page: Annotated[bool, typer.Option("--page", help="Read its links, even if it names a feed.")] = False,
+    selector: Annotated[str, typer.Option(help="CSS or XPath for the page's links.")] = "",
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page for a browser.")] = None,
 ) -> None:
-    """Show what a feed would deliver, and store nothing."""
+    """Show what a feed or a page would deliver, and store nothing."""
+    import asyncio
+
     from gateway.cli import previewing
 
-    previewing.show(open_app(context), url, assignments or [])
+    asyncio.run(
+        previewing.show(open_app(context), url, assignments or [], selector if page or selector else None, html)
+    )
 
 
 @program.command()

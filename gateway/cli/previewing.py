@@ -1,19 +1,27 @@
-"""`preview`: what a feed would deliver."""
+"""`preview`: what a feed or a page would deliver. It stores nothing."""
 
-import asyncio
+import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from gateway import filing, filters, options, preferences, wording
 from gateway.app import App
 from gateway.cli.terminal import say, show_table
-from gateway.compose import article, messages
-from gateway.errors import UserError
+from gateway.compose import messages, preview
+from gateway.drafts import Draft
+from gateway.enrichment import Enricher
+from gateway.errors import NotAFeed, UserError
 from gateway.identity.decision import Verdict
 from gateway.judging import Judged, judge
+from gateway.markup import shortened
 from gateway.model import Grant, Subscription
+from gateway.pages import documents
 from gateway.retrieval import Retrieved, Retriever
 from gateway.scopes import Scopes
 from gateway.state import subscriptions
@@ -21,22 +29,32 @@ from gateway.subscriptions import find
 from gateway.web.client import Web
 
 
-def show(app: App, reference: str, assignments: Sequence[str]) -> None:
+async def show(app: App, reference: str, assignments: Sequence[str], page: str | None, html: Path | None) -> None:
     subscription, grant = _source(app, reference)
     wishes = Scopes(app).of(subscription) if subscription else Scopes(app).of_new_feed(grant.url)
     tried = preferences.effective([reduce(options.apply_to_scope, assignments, dict[str, Any]())], [])
-    result = asyncio.run(_retrieve(app, grant))
-    if not (feed := result.feed) or not result.response:
-        raise UserError(f"{grant.url}: {result.error}.")
-    judged = judge(app, subscription.id if subscription else None, feed)
-    sender = filing.sender_for(app, feed, grant.url, subscription)
-    remark = ", and then it is cut off" if feed.cut_off else ""
-    say(f"{sender.title} ({result.response.url}): {wording.count(len(judged), 'item')}{remark}\n")
-    if judged:
-        rules = tried.rules + wishes.rules
-        headings = ("Date", "Subject", "Would be", *(["Filters"] if rules else []))
-        show_table(headings, (_row(each, filters.fate(each.item, rules))[: len(headings)] for each in judged))
-        say(f"\nThe first message reads:\n\n{article.write(judged[0].item, sender.title, wishes.private).text}")
+    page = subscription.source.page if page is None and subscription else page
+    web = Web(app.settings.fetch)
+    with ThreadPoolExecutor(2) as workers, TemporaryDirectory() as directory:
+        retriever = Retriever(web, workers, app.home.rules)
+        result = await retriever.look_at(grant, page)
+        if page is None and isinstance(result.error, NotAFeed):
+            say("It names no feed, so this is what 'add --page' would do.\n")
+            result = await retriever.look_at(grant, page="")
+        if not (feed := result.feed) or not result.response:
+            raise UserError(f"{grant.url}: {result.error}.")
+        judged = judge(app, subscription.id if subscription else None, feed)
+        sender = filing.sender_for(app, feed, grant.url, subscription)
+        _show_entries(sender.title, result, judged, tried.rules + wishes.rules)
+        if not judged:
+            return
+        wishes = replace(wishes, full_text=wishes.full_text or tried.full_text, pictures=bool(html), attach=False)
+        draft = Draft(judged[0].item.titled(), sender, wishes, "<preview@feedpost>", time.time())
+        await Enricher(web, retriever).enrich([draft], replace(grant, private=result.response.private), Path(directory))
+        _show_message(draft)
+        if html:
+            _write_page(html, result, draft)
+    web.close()
 
 
 def _source(app: App, reference: str) -> tuple[Subscription | None, Grant]:
@@ -49,17 +67,56 @@ def _source(app: App, reference: str) -> tuple[Subscription | None, Grant]:
     return known, known.source.grant if known and known.source.grant.url == grant.url and not grant.user else grant
 
 
-def _row(entry: Judged, fate: filters.Fate) -> tuple[str, ...]:
-    date, decision = entry.item.date, entry.decision
+def _show_entries(title: str, result: Retrieved, judged: list[Judged], rules: Sequence[tuple[str, str]]) -> None:
+    assert result.response and result.feed
+    remark = ", and then it is cut off" if result.feed.cut_off else ""
+    found = (
+        f"{wording.count(len(judged), 'link')}, by {result.index.method}"
+        if result.index
+        else wording.count(len(judged), "item")
+    )
+    say(f"{title} ({result.response.url}): {found}{remark}\n")
+    if judged:
+        headings = ("Link" if result.index else "Date", "Subject", "Would be", *(["Filters"] if rules else []))
+        show_table(headings, (_row(each, rules)[: len(headings)] for each in judged))
+    for url in result.feed.further:
+        say(f"Further reading: {url}")
+
+
+def _row(entry: Judged, rules: Sequence[tuple[str, str]]) -> tuple[str, ...]:
+    item, decision = entry.item.titled(), entry.decision
+    fate = filters.fate(item, rules)
     outcome = "dropped" if fate.muted else "delivered"
     if decision.known:
         outcome = f"{'replaced' if decision.verdict is Verdict.EDITED else 'skipped'}: {decision.reason}"
-    return f"{date:%Y-%m-%d %H:%M}" if date else "", messages.subject(entry.item), outcome, "; ".join(fate.reasons)
+    first = item.link if item.is_link else f"{item.date:%Y-%m-%d %H:%M}" if item.date else ""
+    subject = "(the title of its page)" if item.is_link and not item.title else messages.subject(item)
+    return first, subject, outcome, "; ".join(fate.reasons)
 
 
-async def _retrieve(app: App, grant: Grant) -> Retrieved:
-    web = Web(app.settings.fetch)
-    try:
-        return await Retriever(web).look_at(grant)
-    finally:
-        web.close()
+def _show_message(draft: Draft) -> None:
+    if (extract := draft.extract) and extract.script and extract.page:
+        say(f"\nThe script {extract.script.file} on {draft.item.link}:\n")
+        steps = enumerate(extract.script.trace(extract.page), 1)
+        rows = [
+            (str(n), step.field, step.description, shortened(repr(fields[step.field]), 200))
+            for n, (step, fields) in steps
+        ]
+        show_table(("Step", "Field", "Does", "Then holds"), rows)
+    elif draft.item.is_link:
+        say(
+            "\nNo script covers the first link, so its text is extracted."
+            if extract
+            else "\nThe first link gives no page."
+        )
+    say(f"\nThe first message reads:\n\n{draft.article.text}")
+
+
+def _write_page(path: Path, result: Retrieved, draft: Draft) -> None:
+    if index := result.index:
+        document, method = index.page, index.method
+        matched = [link.element for link in index.links if link.element is not None]
+    else:
+        document, method, matched = documents.as_html("<p>This is a feed, so no links are picked.", ""), "the feed", []
+    path.write_text(preview.page(document.root, matched, document.is_xml, method, draft.message()), encoding="utf-8")
+    say(f"\nWrote {path}.")

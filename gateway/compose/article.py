@@ -55,7 +55,7 @@ def _captioned(content: str, picture: re.Match[str]) -> str:
 def _byline(item: Item, feed_title: str) -> list[str]:
     date = item.date
     day = f"{date.day} {_MONTHS[date.month - 1]} {date.year}" if date else ""
-    return list(dict.fromkeys(filter(None, (feed_title, item.author, day))))
+    return list(dict.fromkeys(filter(None, (feed_title, item.author, item.credit, day))))
 
 
 def _is_shown(enclosure: Enclosure, content: str) -> bool:

@@ -90,14 +90,22 @@ def item_headers(
     item: Item, sender: Sender, identifier: str, sent: float, references: Sequence[str] = ()
 ) -> dict[str, str]:
     language, link = (item.language or sender.language).strip().replace("_", "-"), mime.link(item.link)
-    return headers(sender, subject(item), identifier, sent) | {
-        "In-Reply-To": references[-1] if references else "",
-        "References": "\n ".join(references),
-        "Content-Base": link,
-        "Archived-At": link and f"<{link}>",
-        "Keywords": mime.phrases(item.tags[:_MAX_KEYWORDS]),
-        "Content-Language": language if _LANGUAGE.fullmatch(language) else "",
-    }
+    byline = {"From": mime.named(item.author, f"{sender.handle}@{DOMAIN}")} if item.is_link and item.author else {}
+    return (
+        headers(sender, subject(item), identifier, sent)
+        | byline
+        | {
+            "X-Feedpost-Via": item.via and f"<{mime.link(item.via)}>",
+            "X-Feedpost-Source": item.credit and mime.text(item.credit),
+            "X-Feedpost-Category": item.section and mime.text(item.section),
+            "In-Reply-To": references[-1] if references else "",
+            "References": "\n ".join(references),
+            "Content-Base": link,
+            "Archived-At": link and f"<{link}>",
+            "Keywords": mime.phrases(item.tags[:_MAX_KEYWORDS]),
+            "Content-Language": language if _LANGUAGE.fullmatch(language) else "",
+        }
+    )
 
 
 def assemble(

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from itertools import groupby
 
-from gateway import urls
+from gateway import moving, urls
 from gateway.app import App
 from gateway.compose.notices import Notice, Section
 from gateway.control import adding, changing, grammar, reporting, sifting, texts
@@ -35,8 +35,10 @@ async def carry_out(app: App, poller: Poller, destination: Destination, request:
     parsed = await asyncio.to_thread(grammar.parse, subject, request.lines, bool(request.files), topic is not None)
     job = Job(app, poller, destination, request, topic)
     sections = [Section(request.problem)] if request.problem else []
-    for name, data in request.files:
-        sections += await adding.import_file(job, name or "The list", data)
+    lists = [(name, data) for name, data in request.files if not moving.is_companion(data)] or request.files
+    companions = [moving.Companion(data) for _, data in request.files if moving.is_companion(data)]
+    for name, data in lists:
+        sections += await adding.import_file(job, name or "The list", data, companions)
     for subscribing, commands in groupby(parsed.commands, lambda command: command.verb == "subscribe"):
         runs = [_run(job, command) for command in commands]
         # First fetches need not wait for each other.

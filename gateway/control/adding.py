@@ -2,8 +2,9 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 
-from gateway import categories, durations, subscriptions, wording
+from gateway import categories, durations, moving, subscriptions, wording
 from gateway.compose.notices import Section
 from gateway.control import texts
 from gateway.control.grammar import Command
@@ -17,16 +18,20 @@ from gateway.refresh import Outcome
 _PATIENCE = 15  # seconds; a slow feed must not keep the answer, and the requests behind it, waiting
 
 
-async def import_file(job: Job, name: str, data: bytes) -> list[Section]:
+async def import_file(job: Job, name: str, data: bytes, companions: Sequence[moving.Companion] = ()) -> list[Section]:
     try:
-        report = await asyncio.to_thread(subscriptions.import_list, job.app, data)
+        report = await asyncio.to_thread(moving.import_list, job.app, data, companions)
     except StorageError:
         raise
     except UserError as error:
         return [Section(f"{name} was not imported: {error}")]
-    added = [f"{feed.title or feed.url}, in {categories.folder(feed.category)}" for feed in report.added]
+    added = [
+        f"{feed.title or feed.url}, in {categories.folder(feed.category)}{wording.every(feed.every)}"
+        for feed in report.added
+    ]
     sections = [Section(f"{name}: {wording.imported(report)}", added)]
     sections += [Section("Skipped:", report.skipped)] if report.skipped else []
+    sections += [Section("Also:", report.notes)] if report.notes else []
     return sections + (await _fetch_all(job, report.source_ids, everything=False) if added else [])
 
 
@@ -38,7 +43,7 @@ async def _starter(job: Job, command: Command) -> list[Section]:
 
 async def _subscribe(job: Job, command: Command) -> list[Section]:
     every = durations.interval(command.every) if command.every else None
-    feed = Listing(command.target, category=command.category, every=every)
+    feed = Listing(command.target, category=command.category, every=every, page=command.page)
     subscription, is_new = await asyncio.to_thread(subscriptions.subscribe, job.app, feed)
     if not is_new:
         job.concerned.add(subscription.id)

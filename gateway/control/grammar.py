@@ -33,6 +33,9 @@ _TARGET = re.compile(rf"[\"'“‘(<]?({_ADDRESS})>?(?= |$)", re.IGNORECASE)
 _INTERVAL = r"every ((?:\d[\d.]* ?[a-z]+ ?){1,4}|\d+|hour|day|week)\.?"
 _EVERY_LAST = re.compile(rf"(?:^| ){_INTERVAL}$", re.IGNORECASE)
 _EVERY_FIRST = re.compile(rf"{_INTERVAL}(?= (?:in|into) )", re.IGNORECASE)
+_AS_PAGE = re.compile(
+    r"""(?:^page|(?:^| )(?:as (?:a )?|--)page)(?: (?:with )?selector ["“]([^"”]+)["”])?(?= |$)""", re.I
+)
 _CATEGORY = re.compile(r"(?:in|into) (?:(?:category|folder) )?(.+)", re.IGNORECASE)
 _COURTESY = re.compile(r"(?:(?:^|,? )(?:please|thanks|thank you))?[.!]?$", re.IGNORECASE)
 _FILLER = re.compile(r"^(?:me(?: |$))?(?:(?:to|from)(?: |$))?(?:this(?: feed)?$)?", re.IGNORECASE)
@@ -45,6 +48,7 @@ class Command:
     """All that follows the verb, but for the clauses of `subscribe`."""
     category: str = ""
     every: str = ""
+    page: str | None = None
 
 
 @dataclass(slots=True)
@@ -107,7 +111,13 @@ class _Reader:
         if self._heading == "unsubscribe":
             self._parsed.commands.append(Command(self._heading, _unlinked(statement)))
         elif command := _subscription(statement, self._parsed if self._heading else self._fallback):
-            is_meant = self._heading or self._follows_subscribe or command.category or command.every
+            is_meant = (
+                self._heading
+                or self._follows_subscribe
+                or command.category
+                or command.every
+                or command.page is not None
+            )
             (self._parsed if is_meant else self._fallback).commands.append(command)
 
     def _sentence(self, statement: str) -> None:
@@ -129,6 +139,8 @@ class _Reader:
             verb != "star" or re.search(f"[/:{QUOTES}]", rest) or " " not in rest
         ):  # not Star Trek
             self._parsed.commands.append(Command(verb, rest))
+        elif verb == "export" and rest.lower().rstrip(".").endswith("bandit"):
+            self._parsed.commands.append(Command(verb, "bandit"))
         elif verb == "starter":
             self._parsed.commands.append(Command(verb, rest.lower().removeprefix("list ").strip(QUOTES + ".")))
         elif verb in _ON_A_FEED:
@@ -163,6 +175,8 @@ def _subscription(text: str, parsed: Parsed) -> Command | None:
         parsed.mistakes.append(f"'subscribe {shown}' needs a web address, as in: subscribe https://example.org")
         return None
     rest = _COURTESY.sub("", rest.strip())
+    if page := _AS_PAGE.search(rest):
+        rest = (rest[: page.start()] + rest[page.end() :]).strip()
     if every := _EVERY_FIRST.match(rest) or _EVERY_LAST.search(rest):
         rest = (rest[: every.start()] + rest[every.end() :]).strip()
     category = _CATEGORY.match(rest)
@@ -170,7 +184,13 @@ def _subscription(text: str, parsed: Parsed) -> Command | None:
         shown = without_logins(rest)[:100]
         parsed.mistakes.append(f"'{shown}' is not understood. Write: subscribe ADDRESS in CATEGORY every 2h")
         return None
-    return Command("subscribe", target, category[1].strip(QUOTES) if category else "", every[1] if every else "")
+    return Command(
+        "subscribe",
+        target,
+        category[1].strip(QUOTES) if category else "",
+        every[1] if every else "",
+        (page[1] or "") if page else None,
+    )
 
 
 def _without_punctuation(address: str) -> str:

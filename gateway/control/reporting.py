@@ -3,7 +3,7 @@
 import asyncio
 from itertools import groupby
 
-from gateway import categories, reading_report, subscriptions, wording
+from gateway import categories, moving, reading_report, subscriptions, wording
 from gateway.compose.notices import Attachment, Section
 from gateway.control import texts
 from gateway.control.grammar import Command
@@ -32,8 +32,9 @@ def _status(job: Job, command: Command) -> list[Section]:
 
 
 def _export(job: Job, command: Command) -> list[Section]:
-    job.attachments.append(Attachment("feedpost.opml", "text/x-opml", subscriptions.export_list(job.app)))
-    return [Section("Your subscriptions are attached as OPML, without any logins.")]
+    name, media_type = ("feeds.xml", "application/xml") if command.target else ("feedpost.opml", "text/x-opml")
+    job.attachments.append(Attachment(name, media_type, moving.export_list(job.app, command.target or "opml")))
+    return [Section("Your subscriptions are attached, without any logins.")]
 
 
 def _raw(job: Job, command: Command) -> list[Section]:

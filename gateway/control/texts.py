@@ -6,6 +6,7 @@ from gateway.lists import starters
 
 _COMMANDS = """\
 subscribe example.org in Tech/Python every 2h
+subscribe example.org/news as page
 unsubscribe FEED
 move FEED to News
 rename FEED to My name for it

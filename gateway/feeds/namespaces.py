@@ -12,6 +12,7 @@ _VOCABULARIES = {
     "media": ("http://search.yahoo.com/mrss/", "http://video.search.yahoo.com/mrss"),
     "itunes": ("http://www.itunes.com/dtds/podcast-1.0.dtd",),
     "sy": ("http://purl.org/rss/1.0/modules/syndication/",),
+    "fr": ("http://purl.org/rss/1.0/modules/fr/",),
     "thr": ("http://purl.org/syndication/thread/1.0",),
     "enc": ("http://purl.oclc.org/net/rss_2.0/enc#",),
     "xhtml": ("http://www.w3.org/1999/xhtml",),

@@ -9,6 +9,7 @@ from gateway.feeds.xml import Document, Element
 from gateway.model import Feed, Item, Parent
 
 _RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
+_MAX_LINKED = 100
 _PERIODS = {"hourly": HOUR, "daily": DAY, "weekly": WEEK, "monthly": 30 * DAY, "yearly": 365 * DAY}
 # Where a body may be, best first, and what it is when it has no type attribute.
 _BODIES = {
@@ -44,6 +45,7 @@ def read(document: Document, url: str) -> Feed:
         language=channel.text("rss:language", "dc:language") or language(root),
         ttl=_ttl(channel),
         cut_off=document.cut_off,
+        further=tuple(filter(None, (_linked(each, url) for each in channel.all("fr:url")[:_MAX_LINKED]))),
     )
 
 
@@ -143,6 +145,13 @@ def _comments(entry: Node, url: str) -> str:
         if link.get("rel") == "replies" and "html" in link.get("type", ""):
             return address(link, link.get("href"), url)
     return ""
+
+
+def _linked(element: Element, url: str) -> str:
+    written = text_of(element).strip()
+    return urls.without_credentials(
+        address(element, "http://" + written if written.lower().startswith("www.") else written, url)
+    )
 
 
 def _parent(entry: Node, url: str) -> Parent | None:

@@ -1,7 +1,6 @@
 """OPML subscription lists."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from lxml import etree
 from w3lib.encoding import html_to_unicode
@@ -9,18 +8,10 @@ from w3lib.encoding import html_to_unicode
 from gateway import categories, urls
 from gateway.errors import UserError
 from gateway.lists import outlines
+from gateway.lists.contents import Contents
 from gateway.lists.outlines import Outline
 from gateway.markup import decode_entities, one_line
 from gateway.model import Listing
-
-MAX_BYTES = 20 * 2**20
-
-
-@dataclass(slots=True)
-class Contents:
-    feeds: list[Listing] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    """Each names an outline and the reason."""
 
 
 def recognises(data: bytes) -> bool:
@@ -28,8 +19,6 @@ def recognises(data: bytes) -> bool:
 
 
 def read(data: bytes) -> Contents:
-    if len(data) > MAX_BYTES:
-        raise UserError(f"it is larger than {MAX_BYTES // 2**20} MB. Split it, and import the parts.")
     contents = Contents()
     for outline in outlines.read(html_to_unicode(None, data)[1]).children:
         _collect(outline, "", contents)
@@ -46,7 +35,15 @@ def _collect(outline: Outline, category: str, contents: Contents) -> None:
         else:
             own_category = categories.clean(outline.attributes.get("category", "").partition(",")[0])
             site = urls.resolve("", outline.attributes.get("htmlurl", ""))
-            contents.feeds.append(Listing(url, "" if title == address else title, category or own_category, site))
+            contents.feeds.append(
+                Listing(
+                    url,
+                    "" if title == address else title,
+                    category or own_category,
+                    site,
+                    page=outline.attributes.get("feedpostpage"),
+                )
+            )
     elif not outline.children:
         contents.skipped.append(f"{title or 'An outline with no name'}: it has no feed address (xmlUrl).")
     elif title == "tt-rss-prefs":
@@ -91,6 +88,8 @@ def write(feeds: Iterable[Listing]) -> bytes:
         title = feed.title or feed.url
         parent = folder(feed.category)
         outline = etree.SubElement(parent, "outline", type="rss", text=title, title=title, xmlUrl=feed.url)
+        if feed.page is not None:
+            outline.set("feedpostPage", feed.page)
         if feed.site:
             outline.set("htmlUrl", feed.site)
         if parent.get("title") == title:  # or it would be taken for Thunderbird's wrapper when read back

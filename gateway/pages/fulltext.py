@@ -4,22 +4,15 @@ import logging
 import warnings
 
 from lxml import etree
-from w3lib.encoding import html_to_unicode
 
 from gateway import markup
-from gateway.model import Item
 
 logging.getLogger("trafilatura").addHandler(logging.NullHandler())
 logging.getLogger("trafilatura").propagate = False
 
 
-def fuller(item: Item, body: bytes, url: str, content_type: str) -> str | None:
-    """The article as HTML, unless that says less than the feed did."""
-    article = extract(html_to_unicode(content_type, body)[1], url, item.title)
-    return article if len(markup.visible_text(article)) > len(markup.visible_text(item.html)) else None
-
-
 def extract(page: str, url: str, title: str) -> str:
+    """As HTML, without a heading that repeats `title`. Empty if there is none."""
     with warnings.catch_warnings(action="ignore"):  # about a downloader that we do not use
         import trafilatura
 

@@ -20,7 +20,7 @@ def snapshot(subscription: Subscription) -> Snapshot:
     choices = {
         name: getattr(subscription, name) for name in ("own_title", "category", "every", "paused", "ended", "options")
     }
-    return {**choices, "grant": asdict(subscription.source.grant) | {"private": None}}
+    return {**choices, "page": subscription.source.page, "grant": asdict(subscription.source.grant) | {"private": None}}
 
 
 def note(db: Connection, account_id: int, occasion: str, subscription_id: int | None, before: Snapshot) -> None:

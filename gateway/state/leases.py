@@ -49,6 +49,11 @@ class Lease:
     def is_held(self, db: Connection) -> bool:
         return db.scalar(_HELD, self._terms) is not None
 
+    def extended(self, db: Connection, until: float) -> "Lease | None":
+        """None if it was lost."""
+        renewed = db.execute(sources.update().where(*_OURS).values(lease_until=until), self._terms).rowcount == 1
+        return Lease(self.source, self.holder, until) if renewed else None
+
     def release(self, db: Connection) -> bool:
         """False if it was lost, and then nothing may be written."""
         return db.execute(_RELEASE, self._terms).rowcount == 1

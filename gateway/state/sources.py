@@ -12,7 +12,7 @@ from gateway.state.tables import responses, sources
 _UPDATE = sources.update().where(sources.c.id == bindparam("source"))
 _FORGET_RESPONSE = responses.delete().where(responses.c.source_id == bindparam("source"))
 _FRESH_START = {
-    **dict.fromkeys(("etag", "last_modified", "error"), ""),
+    **dict.fromkeys(("etag", "last_modified", "error", "rule_error"), ""),
     **dict.fromkeys(("body_hash", "failing_since", "lease_holder", "lease_until"), None),
     "failures": 0,
     "unreachable": False,
@@ -28,7 +28,8 @@ def from_row(row: RowMapping) -> Source:
         validators=Validators(row["etag"], row["last_modified"]),
         **{name: row[name] for name in ("title", "site", "body_hash", "ttl", "due_at", "retry_at")},
         **{name: row[name] for name in ("attempted_at", "succeeded_at", "downloaded_at", "failing_since")},
-        **{name: row[name] for name in ("failures", "error", "unreachable", "gone")},
+        **{name: row[name] for name in ("failures", "error", "unreachable", "gone", "page", "rule_error")},
+        further=tuple(row["further"]),
     )
 
 

@@ -7,7 +7,17 @@ from sqlalchemy import Connection, RowMapping, bindparam, func, literal, select
 from gateway import urls
 from gateway.model import Report, Subscription
 from gateway.state import sources as source_queries
-from gateway.state.tables import addresses, digest_shares, items, outbox, sightings, sources, subscriptions, topics
+from gateway.state.tables import (
+    addresses,
+    digest_shares,
+    heritages,
+    items,
+    outbox,
+    sightings,
+    sources,
+    subscriptions,
+    topics,
+)
 
 _ALL = select(subscriptions, *(column for column in sources.c if column.name != "id")).join(sources)
 _ONE = _ALL.where(subscriptions.c.id == bindparam("subscription"))
@@ -42,7 +52,10 @@ def exists(db: Connection, subscription_id: int) -> bool:
 def in_doubt(db: Connection, account_id: int, quiet_since: float) -> list[Subscription]:
     """Those whose health may call for a notice."""
     doubt = (
-        (sources.c.failures > 0) | (subscriptions.c.reported != Report.WELL) | (subscriptions.c.news_at < quiet_since)
+        (sources.c.failures > 0)
+        | (sources.c.rule_error != "")
+        | (subscriptions.c.reported != Report.WELL)
+        | (subscriptions.c.news_at < quiet_since)
     )
     wanted = _LIVE.where(subscriptions.c.account_id == account_id, ~subscriptions.c.paused, doubt)
     return [_from_row(row) for row in db.execute(wanted).mappings()]
@@ -107,6 +120,8 @@ def merge(db: Connection, fetching: Subscription, other: Subscription) -> None:
     keep, drop = (other, fetching) if other.id < fetching.id and not other.ended else (fetching, other)
     for table in (addresses, items, sightings, topics, digest_shares):
         db.execute(table.update().where(table.c.subscription_id == drop.id).values(subscription_id=keep.id))
+    if db.scalar(select(heritages.c.subscription_id).where(heritages.c.subscription_id == keep.id)) is None:
+        db.execute(heritages.update().where(heritages.c.subscription_id == drop.id).values(subscription_id=keep.id))
     db.execute(subscriptions.delete().where(subscriptions.c.id == drop.id))
     category = keep.category or ("" if drop.ended else drop.category)
     update(db, keep.id, source_id=fetching.source.id, category=category)

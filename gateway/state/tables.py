@@ -69,7 +69,9 @@ sources = Table(
     _text("user"),
     _text("password"),
     Column("headers", JSON, nullable=False, server_default="{}"),
+    Column("page", Text),
     # From the last whole feed
+    Column("further", JSON, nullable=False, server_default="[]"),
     _text("title"),
     _text("site"),
     _text("etag"),
@@ -90,6 +92,7 @@ sources = Table(
     _text("error"),
     _flag("unreachable"),
     _flag("gone"),
+    _text("rule_error"),
     Index(None, "due_at"),
     Index(None, "lease_until", "host"),
     sqlite_autoincrement=True,
@@ -275,4 +278,22 @@ digest_pictures = Table(
     _belongs_to("item_id", "items", primary_key=True),
     Column("url", Text, primary_key=True),
     Column("content", LargeBinary, nullable=False),
+)
+
+linked_feeds = Table(
+    "linked_feeds",
+    metadata,
+    _belongs_to("source_id", "sources", primary_key=True),
+    Column("url", Text, primary_key=True),
+    *map(_text, ("etag", "last_modified")),
+    Column("further", JSON, nullable=False),
+    _number("retry_at", Double),
+    Column("downloaded_at", Double),
+)
+
+heritages = Table(
+    "heritages",
+    metadata,
+    _belongs_to("subscription_id", "subscriptions", primary_key=True),
+    Column("facts", JSON, nullable=False),
 )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from email.message import Message
 from email.parser import BytesHeaderParser
 from pathlib import Path
 
@@ -95,7 +96,7 @@ class Maildir:
                 durable.sync_directory(old.parent)
                 return
 
-    def message_ids(self) -> Iterator[tuple[str, Folder, Path]]:
+    def headers(self) -> Iterator[tuple[Folder, Path, Message]]:
         """Reads the head of every message, so it is slow."""
         for folder in self.folders():
             for path in map(self.path(folder).joinpath, self.files(folder)):
@@ -104,4 +105,7 @@ class Maildir:
                         head = file.read(_HEADER_BYTES).partition(b"\n\n")[0]
                 except (FileNotFoundError, IsADirectoryError):
                     continue
-                yield str(BytesHeaderParser().parsebytes(head).get("Message-ID", "")).strip(), folder, path
+                yield folder, path, BytesHeaderParser().parsebytes(head)
+
+    def message_ids(self) -> Iterator[tuple[str, Folder, Path]]:
+        return ((str(fields.get("Message-ID", "")).strip(), folder, path) for folder, path, fields in self.headers())

@@ -1,0 +1,69 @@
+"""Follows a feed's `fr:url` links, breadth first, and files their items as if they were the feed's own."""
+
+import random
+import re
+from collections import deque
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from gateway import cadence
+from gateway.model import Feed, Grant, LinkedFeed, Source, Validators
+from gateway.retrieval import Retrieved, Retriever
+
+MAX_DEPTH = 3
+MAX_FEEDS = 20
+
+Record = Callable[[LinkedFeed, Feed | None], Awaitable[bool]]
+"""Commits a linked feed's items together with its new state. False if the lease was lost."""
+
+
+def cycle_key(url: str) -> str:
+    """Only for spotting cycles: paths are case-sensitive, so an address is fetched as it was written."""
+    return re.sub(r"^(?:https?://)?(?:www\.)?", "", url.strip().lower())
+
+
+async def follow(
+    source: Source, known: dict[str, LinkedFeed], retriever: Retriever, record: Record, now: float
+) -> None:
+    seen = {cycle_key(source.url), cycle_key(source.grant.url)}
+    queue = deque((url, 1) for url in source.further)
+    tried = 0
+    while queue and tried < MAX_FEEDS:
+        url, depth = queue.popleft()
+        if cycle_key(url) in seen:
+            continue
+        seen.add(cycle_key(url))
+        tried += 1
+        state = known.get(url) or LinkedFeed(url)
+        if state.retry_at <= now:
+            result = await _poll(state, source.grant, retriever, now)
+            reached = cycle_key(result.response.url if result.response else url)
+            is_alias = reached != cycle_key(url) and reached in seen
+            seen.add(reached)
+            state = _after(state, result, now)
+            if not await record(state, None if is_alias else _credited(result.feed, url)):
+                return
+        queue.extend((each, depth + 1) for each in state.further if depth < MAX_DEPTH)
+
+
+async def _poll(state: LinkedFeed, grant: Grant, retriever: Retriever, now: float) -> Retrieved:
+    distrusted = cadence.distrusts_validators(state.downloaded_at, now, random.random())
+    return await retriever.get(state.url, grant, Validators() if distrusted else state.validators)
+
+
+def _after(state: LinkedFeed, result: Retrieved, now: float) -> LinkedFeed:
+    response, feed = result.response, result.feed
+    if response is None:
+        return state
+    wait = cadence.LONGEST_RETRY_AFTER if response.status == 410 else cadence.embargo(response.retry_after)
+    state = replace(state, retry_at=wait and now + wait)
+    if response.status == 304:
+        return replace(state, validators=state.validators.refreshed_by(response.validators))
+    if feed is None or feed.cut_off:
+        return state
+    state = replace(state, further=feed.further)
+    return replace(state, validators=response.validators, downloaded_at=now) if feed.items else state
+
+
+def _credited(feed: Feed | None, url: str) -> Feed | None:
+    return feed and replace(feed, items=tuple(replace(item, via=url.partition("?")[0]) for item in feed.items))

@@ -1,0 +1,55 @@
+"""Recognises the items that another reader had already seen or read."""
+
+import hashlib
+import html
+import re
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+
+from gateway import markup, urls
+from gateway.model import Heritage, Item
+
+_SHA1 = re.compile(r"[0-9a-f]{40}")
+_SURVIVES_CLEANING = re.compile(r"(?:</?(?:p|b|i|em|strong)>|[^<>&\n])*+")
+
+
+class Past(Enum):
+    SEEN = auto()
+    READ = auto()
+
+
+def of(items: Sequence[Item], heritage: Heritage, feed_urls: Sequence[str]) -> dict[Item, Past]:
+    if heritage.keyed_by:
+        return dict.fromkeys(_seen_by_rss2email(items, heritage, feed_urls), Past.SEEN)
+    skip, read = ({*keys, *map(urls.link_key, keys)} for keys in (heritage.skip, heritage.read))
+    found = {}
+    for item in items:
+        names = {item.guid, item.link and urls.link_key(item.link)} - {""}
+        if names & skip or names & read:
+            found[item] = Past.SEEN if names & skip else Past.READ
+    return found
+
+
+def _seen_by_rss2email(items: Sequence[Item], heritage: Heritage, feed_urls: Sequence[str]) -> Iterator[Item]:
+    unexplained = {key for key in heritage.skip if _SHA1.fullmatch(key)}
+    doubtful = []
+    for item in items:
+        kind = next(each for each in heritage.keyed_by if each == "hash" or getattr(item, each))
+        if kind == "hash":
+            keys = {hashlib.sha1(text.encode("unicode-escape")).hexdigest() for text in _hashed_texts(item)}
+        else:
+            written: str = getattr(item, kind)
+            keys = {written, *(urls.join(url, written) for url in feed_urls)}
+        unexplained -= keys
+        if keys & heritage.skip:
+            yield item
+        elif kind == "hash" and not _SURVIVES_CLEANING.fullmatch(item.html.strip()):
+            doubtful.append(item)
+    # It hashed the content after cleaning it in its own way, which we cannot repeat. There, the date must do.
+    if unexplained and heritage.as_of:
+        yield from (item for item in doubtful if item.date and item.date.timestamp() < heritage.as_of)
+
+
+def _hashed_texts(item: Item) -> set[str]:
+    text = markup.visible_text(item.html)
+    return {item.html.strip(), text, html.escape(text, quote=False)} - {""} if item.html else {item.link or item.title}

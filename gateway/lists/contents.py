@@ -1,0 +1,40 @@
+"""What a subscription list holds, in any format."""
+
+from dataclasses import dataclass, field, replace
+
+from gateway import urls
+from gateway.errors import UserError
+from gateway.markup import one_line
+from gateway.model import Listing
+
+
+@dataclass(slots=True)
+class Contents:
+    feeds: list[Listing] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    """Each names an entry and the reason."""
+    notes: list[str] = field(default_factory=list)
+    """What else was left out, or changed."""
+    categories: list[str] = field(default_factory=list)
+    """Those that are to have a folder even if they are empty."""
+
+    def add(self, feed: Listing, name: str) -> None:
+        """For another tool's settings, whose passwords are never copied."""
+        try:
+            url = urls.typed(feed.url)
+        except UserError:
+            self.skip(name, "it has no http or https address")  # which is not shown, as it may be a command
+            return
+        if any(urls.credentials(url)):
+            self.note(name, "its login was not copied. Give it with: feedpost set FEED user=NAME password=SECRET")
+        self.feeds.append(replace(feed, url=urls.without_credentials(url)))
+
+    def skip(self, name: str, reason: str) -> None:
+        self.skipped.append(f"{_shown(name)}: {reason}.")
+
+    def note(self, name: str, text: str) -> None:
+        self.notes.append(f"{_shown(name)}: {text}.")
+
+
+def _shown(name: str) -> str:
+    return urls.without_logins(one_line(name)[:200])

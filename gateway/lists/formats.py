@@ -1,0 +1,48 @@
+"""Tells a subscription list's format from its content."""
+
+import re
+from enum import Enum
+
+from gateway.errors import UserError
+from gateway.lists import outlines
+
+MAX_BYTES = 20 * 2**20
+SQLITE_MAGIC = b"SQLite format 3\0"
+
+
+class Format(Enum):
+    OPML = "OPML"
+    BANDIT = "an RSS Bandit list"
+    RSS2EMAIL = "rss2email's settings"
+    FEED2IMAP = "feed2imap's settings"
+    LINES = "a list of addresses"
+
+
+_SIGNS = (
+    (Format.BANDIT, re.compile(r"<(?:\w+:)?feeds\s[^<>]*25hoursaday\.com/200[34]/RSSBandit/feeds/", re.IGNORECASE)),
+    (Format.RSS2EMAIL, re.compile(r"^[ \t]*\[(?:feed\.[^\n]+|DEFAULT)\][ \t]*$", re.MULTILINE | re.IGNORECASE)),
+    (Format.FEED2IMAP, re.compile(r"^(?:feeds[ \t]*:|- +(?:name|url)[ \t]*:)", re.MULTILINE)),
+)
+_ADDRESS_LINE = re.compile(
+    r"""^[ \t]*(?:[-*] )?["'<]?(?:(?:https?|feed)://|[\w-]++\.[\w.-]++(?:/|[ \t]*$))""", re.M | re.I
+)
+
+
+def recognise(text: str) -> Format:
+    """The line ends of `text` are LF."""
+    if found := next((kind for kind, sign in _SIGNS[:1] if sign.search(text)), None):
+        return found
+    if outlines.is_opml(text):
+        return Format.OPML
+    if is_rss2email_state(text):
+        raise UserError("it is rss2email's record of seen items. Import rss2email.cfg, with this file beside it.")
+    if not text.lstrip().startswith(("<", "{")) and "\0" not in text:
+        if found := next((kind for kind, sign in _SIGNS[1:] if sign.search(text)), None):
+            return found
+        if _ADDRESS_LINE.search(text):
+            return Format.LINES
+    raise UserError(f"it is none of these: {', '.join(kind.value for kind in Format)}.")
+
+
+def is_rss2email_state(text: str) -> bool:
+    return text.lstrip().startswith("{") and '"feeds"' in text and '"version"' in text

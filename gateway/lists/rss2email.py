@@ -1,0 +1,63 @@
+"""rss2email's `rss2email.cfg`, with the items that its `rss2email.json` has seen."""
+
+import configparser
+import json
+from typing import Any
+
+from gateway import categories
+from gateway.errors import UserError
+from gateway.feeds import dates
+from gateway.lists.contents import Contents
+from gateway.model import Heritage, Listing
+
+_LEFT_OUT = ("post-process", "digest-post-process", "bonus-header", "proxy")
+
+
+def read(text: str, state: str | None, state_changed_at: float | None) -> Contents:
+    settings = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        settings.read_string(text)
+    except configparser.Error as error:  # its text would quote the line, which may hold a password
+        line = getattr(error, "lineno", None) or next(iter(getattr(error, "errors", ())), ("?",))[0]
+        raise UserError(f"line {line} is not valid in an INI file.") from None
+    contents, seen = Contents(), _states(state)
+    if state is None:
+        contents.note("rss2email.json", "it was not found, so what the feeds list now will be delivered again")
+    for name in (name for name in settings.sections() if name.lower().startswith("feed.")):
+        section, name = settings[name], name[len("feed.") :]
+        if left_out := [key for key in _LEFT_OUT if section.get(key)]:
+            contents.note(name, f"left out {', '.join(left_out)}")
+        heritage = _heritage(section, seen[name], state_changed_at) if name in seen else None
+        is_paused = not _is_on(section, "active", True)
+        contents.add(
+            Listing(section.get("url", ""), "", _category(section), paused=is_paused, heritage=heritage, label=name),
+            name,
+        )
+    contents.note("rss2email", "its mail settings and passwords were not copied")
+    return contents
+
+
+def _states(state: str | None) -> dict[str, dict[str, Any]]:
+    try:
+        feeds = json.loads(state)["feeds"] if state else []
+        return {feed["name"]: {**feed, "seen": list(feed.get("seen") or ())} for feed in feeds}
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise UserError("the rss2email.json that goes with it is damaged. Mend it, or move it away.") from None
+
+
+def _heritage(section: configparser.SectionProxy, state: dict[str, Any], changed_at: float | None) -> Heritage:
+    modified = dates.parse(str(state.get("modified") or ""))
+    keyed_by = ["link"] * _is_on(section, "trust-link", False) + ["guid"] * _is_on(section, "trust-guid", True)
+    return Heritage(
+        skip=frozenset(map(str, state["seen"])),
+        keyed_by=(*keyed_by, "hash"),
+        as_of=changed_at or (modified.timestamp() if modified else None),
+    )
+
+
+def _is_on(section: configparser.SectionProxy, key: str, default: bool) -> bool:
+    return configparser.ConfigParser.BOOLEAN_STATES.get(section.get(key, "").strip().lower(), default)
+
+
+def _category(section: configparser.SectionProxy) -> str:
+    return categories.from_mailbox(section.get(f"{section.get('email-protocol', '').lower()}-mailbox", ""))

@@ -1,0 +1,115 @@
+"""A fetched page, as HTML or as XML, and the ways to pick nodes from it."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from cssselect import HTMLTranslator, SelectorError
+from lxml import etree
+from w3lib.encoding import html_to_unicode
+
+from gateway import markup, urls
+from gateway.errors import UserError
+from gateway.feeds import mending, xml
+from gateway.feeds.node import inner_html
+from gateway.feeds.xml import Element
+
+_FIRST_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<([^\W\d][\w:.-]*+)", re.DOTALL)
+_STYLE_SHEET = re.compile(r"<\?xml[-:]stylesheet\b([^<>]*)>", re.IGNORECASE)
+_HREF = re.compile(r"""href\s*=\s*["']([^"']*)""")
+_HTML_ROOTS = {"html", "head", "body", "frameset"}
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    url: str
+    text: str
+    root: Element
+    is_xml: bool = False
+    style_sheet: str = ""
+
+    @property
+    def base(self) -> str:
+        return next(
+            (urls.join(self.url, href) for each in self.root.iter("base") if (href := each.get("href"))), self.url
+        )
+
+    @property
+    def title(self) -> str:
+        return markup.one_line(self.root.findtext(".//title") or "")
+
+
+def read(body: bytes, url: str, content_type: str = "") -> Document:
+    text = html_to_unicode(content_type, body)[1]
+    first = next((tag for tag in _FIRST_TAG.finditer(text) if tag[1]), None)
+    prolog = text[: first.start()] if first else ""
+    claims_xml = "<?xml" in prolog or re.search(r"/xml|(?<!xhtml)\+xml", content_type.lower())
+    if not first or first[1].lower() in _HTML_ROOTS or "<!doctype html" in prolog.lower() or not claims_xml:
+        return as_html(text, url)
+    sheets = (
+        _HREF.search(each) for each in _STYLE_SHEET.findall(prolog) if "css" not in each.lower().partition("href")[0]
+    )
+    sheet = next(
+        (
+            urls.resolve(url, markup.decode_entities(each[1]))
+            for each in sheets
+            if each and not each[1].endswith(".css")
+        ),
+        "",
+    )
+    return Document(url, text, _as_xml(text[first.start() :]), is_xml=True, style_sheet=sheet)
+
+
+def as_html(text: str, url: str) -> Document:
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    root = etree.fromstring(text.encode(errors="replace") or b" ", parser)
+    return Document(url, text, etree.Element("html") if root is None else root)
+
+
+def _as_xml(text: str) -> Element:
+    try:
+        return xml.strictly(text)
+    except etree.XMLSyntaxError as error:
+        try:
+            return xml.strictly(mending.mend(text)[0])
+        except etree.XMLSyntaxError:
+            raise UserError(f"its XML is broken: {error.msg}") from None
+
+
+def check_xpath(path: str) -> str:
+    try:
+        etree.XPath(path.strip())(etree.Element("probe"))
+    except (etree.XPathError, ValueError) as error:
+        raise UserError(f"'{path}' is not valid XPath ({error})") from None
+    return path.strip()
+
+
+def from_css(selector: str) -> str:
+    try:
+        return HTMLTranslator().css_to_xpath(selector)
+    except (SelectorError, RecursionError) as error:
+        raise UserError(f"'{selector}' is not a valid CSS selector ({error})") from None
+
+
+def selector_path(selector: str) -> str:
+    """It is XPath if it starts with a slash, a bracket or `./`, or says so."""
+    text = selector.strip()
+    is_xpath = text.startswith(("/", "(", "./", "xpath:"))
+    return check_xpath(text.removeprefix("xpath:")) if is_xpath else from_css(text.removeprefix("css:"))
+
+
+def select(root: Element, path: str) -> list[Any]:
+    """Elements or strings. The path may start at the root element, or leave it out."""
+    for attempt in (path, "/" + path):
+        try:
+            found = root.xpath(attempt)
+        except etree.XPathError:
+            continue
+        if found := found if isinstance(found, list) else [str(found)] * bool(found):
+            return list(found)
+    return []
+
+
+def content_of(node: Any, is_xml: bool) -> str:
+    """With its markup, whether that is escaped, in CDATA or in child elements."""
+    return inner_html(node, text_is_html=is_xml) if etree.iselement(node) else str(node)

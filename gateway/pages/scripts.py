@@ -1,0 +1,176 @@
+"""Field scripts: steps that turn a page into a title, a date, its content and so on. They are data, and run no code."""
+
+import html
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+import nh3
+
+from gateway import markup
+from gateway.errors import UserError
+from gateway.feeds import dates
+from gateway.model import Item
+from gateway.pages import documents
+from gateway.pages.documents import Document
+
+Fields = dict[str, str]
+_Action = Callable[[str, Fields, Document], str]
+
+_ALIASES = {"time": "date", "keyword": "keywords"}
+_BLOCK_TAG = re.compile(r"<(?:p|div|br|li|table|h\d|pre|blockquote)\b", re.IGNORECASE)
+_BREAK_TAG = re.compile(r"<(?:p|div|br|li|tr|h\d)\b[^<>]*>|</(?:td|p|div|h\d)>", re.IGNORECASE)
+_MAX_FIELD = 20 * 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    field: str
+    description: str
+    action: _Action
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    file: str
+    pages: tuple[str, ...]
+    transform: bool
+    steps: tuple[Step, ...]
+
+    def covers(self, url: str) -> bool:
+        return any(fnmatchcase(url, pattern.replace("[", "[[]").replace("?", "[?]")) for pattern in self.pages)
+
+    def trace(self, page: Document) -> Iterator[tuple[Step, Fields]]:
+        """The fields after each step."""
+        fields = {"page": page.text}
+        for step in self.steps:
+            fields[step.field] = step.action(fields.get(step.field, ""), fields, page)[:_MAX_FIELD]
+            yield step, fields
+
+    def run(self, page: Document) -> Fields:
+        *_, (_, fields) = self.trace(page)
+        return fields
+
+    def missed(self, fields: Fields) -> bool:
+        """Whether what it is mainly for came out empty."""
+        wanted = [name for name in ("content", "title") if name in fields]
+        return bool(wanted) and not fields[wanted[0]].strip()
+
+
+def filled(item: Item, fields: Fields, base: str) -> Item:
+    line = {
+        name: markup.one_line(markup.visible_text(value))
+        for name, value in fields.items()
+        if name not in ("page", "content")
+    }
+    content = fields.get("content", "").strip()
+    keywords = re.split(r"[,;，；、\n]", fields.get("keywords", ""))
+    return replace(
+        item,
+        title=line.get("title") or item.title,
+        html=(content if _BLOCK_TAG.search(content) else content.replace("\n", "<br>\n")) or item.html,
+        base=base,
+        published=dates.parse(line.get("date", "")) or item.published,
+        author=line.get("author") or item.author,
+        tags=tuple(filter(None, (markup.one_line(markup.visible_text(each)) for each in keywords))) or item.tags,
+        credit=line.get("source", "")[:200],
+        section=line.get("category", "")[:200],
+    )
+
+
+def parse(file: str, written: Mapping[str, Any]) -> Script:
+    """Raises UserError, which names the step."""
+    if unknown := written.keys() - {"pages", "transform", "steps"}:
+        raise UserError(f"there is no key '{min(unknown)}'. A script has pages, steps, and perhaps transform")
+    pages, steps = written.get("pages"), written.get("steps")
+    pages = [pages] if isinstance(pages, str) else pages
+    if not _are_texts(pages) or not steps or not isinstance(steps, list):
+        raise UserError('it needs pages = "https://site/*" and a list of steps')
+    parsed: list[Step] = []
+    for number, step in enumerate(steps, 1):
+        try:
+            parsed.append(_step(step, known={"page", *(each.field for each in parsed)}))
+        except UserError as error:
+            raise UserError(f"step {number}: {error}") from None
+    return Script(file, tuple(pages or ()), bool(written.get("transform")), tuple(parsed))
+
+
+def _step(written: object, known: set[str]) -> Step:
+    if not isinstance(written, dict) or not isinstance(written.get("field"), str):
+        raise UserError('it needs a field, as in { field = "title", xml = "heading" }')
+    names = written.keys() - {"field", "with"}
+    if len(names) != 1 or not names <= _OPERATIONS.keys():
+        raise UserError(
+            f"it needs exactly one of {', '.join(_OPERATIONS)}, and has {', '.join(sorted(names)) or 'none'}"
+        )
+    [name] = names
+    value, other = written[name], written.get("with")
+    is_valid, expected, build = _OPERATIONS[name]
+    if not is_valid(value):
+        raise UserError(f"{name} takes {expected}")
+    if name.startswith("replace") != isinstance(other, str):
+        raise UserError("replace and replace_span need 'with', and no other step takes it")
+    if name == "copy" and value not in known:
+        raise UserError(f"no step before it has set '{value}'")
+    field = written["field"].lower()
+    description = f"{name} {value!r}" + ("" if other is None else f" with {other!r}")
+    return Step(_ALIASES.get(field, field), description, build(value, (other or "").replace("\\n", "\n")))
+
+
+def _nodes(path: str) -> _Action:
+    return lambda _, __, page: "\n".join(
+        documents.content_of(each, page.is_xml) for each in documents.select(page.root, path)
+    )
+
+
+def _between(text: str, start: str, end: str) -> str:
+    inside, closed, _ = text.partition(start)[2].partition(end)
+    return inside if closed else ""
+
+
+def _replace_spans(text: str, start: str, end: str, replacement: str) -> str:
+    pieces, position = [], 0
+    while (opened := text.find(start, position)) >= 0 and (closed := text.find(end, opened + len(start))) >= 0:
+        pieces += [text[position:opened], replacement]
+        position = closed + len(end)
+    return "".join([*pieces, text[position:]])
+
+
+def _tidy(text: str) -> str:
+    lines = (" ".join(line.split()) for line in markup.decode_entities(text).splitlines())
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+def _keep_tags(text: str, tags: list[str]) -> str:
+    kept = {tag.lower() for tag in tags} - {"script", "style"}
+    broken = _BREAK_TAG.sub("\n", re.sub(r"(?i)<(/?)strong\b", r"<\1b", " ".join(text.split())))
+    cleaned = nh3.clean(broken, tags=kept, attributes={"img": {"src", "alt"}, "a": {"href"}}, link_rel=None)
+    return "\n".join(filter(None, (line.strip() for line in cleaned.split("\n"))))
+
+
+def _are_texts(value: object, count: int | None = None) -> bool:
+    return isinstance(value, list) and len(value) == (count or len(value) or -1) and all(map(_is_text, value))
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and value != ""
+
+
+_MARKERS = "two markers, such as " + '["(", ")"]'
+_OPERATIONS: dict[str, tuple[Callable[[Any], bool], str, Callable[[Any, str], _Action]]] = {
+    "xml": (_is_text, "an XPath", lambda path, _: _nodes(documents.check_xpath(path))),
+    "css": (_is_text, "a CSS selector", lambda selector, _: _nodes(documents.from_css(selector))),
+    "set": (lambda value: isinstance(value, str), "a text", lambda text, _: lambda *_: html.escape(text, quote=False)),
+    "copy": (_is_text, "a field's name", lambda name, _: lambda _, fields, __: fields.get(name, "")),
+    "between": (lambda value: _are_texts(value, 2), _MARKERS, lambda marks, _: lambda text, *_: _between(text, *marks)),
+    "replace": (_is_text, "a text", lambda old, new: lambda text, *_: text.replace(old, new)),
+    "replace_span": (
+        lambda value: _are_texts(value, 2),
+        _MARKERS,
+        lambda marks, new: lambda text, *_: _replace_spans(text, marks[0], marks[1], new),
+    ),
+    "tidy": (lambda value: value is True, "true", lambda *_: lambda text, *_: _tidy(text)),
+    "keep_tags": (_are_texts, "a list of tags", lambda tags, _: lambda text, *_: _keep_tags(text, tags)),
+}

@@ -1,0 +1,99 @@
+"""The story finder, on index pages built in different ways."""
+
+import pytest
+
+from gateway.pages import documents, links, stories
+
+URL = "https://town.example/news/"
+TITLES = [
+    "Harbour board agrees to dredge",
+    "Four hundred oaks planted",
+    "Ferry timetable changes",
+    "Library opens late",
+]
+MENU = "".join(
+    f'<li><a href="/{each}">{each.title()}</a></li>'
+    for each in ["home", "about", "sport", "weather", "culture", "jobs", "contact", "shop"]
+)
+FOOT = '<a href="/privacy">Privacy policy and your choices</a> <a href="https://social.example/town">Follow us</a>'
+SEMANTIC = f"<header><a href='/'>Town</a><nav><ul>{MENU}</ul></nav></header><main>{{}}</main><footer>{FOOT}</footer>"
+NAMED = f"<div id='top-menu'><ul>{MENU}</ul></div><div class='content has-sidebar'>{{}}</div><div class='site-footer'>{FOOT}</div>"
+BARE = f"<table><tr><td><ul>{MENU}</ul></td><td>{{}}</td></tr></table><center>{FOOT}</center>"
+MORE = '<p><a href="/news/?page=2">Older stories »</a> <a href="/news/archive">More</a></p>'
+LAYOUTS = {
+    "list": ("<ul>{}</ul>", '<li><span>3 May</span> <a href="{url}">{title}</a></li>'),
+    "articles": (
+        "{}",
+        '<article class="post tag-town"><header><h2><a href="{url}">{title}</a></h2></header><p>As we wrote when the plan came '
+        'out, <a href="https://else.example/{n}">a long report by the county surveyor</a> says so.</p><a href="{url}">Read more</a>'
+        '<a href="/people/{n}">Ann Lee</a> <a href="{url}#comments">3 comments</a></article>',
+    ),
+    "cards": (
+        '<div class="grid">{}</div>',
+        '<a class="card c{n}" href="{url}"><img src="i"><h3>{title}</h3><p>A summary.</p></a>',
+    ),
+    "table": (
+        "<table>{}</table>",
+        '<tr class="{parity}"><td>{n}.<td><a href="{url}">{title}</a><td><a href="/user?id={n}">ann</a></tr>',
+    ),
+    "line breaks": ("<font>{}</font>", '· <a href="{url}">{title}</a> (May)<br>'),
+    "definitions": ("<dl>{}</dl>", '<dt><a href="{url}">{title}</a></dt><dd>In <a href="/topic/t{n}">Town</a></dd>'),
+    "picture first": (
+        "{}",
+        '<div class="row"><div><a href="{url}"><img src="i"></a></div><div><a href="{url}">{title}</a></div></div>',
+    ),
+    "cut short": ("<ul>{}</ul>", '<li><a href="{url}" title="{title}">{title:.12}...</a></li>'),
+    "months": ("{}", '<h3>May</h3><ul class="m{n}"><li><a href="{url}">{title}</a></li></ul>'),
+    "nested sections": (
+        "{}",
+        '<section><div><div><h4><span><a href="{url}">{title}</a></span></h4></div></div></section>',
+    ),
+}
+ADDRESSES = {"numbered": "{n}.html", "dated": "/2020/0{n}/story-{slug}/", "query": "show.php?id={n}"}
+
+
+def find(html):
+    return [(link.url, link.text) for link in stories.find(documents.as_html(html, URL)).links]
+
+
+@pytest.mark.parametrize("frame", [SEMANTIC, NAMED, BARE], ids=["semantic", "named", "bare"])
+@pytest.mark.parametrize("address", ADDRESSES)
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_stories_and_nothing_else(layout, address, frame):
+    outer, inner = LAYOUTS[layout]
+    urls = [ADDRESSES[address].format(n=n, slug="abcd"[n - 1]) for n in range(1, 5)]
+    rows = (
+        inner.format(url=urls[n], title=title, n=n, parity=("odd", "even")[n % 2]) for n, title in enumerate(TITLES)
+    )
+    expected = [(url if url[0] == "/" else "/news/" + url, title) for url, title in zip(urls, TITLES, strict=True)]
+    assert find(frame.format(outer.format("".join(rows)) + MORE)) == [
+        ("https://town.example" + url, title) for url, title in expected
+    ]
+
+
+def test_a_lead_story_joins_the_list():
+    rows = "".join(f'<li><a href="/s/{n}">{title}</a></li>' for n, title in enumerate(TITLES))
+    assert len(find(BARE.format(f'<h1><a href="/s/9">Storm</a></h1><ul>{rows}</ul>'))) == 5
+
+
+def test_a_chinese_portal():
+    titles = ["北部航道疏浚工程提前完工", "渡轮恢复原有班次", "图书馆延长开放时间"]
+    rows = "".join(f'<tr><td><a href="/n/{n}.htm">{title}</a></td></tr>' for n, title in enumerate(titles))
+    menu = "".join(
+        f'<a href="/{n}/">{name}</a>' for n, name in enumerate(["首页", "新闻", "体育", "天气", "文化", "招聘", "联系"])
+    )
+    assert [text for _, text in find(f'<div>{menu}</div><table>{rows}</table><a href="/n/">更多>></a>')] == titles
+
+
+def test_areas_frames_stray_quotes_and_useless_text():
+    html = '<a href=" a ">"<b>One</b>"</a><map><area href="b" alt="Two"></map><iframe src="c"></iframe><a href="d">click here</a>'
+    assert find(html + '<a href="#top">Top</a><a href="javascript:x">x</a>') == [
+        (URL + path, text) for path, text in zip("abcd", ("One", "Two", "", ""), strict=True)
+    ]
+    assert find('<frameset><frame src="e"></frameset>') == [(URL + "e", "")]
+
+
+@pytest.mark.parametrize("selector", ["p.x a", "p.x", "a > b", "//p[@class='x']/a", "//p[@class='x']/a/@href"])
+def test_a_selector_overrides_the_finder(selector):
+    page = documents.as_html(f"<ul>{MENU}</ul><p class=x><a href='z'><b>Zed</b></a></p>", URL)
+    assert [link[:2] for link in links.selected(page, selector)] == [(URL + "z", "Zed")]
