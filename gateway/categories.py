@@ -9,6 +9,7 @@ from mailstore import mutf7
 UNSORTED = "Unsorted"
 _MAX_ENCODED_LENGTH = 200  # a file name holds 255 bytes, and a prefix or a suffix may join these
 _MAX_LEVELS = 10
+_RENAMED = " (feeds)"
 # Folders that take orders, or that mail clients empty or fill by themselves.
 _RESERVED = {
     *("inbox", "control", "unsubscribe", "drafts", "templates", "outbox", "unsent messages", "archive"),
@@ -45,13 +46,18 @@ def is_reserved(folder: str) -> bool:
 def folder(category: str) -> str:
     top, *below = (category or UNSORTED).split("/")[:_MAX_LEVELS]
     if is_reserved(top):
-        top += " (feeds)"
+        top += _RENAMED
     if top.startswith("~"):  # to IMAP servers, that is somebody's home directory
         top = "_" + top
     name = "/".join([top, *below])[:_MAX_ENCODED_LENGTH]
     while len(mutf7.encode(name.replace(".", "…"))) > _MAX_ENCODED_LENGTH:  # a dot is stored encoded
         name = name[:-1]
     return name.rstrip("/ ")
+
+
+def of_folder(name: str) -> str:
+    top, slash, below = name.partition("/")
+    return (top.removesuffix(_RENAMED) if is_reserved(top.removesuffix(_RENAMED)) else top) + slash + below
 
 
 def levels(folder: str) -> tuple[str, ...]:

@@ -65,7 +65,9 @@ def _send(db: Connection, app: App, members: list[Subscription], is_one_feed: bo
         headers, layout.write(title, pieces), sender, lambda url: digests.picture(db, list(shares), url)
     )
     outbox.add(db, app.account.id, [Letter(folder, message_id, now, content)])
-    if is_one_feed:
-        conversations.note_topic(db, app.account.id, message_id, members[0].id, folder=folder)
+    category = "" if is_one_feed else members[0].category or categories.UNSORTED
+    conversations.note_topic(
+        db, app.account.id, message_id, conversations.Topic(members[0].id, folder, category=category)
+    )
     digests.remove(db, list(shares))
     return True

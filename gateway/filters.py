@@ -16,6 +16,7 @@ from gateway.model import Item
 ACTIONS = ("mute", "mark_read", "star", "refile")
 FIELDS = ("title", "author", "category", "link", "text")
 QUOTES = "\"'“”‘’„«»"
+_DOUBLE_QUOTES = '"“”„«»'
 _MAX_RULE = 500
 _FIELD = re.compile(rf"(?:({'|'.join(FIELDS)})(?: ?: ?| (?=[/{QUOTES}])))?(.*)", re.IGNORECASE)
 _TARGET = re.compile(r"(.+) (?:->|to|into) (.+)", re.IGNORECASE)
@@ -53,6 +54,8 @@ def rule(action: str, written: str) -> Rule:
     wanted = parts[2].strip().strip(QUOTES) if parts else ""
     if not parts or not wanted or len(text) > _MAX_RULE:
         raise UserError(f"A filter needs some words or a /pattern/, of at most {_MAX_RULE} characters.")
+    if parts[2].lstrip().startswith(tuple(_DOUBLE_QUOTES)) and set(wanted) & set(_DOUBLE_QUOTES):
+        raise UserError(f"A filter is one phrase in quotes, with nothing after it, and not: {text}")
     fields = (parts[1].lower(),) if parts[1] else ("title", "author", "category", "text")
     return Rule(written, fields, _compile(wanted), category)
 

@@ -57,7 +57,7 @@ async def _tell(app: App, retriever: Retriever, subscription: Subscription, repo
         is_news = (subscription.reported, report) != (Report.ANSWERED, Report.WELL)
         if subscriptions.swap_report(db, subscription, report) and is_news:
             message_id = posting.post(db, app, _notice(app, subscription, report, offer))
-            conversations.note_topic(db, app.account.id, message_id, subscription.id, offer)
+            conversations.note_topic(db, app.account.id, message_id, conversations.Topic(subscription.id, offer=offer))
 
     await asyncio.to_thread(app.database.writing, record)
 

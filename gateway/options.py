@@ -21,7 +21,9 @@ def apply(subscription: Subscription, assignment: str) -> Subscription:
     key, equals, value = assignment.partition("=")
     key = key.strip().lower()
     if not equals:
-        raise UserError(f"Write each setting as KEY=VALUE. The keys are: {', '.join(KEYS)}.")
+        raise UserError(
+            f"Write each setting as KEY=VALUE, in quotes if it has a space. The keys are: {', '.join(KEYS)}."
+        )
     if value != value.encode(errors="replace").decode():
         raise UserError(f"The value of {key} is not valid text. Check the terminal's encoding.")
     if (name := _preference(key)) in preferences.KEYS:
@@ -42,7 +44,8 @@ def apply(subscription: Subscription, assignment: str) -> Subscription:
 def apply_to_scope(values: dict[str, Any], assignment: str) -> dict[str, Any]:
     key, equals, value = assignment.partition("=")
     if not equals or _preference(key) not in preferences.KEYS:
-        raise UserError(f"For more than one feed, write KEY=VALUE with one of: {', '.join(preferences.KEYS)}.")
+        keys = ", ".join(preferences.KEYS)
+        raise UserError(f"For more than one feed, write KEY=VALUE, in quotes if it has a space, with one of: {keys}.")
     return preferences.assign(values, _preference(key), one_line(value))
 
 

@@ -11,6 +11,7 @@ from gateway import durations, filters
 from gateway.errors import UserError
 from gateway.schedules import Schedule
 
+_LONGEST_KEEP = 999_999  # days; a larger number would be written with an exponent
 _OFF = ("off", "false", "no", "never", "none", "forever")
 
 
@@ -22,7 +23,7 @@ def _or_off(value: object, otherwise: Any) -> Any:
 def _keep(text: str) -> str:
     if (seconds := durations.parse(text)) < durations.DAY:  # "6m" may well be meant as months
         raise UserError(f"'{text}' is less than a day. Write it like 90d or 12w.")
-    return f"{seconds / durations.DAY:g}d"
+    return f"{min(seconds / durations.DAY, _LONGEST_KEEP):g}d"
 
 
 def _rules(value: object, field: ValidationInfo) -> tuple[str, ...]:

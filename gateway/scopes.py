@@ -21,10 +21,13 @@ class Scopes:
         self._written[ALL] = _set(app.settings.items)
         self._feeds = {_feed_key(name): _set(each) for name, each in app.settings.feed.items()}
 
-    def of(self, subscription: Subscription) -> Effective:
+    def of(self, subscription: Subscription, in_folder: str = "") -> Effective:
+        """Mail that was refiled, or delivered before a move, is governed by the category of its folder."""
+        is_elsewhere = in_folder and in_folder != categories.folder(subscription.category)
+        category = categories.of_folder(in_folder) if is_elsewhere else subscription.category
         names = (subscription.url, subscription.source.grant.url, subscription.title) if self._feeds else ()
         written = [self._feeds[key] for key in dict.fromkeys(map(_feed_key, names)) if key in self._feeds]
-        return preferences.effective([subscription.options, *written], self._around(subscription.category))
+        return preferences.effective([subscription.options, *written], self._around(category))
 
     def of_new_feed(self, url: str) -> Effective:
         return preferences.effective([self._feeds.get(_feed_key(url), {})], self._around(""))

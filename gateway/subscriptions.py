@@ -96,6 +96,10 @@ def find(app: App, reference: str) -> Subscription:
     return fitting[0]
 
 
+def is_title(app: App, text: str) -> bool:
+    return any(each.title.casefold() == text.casefold() for each in listing(app))
+
+
 def unsubscribe(app: App, subscription: Subscription) -> None:
     """Its mail stays, and so does the memory of its items. Its login stays only for `undo`."""
     with app.database.write() as db:

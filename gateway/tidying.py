@@ -33,6 +33,8 @@ def _past_keeping(app: App) -> list[Filed]:
         return [
             item
             for feed in feeds
-            if (keep := scopes.of(feed).keep)
+            for folder in items.folders_used(db, feed.id)
+            if (keep := scopes.of(feed, in_folder=folder).keep)
             for item in items.filed(db, feed.id, before=now - keep)
+            if item.folder == folder
         ]

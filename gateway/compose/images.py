@@ -10,7 +10,7 @@ _IMAGE = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
 _CANDIDATE = re.compile(r"(\S+?)(?:\s+(\d{1,5}(?:\.\d+)?)([wx]))?\s*(?:,\s+|(?<=[wx]),|$)")
-_LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-url", "data-actualsrc")
+_LAZY = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-actualsrc")
 _LAZY_SETS = ("data-srcset", "data-lazy-srcset")
 _WIDE_ENOUGH = 1000  # pixels; a little over the width of the text
 _TINY = re.compile(r"[0-2](?:px)?")
@@ -19,9 +19,11 @@ _COUNTER = re.compile(
     r"feedburner\.com/~|feedproxy\.google\.com/~r/.*/~4/|feedblitz\.com/~/i/|feedsportal\.com/|feedpress\.me/link/.*\.gif"
     r"|(?:pixel|stats)\.(?:wp|wordpress)\.com/|medium\.com/_/stat|googleusercontent\.com/tracker/|doubleclick\.net/"
     r"|google-analytics\.com/|facebook\.com/tr\b|pixel\.quantserve\.com/|scorecardresearch\.com/|pheedo\.com/"
-    r"|\.vgwort\.de/|list-manage\.com/track/|/(?:piwik|matomo)\.php|/(?:pixel|beacon|1x1|tracking[-_]?pixel)\.(?:gif|png)",
+    r"|\.vgwort\.de/|list-manage\.com/track/|/(?:piwik|matomo)\.php",
     re.IGNORECASE,
 )
+_COUNTER_NAME = re.compile(r"/(?:pixel|beacon|1x1|tracking[-_]?pixel)\.(?:gif|png)", re.IGNORECASE)
+_STRETCHED = re.compile(r"(?<![\w-])width\s*:\s*[1-9]\d", re.IGNORECASE)
 
 
 def normalise(source: str, private: bool) -> str:
@@ -39,6 +41,7 @@ def normalise(source: str, private: bool) -> str:
         if re.search(r"\b(?:wp-smiley|emoji)\b", values.get("class", "")) and values.get("alt"):
             return html.escape(values["alt"])
         kept = {"src": address} | {name: values.get(name, "") for name in ("alt", "title", "width", "height")}
+        kept |= {name: "" for name in ("width", "height") if kept[name] == "0"}
         return "<img" + "".join(f' {name}="{html.escape(value)}"' for name, value in kept.items() if value) + ">"
 
     return _IMAGE.sub(rewrite, source)
@@ -54,9 +57,10 @@ def _address(image: dict[str, str], sources: list[dict[str, str]]) -> str:
     plain = [each for each in sources if "avif" not in each.get("type", "") and "jxl" not in each.get("type", "")]
     choices = (
         *(_best(image.get(name, "")) for name in _LAZY_SETS),
-        *(image.get(name, "") for name in _LAZY),
+        *(image[name] for name in _LAZY if re.search("[./]", image.get(name, ""))),  # not data-lazy="true"
         _best(image.get("srcset", "")),
         image.get("src", ""),
+        image.get("data-url", ""),  # often a page's address, so only for want of another
         *(_best(each.get("srcset") or each.get("data-srcset", "")) for each in reversed(plain)),
     )
     return next((each for each in choices if each and not each.startswith("data:")), image.get("src", ""))
@@ -75,5 +79,7 @@ def _best(srcset: str) -> str:
 
 def _is_counter(values: dict[str, str], address: str) -> bool:
     sizes = [values[name] for name in ("width", "height") if name in values]
-    is_tiny = bool(sizes) and all(map(_TINY.fullmatch, sizes)) and not values.keys() & {*_LAZY, *_LAZY_SETS}
-    return is_tiny or bool(_HIDDEN.search(values.get("style", "")) or _COUNTER.search(address[:2000]))
+    style = values.get("style", "")
+    grows = values.keys() & {*_LAZY, *_LAZY_SETS, "data-url"} or _STRETCHED.search(style)
+    is_tiny = all(map(_TINY.fullmatch, sizes)) and not grows if sizes else _COUNTER_NAME.search(address[:2000])
+    return bool(is_tiny or _HIDDEN.search(style) or _COUNTER.search(address[:2000]))

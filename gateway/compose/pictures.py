@@ -16,6 +16,7 @@ MAX_PICTURE = 5 * 2**20
 MAX_PER_MESSAGE = 12 * 2**20  # which is 16 MB once encoded, under what providers take
 MAX_COUNT = 100
 _IMAGE = re.compile(r'<img((?: [a-z]+="[^"]*")*)>')
+_IMAGE_OR_LINK = re.compile(rf"{_IMAGE.pattern}|<a href=|</a>")
 _SOURCE = re.compile(r' src="([^"]*)"')
 _ALT = re.compile(r' alt="([^"]*)"')
 _SIGNATURES = {
@@ -54,10 +55,13 @@ def embed(content: str, shelf: Shelf, message_id: str) -> Embedded:
         return Embedded(content, [])
     parts: list[bytes] = []
     content_ids: dict[str, str] = {}
-    room = MAX_PER_MESSAGE
+    room, is_in_a_link = MAX_PER_MESSAGE, False
 
     def place(image: re.Match[str]) -> str:
-        nonlocal room
+        nonlocal room, is_in_a_link
+        if image[1] is None:
+            is_in_a_link = image[0] != "</a>"
+            return image[0]
         if not (source := _SOURCE.search(image[1])):
             return image[0]
         if (url := html.unescape(source[1])) not in content_ids:
@@ -65,7 +69,7 @@ def embed(content: str, shelf: Shelf, message_id: str) -> Embedded:
             if data is None:
                 return image[0]
             if not (kind := subtype(data)) or len(data) > min(room, MAX_PICTURE):
-                return _as_link(url, image[1])
+                return _in_words(url, image[1], may_link=not is_in_a_link)
             if _is_a_dot(data, kind):
                 return ""
             room -= len(data)
@@ -73,12 +77,12 @@ def embed(content: str, shelf: Shelf, message_id: str) -> Embedded:
             parts.append(mime.inline(f"picture-{len(parts) + 1}.{kind}", f"image/{kind}", data, content_ids[url]))
         return image[0].replace(source[0], f' src="cid:{content_ids[url]}"', 1)
 
-    return Embedded(_IMAGE.sub(place, content), parts)
+    return Embedded(_IMAGE_OR_LINK.sub(place, content), parts)
 
 
-def _as_link(url: str, attributes: str) -> str:
+def _in_words(url: str, attributes: str, may_link: bool) -> str:
     label = "Picture" + (f": {alt[1].replace('<', '&lt;')}" if (alt := _ALT.search(attributes)) and alt[1] else "")
-    if url.startswith("data:"):
+    if url.startswith("data:") or not may_link:
         return f"[{label}]"
     return f'<a href="{html.escape(url)}">[{label} on {html.escape(urls.host(url))}]</a>'
 

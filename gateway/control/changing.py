@@ -14,6 +14,8 @@ _TO = re.compile(r"(?:^| )(?:to|into|as) ", re.IGNORECASE)
 
 
 def _unsubscribe(job: Job, command: Command) -> list[Section]:
+    if command.is_bare_line and not subscriptions.is_title(job.app, command.target):
+        raise UserError(f"No feed is called '{command.target}'. For a part of a title, write: unsubscribe PART")
     feed = job.feed(command.target)
     subscriptions.unsubscribe(job.app, feed)
     return [Section(f"{wording.unsubscribed(feed)} To take that back: {job.app.how_to_reply} with 'undo'.")]
@@ -60,9 +62,7 @@ def _feed_and_value(job: Job, command: Command, what: str) -> tuple[Subscription
             reference = command.target[: word.start()].strip(QUOTES)
             if reference and _fits_a_longer_title(job, command.target, word.end()):
                 continue
-            return job.feed("" if reference.lower() in ("it", "this") else reference), command.target[
-                word.end() :
-            ].strip(QUOTES)
+            return job.feed(reference), command.target[word.end() :].strip(QUOTES)
         except StorageError:
             raise
         except UserError as error:

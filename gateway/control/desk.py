@@ -73,7 +73,7 @@ class Desk:
             if conversations.close_request(db, request_id) and answer:
                 posting.post(db, app, answer.notice, app.occasion)
                 if answer.about and subscriptions.exists(db, answer.about):
-                    conversations.note_topic(db, app.account.id, app.occasion, answer.about)
+                    conversations.note_topic(db, app.account.id, app.occasion, conversations.Topic(answer.about))
 
         await asyncio.to_thread(app.database.writing, close)
 

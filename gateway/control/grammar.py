@@ -49,6 +49,8 @@ class Command:
     category: str = ""
     every: str = ""
     page: str | None = None
+    is_bare_line: bool = False
+    """A line below the verb may as well be the sender's name."""
 
 
 @dataclass(slots=True)
@@ -61,14 +63,23 @@ class Parsed:
 def parse(subject: str, lines: Sequence[str], has_files: bool = False, has_topic: bool = False) -> Parsed:
     """`has_topic` says that the mail replies to one about a feed, so that a command need not name it."""
     reader = _Reader(has_topic)
-    reader.read(subject)
+    shared = _shared_address(subject, lines[:MAX_LINES])
+    reader.read("" if shared else subject)
     reader.read("")
-    for statement in wrapping.statements(lines[:MAX_LINES], (*VERBS, *_SYNONYMS, "mark")):
+    for statement in [shared] if shared else wrapping.statements(lines[:MAX_LINES], (*VERBS, *_SYNONYMS, "mark")):
         reader.read(statement)
     parsed = reader.result(has_files)
     if len(lines) > MAX_LINES:
         parsed.mistakes.append(f"Only the first {MAX_LINES} lines were read. Send a long list as an OPML file.")
     return parsed
+
+
+def _shared_address(subject: str, lines: Sequence[str]) -> str:
+    """A browser's "share" sends a page's address under its title, which may well start with one of our verbs."""
+    body = " ".join(filter(None, lines)).removeprefix(subject).strip()
+    words = _COURTESY.sub("", subject).partition(" ")[2]
+    is_title = bool(_FILLER.sub("", words)) and "://" not in subject and not subject.lower().startswith("please ")
+    return body if is_title and " " not in body and STARTS_WITH_ADDRESS.match(body) else ""
 
 
 class _Reader:
@@ -78,7 +89,8 @@ class _Reader:
         self._fallback = Parsed()
         """What counts only if there is nothing else: a lone address may be a signature, and a typo may be prose."""
         self._heading = ""  # a verb on a line of its own applies to the feeds below it
-        self._follows_subscribe = False
+        self._follows = ""  # the verb of the line before
+        self._has_prose = False
 
     def read(self, statement: str) -> None:
         commands = self._parsed.commands
@@ -90,18 +102,20 @@ class _Reader:
         elif (
             self._heading == "unsubscribe"
             and statement
-            and not commands
-            and wrapping.first_word(statement) not in VERBS
+            and (not commands or self._follows == self._heading)
+            and wrapping.first_word(statement) not in (*VERBS, *wrapping.SIGN_OFFS)
         ):
-            commands.append(Command(self._heading, statement.strip(QUOTES)))
+            commands.append(Command(self._heading, statement.strip(QUOTES), is_bare_line=not _TARGET.match(statement)))
         elif statement:
-            self._heading = "" if commands else self._heading
+            self._heading, self._has_prose = "" if commands else self._heading, True
             self._sentence(statement[1:-1] if statement[0] in QUOTES and statement[-1] in QUOTES else statement)
-        self._follows_subscribe = len(commands) > before and commands[-1].verb == "subscribe"
+        self._follows = commands[-1].verb if len(commands) > before else ""
 
     def result(self, has_files: bool) -> Parsed:
         parsed = self._parsed
         if not (parsed.commands or parsed.mistakes or has_files):
+            if self._has_topic and self._has_prose:  # a remark on an item, signed with an address
+                self._fallback.commands.clear()
             parsed = Parsed(self._fallback.commands) if self._fallback.commands else self._fallback
             if self._heading:
                 parsed.mistakes.append(f"'{self._heading}' needs a feed after it: {self._heading} https://example.org")
@@ -113,7 +127,7 @@ class _Reader:
         elif command := _subscription(statement, self._parsed if self._heading else self._fallback):
             is_meant = (
                 self._heading
-                or self._follows_subscribe
+                or self._follows == "subscribe"
                 or command.category
                 or command.every
                 or command.page is not None
@@ -134,17 +148,17 @@ class _Reader:
         if verb == "subscribe":
             self._parsed.commands += filter(None, [_subscription(rest, self._parsed)])
         elif verb == "mark" and (words := re.fullmatch(r"(?:as )?read (.+)|(.+) as read", rest, re.IGNORECASE)):
-            self._parsed.commands.append(Command("mark read", words[1] or words[2]))
-        elif verb in _FILTERS and (
-            verb != "star" or re.search(f"[/:{QUOTES}]", rest) or " " not in rest
-        ):  # not Star Trek
-            self._parsed.commands.append(Command(verb, rest))
+            self._parsed.commands.append(Command("mark read", _COURTESY.sub("", words[1] or words[2])))
+        elif verb == "star" and " " in rest and not re.search(f"[/:{QUOTES}]", rest):  # perhaps Star Trek
+            self._fallback.mistakes.append('To star items by several words, put them in quotes: star "black friday"')
+        elif verb in _FILTERS:
+            self._parsed.commands.append(Command(verb, _COURTESY.sub("", rest)))
         elif verb == "export" and rest.lower().rstrip(".").endswith("bandit"):
             self._parsed.commands.append(Command(verb, "bandit"))
         elif verb == "starter":
             self._parsed.commands.append(Command(verb, rest.lower().removeprefix("list ").strip(QUOTES + ".")))
         elif verb in _ON_A_FEED:
-            rest = _unlinked(rest if verb == "set" else _COURTESY.sub("", rest))
+            rest = _unlinked(re.sub(r"(?<=\w)\.$", "", rest) if verb == "set" else _COURTESY.sub("", rest))
             self._parsed.commands.append(
                 Command(verb, rest if verb in ("move", "rename", "set") else rest.strip(QUOTES))
             )

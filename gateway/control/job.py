@@ -29,8 +29,10 @@ class Job:
 
     def feed(self, reference: str) -> Subscription:
         """With no reference, the feed of the message that was replied to. May block."""
-        if reference:
+        if reference and not (self.topic and reference.lower() in ("it", "this", "this feed")):
             found = subscriptions.find(self.app, reference)
+        elif self.topic and self.topic.category:
+            raise UserError(f"That digest is for all of {self.topic.category}, so name the feed.")
         elif topic := self.topic:
             found = self.app.database.reading(lambda db: queries.get(db, topic.subscription_id))
             if found.ended:

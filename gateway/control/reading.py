@@ -14,6 +14,7 @@ from w3lib.encoding import html_to_unicode
 
 from gateway.lists import opml
 from gateway.markup import one_line
+from gateway.model import DOMAIN
 
 MAX_BYTES = 30 * 2**20
 _OVERSIZED = "x-feedpost-oversized"
@@ -164,5 +165,11 @@ def _from_html(text: str) -> str:
 
 
 def _own_lines(text: str) -> list[str]:
-    lines = takewhile(lambda line: not _END_OF_OWN_TEXT.match(line), map(one_line, text.split("\n")))
-    return ["" if line.startswith((">", "|")) else line for line in lines]
+    lines = list(takewhile(lambda line: not _END_OF_OWN_TEXT.match(line), map(one_line, text.split("\n"))))
+    own, is_above_a_quote = [], False
+    for line in reversed(lines):
+        # "Star Tribune writes:" starts with the publisher's words.
+        is_attribution = f"@{DOMAIN}" in line or (is_above_a_quote and " " in line and line.endswith(":"))
+        is_above_a_quote = line.startswith((">", "|")) if line else is_above_a_quote
+        own.append("" if is_attribution or is_above_a_quote else line)
+    return own[::-1]

@@ -1,8 +1,9 @@
 """Commands for preferences and filters."""
 
 import re
+from contextlib import suppress
 
-from gateway import choosing, options
+from gateway import choosing, options, subscriptions
 from gateway.choosing import Target
 from gateway.compose.notices import Section
 from gateway.control.grammar import Command
@@ -13,6 +14,8 @@ from gateway.filters import QUOTES
 _QUOTED = f"[{QUOTES[0]}“„«][^{QUOTES[0]}”“»]*[{QUOTES[0]}”“»]"
 _KEY = re.compile(rf"{_QUOTED}|(?:^| )([A-Za-z][\w.-]*) ?= ?")
 _PLACE = re.compile(rf"(.*?(?:{_QUOTED}|/.+/).*?) (?:in|from|for) (.+)", re.IGNORECASE)
+_IN = re.compile(r" (?:in|from|for) ", re.IGNORECASE)
+_SEVERAL = re.compile(rf"{_QUOTED}(?:,? ?(?:and |or )?{_QUOTED})+")
 _EFFECTS = {
     "mute": "are dropped",
     "mark_read": "arrive as read",
@@ -39,31 +42,54 @@ def _set(job: Job, command: Command) -> list[Section]:
     return [Section(f"Changed {changed.label}:", assignments)]
 
 
-def _rule_and_target(job: Job, command: Command) -> tuple[str, Target]:
-    """A reply applies to its feed, and any other mail to all feeds, unless it says `"words" in FEED`."""
-    if not command.target:
+def _rules_and_target(job: Job, command: Command) -> tuple[list[str], Target]:
+    """A reply applies to what it replies to, and any other mail to all feeds, unless it ends with `in FEED`."""
+    text = command.target[:1000]
+    if not text:
         raise UserError(f'Say which items, as in: {command.verb} "sponsored"')
-    if placed := _PLACE.fullmatch(command.target[:1000]):
-        return placed[1], _target(job, placed[2])
-    return command.target, _target(job, "" if job.topic else "all")
+    if placed := _PLACE.fullmatch(text):
+        text, target = placed[1], _named(job, placed[2]) or _target(job, placed[2])
+    elif found := next(
+        ((text[: word.start()], named) for word in _IN.finditer(text) if (named := _named(job, text[word.end() :]))),
+        None,
+    ):
+        text, target = found
+    elif job.topic and job.topic.category:
+        target = _target(job, f"category {job.topic.category}")
+    else:
+        target = _target(job, "" if job.topic else "all")
+    return re.findall(_QUOTED, text) if _SEVERAL.fullmatch(text) else [text], target
+
+
+def _named(job: Job, name: str) -> Target | None:
+    """Only by its whole name, since "made in China" may be the words to look for."""
+    name = name.strip(QUOTES)
+    if subscriptions.is_title(job.app, name) or "://" in name or name.lower() == "this feed":
+        return job.feed(name)
+    with suppress(UserError):
+        return choosing.scope_named(job.app, name) or choosing.scope_named(job.app, f"category {name}")
+    return None
 
 
 def _add_filter(job: Job, command: Command) -> list[Section]:
     action = command.verb.replace(" ", "_")
-    rule, target = _rule_and_target(job, command)
-    choosing.choose(job.app, target, [f"{action}={rule}"])
+    rules, target = _rules_and_target(job, command)
+    choosing.choose(job.app, target, [f"{action}={rule}" for rule in rules])
+    place = target.label.removeprefix("the ") if isinstance(target, choosing.Scope) else target.title
     return [
         Section(
             f"From now on, items of {target.label} that match {rule} {_EFFECTS[action]}. To end that, send:",
-            literal=f"unmute {rule}",
+            literal=f"unmute {rule} in {place}",
         )
+        for rule in rules
     ]
 
 
 def _remove_filter(job: Job, command: Command) -> list[Section]:
-    rule, target = _rule_and_target(job, command)
-    choosing.remove_filter(job.app, target, rule)
-    return [Section(f"Removed the filter {rule} from {target.label}.")]
+    rules, target = _rules_and_target(job, command)
+    for rule in rules:
+        choosing.remove_filter(job.app, target, rule)
+    return [Section(f"Removed the filter {rule} from {target.label}.") for rule in rules]
 
 
 HANDLERS: dict[str, Handler] = {

@@ -9,7 +9,7 @@ _BROKEN_BRACKET = re.compile(r"<(?:https?|feed)://[^<>]*$", re.IGNORECASE)
 _CLAUSE = re.compile(r"(?:in|into|to|every)(?: |$)", re.IGNORECASE)
 _OPEN_END = re.compile(r" (?:in|into|to|every(?: \d+)?)$", re.IGNORECASE)
 _BULLET = re.compile(r"^(?:[-*•]|\d{1,3}[.)]) ")
-_SIGN_OFFS = ("thanks", "thank", "cheers", "regards", "best", "bye")
+SIGN_OFFS = ("thanks", "thank", "cheers", "regards", "best", "bye")
 
 
 def statements(lines: Sequence[str], verbs: Collection[str]) -> Iterator[str]:
@@ -39,7 +39,7 @@ def _continues(statement: str, last: str, line: str, verbs: Collection[str]) -> 
         return True
     if not STARTS_WITH_ADDRESS.match(statement) and first_word(statement) not in verbs:
         return False
-    if first_word(line) in verbs or first_word(line) in _SIGN_OFFS:
+    if first_word(line) in verbs or first_word(line) in SIGN_OFFS:
         return False
     if _is_rest_of_address(last, line):
         return True

@@ -18,6 +18,8 @@ class Topic(NamedTuple):
     """Where the message belongs."""
     offer: str = ""
     """The address that it offers to switch to."""
+    category: str = ""
+    """Set for a digest of a whole category, of whose feeds the subscription is but one."""
 
 
 def add_request(db: Connection, account_id: int, content: bytes, key: str | None = None) -> None:
@@ -48,17 +50,17 @@ def close_request(db: Connection, request_id: int) -> bool:
     return db.execute(still_open.values(content=None)).rowcount == 1
 
 
-def note_topic(
-    db: Connection, account_id: int, message_id: str, subscription_id: int, offer: str = "", folder: str = ""
-) -> None:
-    values = {"account_id": account_id, "message_id": message_id, "subscription_id": subscription_id, "offer": offer}
-    db.execute(topics.insert(), {**values, "folder": folder})
+def note_topic(db: Connection, account_id: int, message_id: str, topic: Topic) -> None:
+    db.execute(topics.insert(), {"account_id": account_id, "message_id": message_id, **topic._asdict()})
 
 
 def topic_of(db: Connection, account_id: int, message_ids: Sequence[str]) -> Topic | None:
     """Of the first of these that we issued."""
     for message_id in message_ids:
-        for table, columns in ((items, (items.c.folder,)), (topics, (topics.c.folder, topics.c.offer))):
+        for table, columns in (
+            (items, (items.c.folder,)),
+            (topics, (topics.c.folder, topics.c.offer, topics.c.category)),
+        ):
             issued = select(table.c.subscription_id, *columns).where(table.c.message_id == message_id)
             if row := db.execute(issued.where(table.c.account_id == account_id)).first():
                 return Topic(*row)

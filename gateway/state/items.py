@@ -140,6 +140,11 @@ def filed(db: Connection, subscription_id: int, before: float = math.inf, latest
     return [Filed(*row) for row in db.execute(wanted.order_by(items.c.date.desc()).limit(latest))]
 
 
+def folders_used(db: Connection, subscription_id: int) -> list[str]:
+    used = select(items.c.folder).where(items.c.subscription_id == subscription_id, items.c.folder.is_not(None))
+    return list(db.scalars(used.distinct()))
+
+
 def newest_date(db: Connection, subscription_id: int) -> float | None:
     date: float | None = db.scalar(select(func.max(items.c.date)).where(items.c.subscription_id == subscription_id))
     return date

@@ -229,6 +229,7 @@ topics = Table(
     _belongs_to("subscription_id", "subscriptions", index=True),
     _text("folder"),
     _text("offer"),
+    _text("category"),
 )
 
 journal = Table(

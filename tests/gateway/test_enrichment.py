@@ -40,6 +40,8 @@ def deliver(feedpost, site, *items, settings=()):
     "html",
     [
         '<IMG SRC="p.png">',
+        '<img src="p.png" width="0" height="0" style="width:100%;height:auto">',
+        '<img src="p.png" data-lazy="true" data-url="https://blog.example/page">',
         '<img src="s.png" srcset="s.png 300w, p.png 1024w,huge.png 4000w">',
         '<img srcset="s.png, p.png 2x">',
         '<img src="data:image/gif;base64,R0lGOD" width="1" height="1" data-src="/p.png">',
@@ -158,3 +160,14 @@ def test_a_podcast_is_attached_on_request(feedpost, site, setting, attached):
     )
     files = [part for part in message.walk() if part.is_attachment()]
     assert [(each.get_filename(), each.get_content()) for each in files] == attached
+
+
+def test_a_large_picture_is_no_counter_whatever_its_name(feedpost, site):
+    site.put("/beacon.png", PICTURE)
+    [message] = deliver(feedpost, site, fresh('<img src="/beacon.png" width="600" height="400">'))
+    assert embedded(message) == [PICTURE]
+
+
+def test_a_missing_thumbnail_leaves_its_link_alone(feedpost, site):
+    [message] = deliver(feedpost, site, fresh('<a href="/big"><img src="/gone.png" alt="Map"></a>'))
+    assert re.search(r'/big"[^<>]*>\[Picture: Map\]</a>', text_of(message, "html"))

@@ -1,5 +1,7 @@
 """Filters, and the scopes of all preferences."""
 
+import re
+
 import pytest
 
 from gateway import filters
@@ -87,3 +89,22 @@ def test_filters_and_settings_by_mail(feedpost, site):
         feedpost.ask("refresh Blog")
         assert "Removed" in text_of(feedpost.ask(body="unmute sponsored", reply_to=item))
     assert feedpost.subjects() == ["Post 1", "Post 3"]
+
+
+def test_each_wording_filters_what_it_says_and_the_way_back_works(feedpost, site):
+    feedpost("add", site.put("/feed", rss(1)), "--category", "Comics")
+    wordings = {
+        'mute "a", "b" or "c".': ['"a"', '"b"', '"c"'],
+        "mute a in Comics": ["a"],
+        "mute made in China": ["made in China"],
+        'mute "a" in Blog please': ['"a"'],
+        'mute "a" and so on': [],
+    }
+    with feedpost.serving():
+        for wording, rules in wordings.items():
+            answer = text_of(feedpost.ask(body=wording))
+            assert re.findall(r"match (.+) are dropped", " ".join(answer.split()).replace("send:", "\n")) == rules
+            for way_back in re.findall("unmute .+", answer):
+                assert "Removed" in text_of(feedpost.ask(body=way_back))
+        assert "No feed is called" in text_of(feedpost.ask("unsubscribe", "Bl"))
+        assert "Paused" in text_of(feedpost.ask(body="pause this feed", reply_to=feedpost.messages()[0]))

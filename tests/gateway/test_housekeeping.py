@@ -159,3 +159,26 @@ def test_the_report_on_request_and_monthly(feedpost, site):
             feedpost.sql("UPDATE accounts SET report_month = '2020-01'")
         feedpost("fetch")
     assert feedpost.subjects("").count("Your reading report") == 1
+
+
+def test_a_categorys_keep_governs_its_own_folder(feedpost, site):
+    feedpost("add", site.put("/feed", rss(1)), "--category", "Archive", "--catch-up")
+    feedpost("add", site.put("/other", rss(2, title="Other")), "--category", "News", "--catch-up")
+    feedpost("set", "category:News", "keep=7d")
+    feedpost("set", "all", "keep=999999999w")
+    feedpost("move", "Blog", "News")
+    feedpost("fetch")
+    assert feedpost.subjects() == ["Post 1"]
+
+
+def test_a_reply_to_a_categorys_digest_applies_to_the_category(feedpost, site):
+    feedpost("add", site.put("/feed", rss()), "--category", "News")
+    feedpost("set", "category:News", "digest=daily")
+    site.put("/feed", rss(1))
+    feedpost("fetch", "--all")
+    wait(feedpost, 1.1)
+    feedpost("fetch")
+    [digest] = feedpost.messages()
+    with feedpost.serving():
+        assert "the category News" in text_of(feedpost.ask(body='mute "Post"', reply_to=digest))
+        assert "name the feed" in text_of(feedpost.ask(body="unsubscribe", reply_to=digest))

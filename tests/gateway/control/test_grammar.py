@@ -52,7 +52,16 @@ def parse(body, subject="", headers=""):
         ((f"subscribe {LONG}/0123456789\nab/feed.xml",), [Command("subscribe", LONG + "/0123456789ab/feed.xml")]),
         ((f"subscribe {URL} \nsubscribe {LONG}", "", FLOWED), [*SUBSCRIBE, Command("subscribe", LONG)]),
         ((f'<pre>subscribe <a href="{URL}">it</a>\nlist</pre>', "", HTML), [*SUBSCRIBE, Command("list")]),
-        (("My Blog\n\nBye", "unsubscribe"), [Command("unsubscribe", "My Blog")]),
+        (("My Blog\n\nBye", "unsubscribe"), [Command("unsubscribe", "My Blog", is_bare_line=True)]),
+        (("A\nB\nThanks", "unsubscribe"), [Command("unsubscribe", name, is_bare_line=True) for name in "AB"]),
+        ((URL, "Mute Magazine"), SUBSCRIBE),
+        ((f"Pause Planet\n{URL}", "Pause Planet"), SUBSCRIBE),
+        ((f"Raw Story {URL}", "Raw Story"), SUBSCRIBE),
+        ((URL, "unsubscribe from this"), [Command("unsubscribe", URL)]),
+        ((f"Ann\n{URL}", "pause Blog"), [Command("pause", "Blog")]),
+        (("Mute Magazine writes:\n\n> text\n\nlist",), [Command("list")]),
+        (("Mute Magazine <m@feedpost.localhost>\nwrites:\n> text\n\nlist",), [Command("list")]),
+        (('mute "a", please.\nset b=c.',), [Command("mute", '"a"'), Command("set", "b=c")]),
         ((f"- {URL}", "subscribe"), SUBSCRIBE),
         (("", "Re: unsubscribe Blog"), []),
         (("", "unsubscribe Blog", "In-Reply-To: <1@x>\n"), []),
@@ -82,3 +91,8 @@ def test_mistakes_get_advice(body, advice):
 @pytest.mark.parametrize("header", ["Auto-Submitted: auto-replied", "Precedence: bulk", "List-Id: <a.b>"])
 def test_automatic_mail_is_recognised(header):
     assert reading.read(f"{header}\n\nlist".encode()).is_automatic
+
+
+def test_a_signed_remark_on_an_item_subscribes_to_nothing():
+    assert grammar.parse("", ["Nice article!", "", "Ann", URL], has_topic=True).commands == []
+    assert grammar.parse("", [URL], has_topic=True).commands == SUBSCRIBE

@@ -80,7 +80,10 @@ def test_reading(feedpost, served):
             f"feedpost {GROUP}:1",
             "feedpost!not-for-mail",
         )
-        assert body == feedpost.files()[0].read_bytes().partition(b"\n\n")[2].replace(b"\n", b"\r\n")
+        raw = bare(feedpost)  # pynntp repeats each line that starts with a dot
+        assert raw(f"BODY {fields['Message-ID']}") == 222 and b"..\r\n" in raw.lines
+        stored = feedpost.files()[0].read_bytes().partition(b"\n\n")[2].replace(b"\n", b"\r\n")
+        assert b"".join(line.removeprefix(b".") for line in raw.lines) == stored
         assert client.next()[0] == 2 and client.last() == (number, fields["Message-ID"])
         assert client.head(fields["Message-ID"])["Subject"] == "Post 1" and client.body(fields["Message-ID"]) == body
         assert (
