@@ -14,7 +14,7 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; form-ac
 _STYLE = """
 body{margin:0;font:15px/1.5 system-ui,sans-serif;display:grid;grid-template:auto 1fr/1fr 1fr;height:100vh}
 h2{margin:0;padding:.6em 1em;font-size:1em;background:#243447;color:#fff;overflow-wrap:anywhere}
-iframe{border:0;border-left:1px solid #aaa;width:100%;height:100%}"""
+iframe{display:block;box-sizing:border-box;border:0;border-left:1px solid #aaa;width:100%;height:100%}"""
 _PAGE_STYLE = """
 body{font:15px/1.5 system-ui,sans-serif;color:#555}
 a{text-decoration:underline}

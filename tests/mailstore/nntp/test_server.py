@@ -80,14 +80,17 @@ def test_reading(feedpost, served):
             f"feedpost {GROUP}:1",
             "feedpost!not-for-mail",
         )
-        raw = bare(feedpost)  # pynntp repeats each line that starts with a dot
+        raw = bare(feedpost)  # pynntp repeats each line that starts with a dot, and expects XHDR's code for HDR
         assert raw(f"BODY {fields['Message-ID']}") == 222 and b"..\r\n" in raw.lines
         stored = feedpost.files()[0].read_bytes().partition(b"\n\n")[2].replace(b"\n", b"\r\n")
         assert b"".join(line.removeprefix(b".") for line in raw.lines) == stored
         assert client.next()[0] == 2 and client.last() == (number, fields["Message-ID"])
         assert client.head(fields["Message-ID"])["Subject"] == "Post 1" and client.body(fields["Message-ID"]) == body
-        assert (
-            list(client.hdr("Subject", (2,))) == list(client.xhdr("subject", (2, 9))) == [(2, "Post 2"), (3, "Post 3")]
+        assert list(client.xhdr("subject", (2, 9))) == [(2, "Post 2"), (3, "Post 3")]
+        assert (raw(f"GROUP {GROUP}"), raw("HDR Subject 2-"), raw.lines) == (
+            211,
+            225,
+            [b"2 Post 2\r\n", b"3 Post 3\r\n"],
         )
         assert list(client.xpat("Subject", (1,), "*[Tt]", "[13]")) == ["1 Post 1", "3 Post 3"]
         yesterday, tomorrow = (datetime.now(UTC) + timedelta(days=days) for days in (-1, 1))
