@@ -10,6 +10,8 @@ from gateway import markup, urls
 from gateway.model import Heritage, Item
 
 _SHA1 = re.compile(r"[0-9a-f]{40}")
+_TAG = re.compile(r"<([a-zA-Z]\w*+)([^<>]*+)>")
+_ATTRIBUTE = re.compile(r"""\s([\w-]++)=(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
 _SURVIVES_CLEANING = re.compile(r"(?:</?(?:p|b|i|em|strong)>|[^<>&\n])*+")
 
 
@@ -47,9 +49,18 @@ def _seen_by_rss2email(items: Sequence[Item], heritage: Heritage, feed_urls: Seq
             doubtful.append(item)
     # It hashed the content after cleaning it in its own way, which we cannot repeat. There, the date must do.
     if unexplained and heritage.as_of:
-        yield from (item for item in doubtful if item.date and item.date.timestamp() < heritage.as_of)
+        dated = sorted((item.date.timestamp(), at) for at, item in enumerate(doubtful) if item.date)
+        yield from (doubtful[at] for date, at in dated[: len(unexplained)] if date < heritage.as_of)
 
 
 def _hashed_texts(item: Item) -> set[str]:
     text = markup.visible_text(item.html)
-    return {item.html.strip(), text, html.escape(text, quote=False)} - {""} if item.html else {item.link or item.title}
+    forms = {item.html.strip(), _TAG.sub(_as_cleaned, item.html).strip(), text, html.escape(text, quote=False)}
+    return forms - {""} if item.html else {item.link or item.title}
+
+
+def _as_cleaned(tag: re.Match[str]) -> str:
+    """Its cleaner sorts attributes, and closes empty elements."""
+    written = sorted((name.lower(), "".join(values)) for name, *values in _ATTRIBUTE.findall(tag[2]))
+    attributes = "".join(f' {name}="{value}"' for name, value in written)
+    return f"<{tag[1].lower()}{attributes}{' /' * (tag[1].lower() in ('img', 'br', 'hr'))}>"

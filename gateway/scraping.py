@@ -2,7 +2,9 @@
 
 import asyncio
 import mimetypes
+import re
 import sys
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -25,6 +27,7 @@ from gateway.web.client import Web
 MAX_LINKS = 2000
 _STYLE_SHEET_MEGABYTES, _STYLE_SHEET_SECONDS = 2, 15
 _PAGE_TYPES = ("text/html", "application/xhtml+xml", "text/xml", "application/xml")
+_TOKEN = re.compile(r"(?<=[?&;])(?:s|sid|\w{0,9}sess\w{0,9})=[\w.-]{16,}&?", re.IGNORECASE)
 _T = TypeVar("_T")
 
 
@@ -36,7 +39,11 @@ class Index:
     method: str
 
     def as_feed(self) -> Feed:
-        return Feed(self.page.title, self.page.url, tuple(map(_item, self.links[:MAX_LINKS])))
+        found = self.links[:MAX_LINKS]
+        # A long token that several links share names the visit, and not the story.
+        tokens = Counter(token for link in found for token in set(_TOKEN.findall(link.url)))
+        sessions = {token for token, count in tokens.items() if count >= max(2, len(found) / 2)}
+        return Feed(self.page.title, self.page.url, tuple(_item(link, sessions) for link in found))
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,11 +152,12 @@ class Scraper:
         return await asyncio.get_running_loop().run_in_executor(self._workers, work, *arguments)
 
 
-def _item(link: Link) -> Item:
+def _item(link: Link, sessions: set[str]) -> Item:
     """Its address alone identifies it, so the text is kept apart from the title."""
     media_type = mimetypes.types_map.get("." + link.url.partition("?")[0].rpartition(".")[2].lower(), "")
     is_file = media_type.startswith(("image/", "audio/", "video/")) or media_type.endswith(("pdf", "zip", "msword"))
     enclosures = (Enclosure(link.url, media_type),) if is_file else ()
+    address = _TOKEN.sub(lambda token: "" if token[0] in sessions else token[0], link.url).rstrip("?&;")
     return Item(
-        urls.link_key(link.url), link.url, base=link.url, enclosures=enclosures, link_text=link.text, is_link=True
+        urls.link_key(address), address, base=link.url, enclosures=enclosures, link_text=link.text, is_link=True
     )

@@ -105,7 +105,7 @@ def link_key(url: str) -> str:
     """What stays the same when a site turns on TLS or starts a campaign."""
     address, _, fragment = _SCHEME_AND_WWW.sub("", url).partition("#")
     address, _, query = address.partition("?")
-    site, _, path = address.partition("/")
+    site, _, path = address.partition(";jsessionid=")[0].partition("/")
     query = "&".join(pair for pair in query.split("&") if not _TRACKING.match(pair))
     fragment = "" if _TRACKING.match(fragment) else fragment
     return unquote(f"{site.lower()}/{path.rstrip('/')}?{query}#{fragment}")

@@ -23,9 +23,7 @@ _SIGNS = (
     (Format.RSS2EMAIL, re.compile(r"^[ \t]*\[(?:feed\.[^\n]+|DEFAULT)\][ \t]*$", re.MULTILINE | re.IGNORECASE)),
     (Format.FEED2IMAP, re.compile(r"^(?:feeds[ \t]*:|- +(?:name|url)[ \t]*:)", re.MULTILINE)),
 )
-_ADDRESS_LINE = re.compile(
-    r"""^[ \t]*(?:[-*] )?["'<]?(?:(?:https?|feed)://|[\w-]++\.[\w.-]++(?:/|[ \t]*$))""", re.M | re.I
-)
+_ADDRESS_LINE = re.compile(r"""(?:https?|feed)://|^[ \t]*(?:[-*] )?["'<]?[\w-]++\.[\w.-]++(?:/|[ \t]*$)""", re.M | re.I)
 
 
 def recognise(text: str) -> Format:

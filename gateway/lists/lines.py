@@ -8,12 +8,26 @@ from gateway.lists.contents import Contents
 from gateway.model import Heritage, Listing
 
 _WORD = re.compile(r'"((?:[^"\\]|\\.)*+)"?|(\S+)')
+_NEWSBOAT_ONLY = re.compile(
+    r'^[ \t]*"?(?:query|exec|filter):|^\S+ [^\n]{0,500}?(?:"[~!]|(?<= )~\w)|^\S+ +"', re.MULTILINE
+)
+_ADDRESS = re.compile(r"""(?:https?|feed)://(?:(?![,;](?:https?|feed)://)[^\s<>"])+""", re.IGNORECASE)
+_TAGGED = re.compile(r"\w+://\S+(?:\s+\w[\w/&-]*){1,2}")
 _NOT_FEEDS = {"query": "it is a saved search", "exec": "it runs a command", "filter": "it runs a command"}
 
 
 def read(text: str, histories: Mapping[str, Heritage]) -> Contents:
     contents = Contents()
+    is_newsboat = bool(histories or _NEWSBOAT_ONLY.search(text))
     for number, line in enumerate(text.split("\n"), 1):
+        if (
+            not is_newsboat
+            and not _TAGGED.fullmatch(line.strip())
+            and (found := _ADDRESS.findall(line.partition(" #")[0]))
+        ):
+            for address in () if line.lstrip().startswith("#") else found:  # the other words are remarks
+                contents.add(Listing(address.rstrip(",;.)")), f"Line {number}")
+            continue
         words = [
             re.sub(r"\\(.)", r"\1", quoted) or bare for quoted, bare in _WORD.findall(re.sub(r"^\s*[-*] ", "", line))
         ]

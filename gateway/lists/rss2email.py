@@ -30,7 +30,14 @@ def read(text: str, state: str | None, state_changed_at: float | None) -> Conten
         heritage = _heritage(section, seen[name], state_changed_at) if name in seen else None
         is_paused = not _is_on(section, "active", True)
         contents.add(
-            Listing(section.get("url", ""), "", _category(section), paused=is_paused, heritage=heritage, label=name),
+            Listing(
+                section.get("url", "").strip("\"'"),
+                "",
+                _category(section),
+                paused=is_paused,
+                heritage=heritage,
+                label=name,
+            ),
             name,
         )
     contents.note("rss2email", "its mail settings and passwords were not copied")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -62,13 +63,23 @@ def by_rule(page: Document, text_path: str, address_path: str) -> list[Link]:
 
 
 def merged(links: Iterable[Link]) -> list[Link]:
-    """One for each address, with the first text that is of use."""
+    """One for each address, with the best text: a heading's, else any that is written out, else a picture's."""
     found: dict[str, Link] = {}
     for link in links:
         key = urls.link_key(link.url)
-        if key not in found or (link.text and not found[key].text):
+        if key not in found or _standing(link) > _standing(found[key]):
             found[key] = link
     return list(found.values())
+
+
+def is_heading(link: Link) -> bool:
+    near = [] if link.element is None else [*islice(link.element.iterancestors(), 2), *link.element.iter(*_HEADINGS)]
+    return any(each.tag in _HEADINGS[:4] for each in near)
+
+
+def _standing(link: Link) -> tuple[bool, ...]:
+    is_written = link.element is not None and any(map(str.strip, link.element.itertext()))
+    return (True, is_heading(link), is_written) if link.text else ()
 
 
 def useful(text: str) -> str:

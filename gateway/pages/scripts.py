@@ -22,6 +22,7 @@ _Action = Callable[[str, Fields, Document], str]
 _ALIASES = {"time": "date", "keyword": "keywords"}
 _BLOCK_TAG = re.compile(r"<(?:p|div|br|li|table|h\d|pre|blockquote)\b", re.IGNORECASE)
 _BREAK_TAG = re.compile(r"<(?:p|div|br|li|tr|h\d)\b[^<>]*>|</(?:td|p|div|h\d)>", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{1,32};")
 _MAX_FIELD = 20 * 2**20
 
 
@@ -139,7 +140,9 @@ def _replace_spans(text: str, start: str, end: str, replacement: str) -> str:
 
 
 def _tidy(text: str) -> str:
-    lines = (" ".join(line.split()) for line in markup.decode_entities(text).splitlines())
+    # The field is still HTML, so what would turn into a tag stays escaped.
+    decoded = _ENTITY.sub(lambda entity: html.escape(markup.decode_entities(entity[0]), quote=False), text)
+    lines = (" ".join(line.split()) for line in decoded.splitlines())
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 

@@ -1,17 +1,21 @@
 """Moving in from other readers, and out to RSS Bandit."""
 
+import hashlib
 import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
 from email.utils import formatdate
 from pathlib import Path
 
 import pytest
 from lxml import etree
 
+from gateway import heritage
 from gateway.lists import bandit
+from gateway.model import Heritage, Item
 from tests.support.environment import DATA
 from tests.support.program import set_flags, text_of
 from tests.support.site import entry, post, rss
@@ -153,3 +157,32 @@ def test_a_bandit_list_in_and_out(feedpost, site, tmp_path, year, more, posts):
 def test_the_bandit_schema_holds_categories_to_their_keys(feedpost):
     bandit.schema().assertValid(etree.fromstring(feedpost("export", "--format", "bandit").raw))
     assert not bandit.schema().validate(etree.fromstring(BANDIT.format(year=2003, origin="http://x", more="")))
+
+
+def test_remarks_in_a_plain_list_are_not_categories(feedpost):
+    lines = [
+        "{0}1 - the harbour news",
+        "{0}2 Great blog about tides",
+        "Tech: {0}3",
+        "4. {0}4",
+        "{0}5,{0}6",
+        "# {0}7",
+        "{0}8 Art",
+    ]
+    feedpost.import_list("\n".join(lines).format("https://a.example/").encode())
+    found = {each["url"][-1]: each["category"] for each in feedpost.json("list")}
+    assert found == dict.fromkeys("123456", "") | {"8": "Art"}
+
+
+def test_rss2emails_hash_of_a_comic_is_reproduced_and_its_dates_explain_no_more_than_it_saw():
+    def comic(day, extra=""):
+        return Item(
+            "",
+            html=f'<img src="https://a.example/{day}.png" alt="x"{extra}>',
+            published=datetime(2020, 1, day, tzinfo=UTC),
+        )
+
+    key = hashlib.sha1(b'<img alt="x" src="https://a.example/1.png" />').hexdigest()
+    past = Heritage(skip=frozenset([key]), keyed_by=("hash",), as_of=2e9)
+    for items in ([comic(2), comic(1)], [comic(2), comic(1, ' onload="x"')]):
+        assert list(heritage.of(items, past, [])) == [items[1]]

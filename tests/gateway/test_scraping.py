@@ -188,3 +188,19 @@ def test_preview_shows_links_rule_steps_and_message_and_writes_an_inert_page(fee
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "&lt;mark&gt;One" in page and "data:image/png" in page and not re.search("alert|/pixel|/away|onerror", page)
     assert feedpost.json("list") == feedpost.files() == []
+
+
+@pytest.mark.parametrize("form", ["/{n}.html;jsessionid={token}", "/t?t={n}&sid={token}", "/t?s={token}&t={n}"])
+def test_a_new_session_id_repeats_nothing(feedpost, site, form):
+    def publish(token):
+        return site.put("/", index(*((form.format(n=n, token=token * 32), f"Story number {n}") for n in range(3))))
+
+    feedpost("add", publish("a"), "--page")
+    publish("b")
+    feedpost("fetch", "--all")
+    assert len(feedpost.files()) == 3
+
+
+def test_long_story_ids_are_not_taken_for_sessions(feedpost, site):
+    feedpost("add", site.put("/", index(*((f"/t?sid={n * 32}", f"Story number {n}") for n in "abc"))), "--page")
+    assert len(feedpost.files()) == 3

@@ -103,3 +103,9 @@ def test_a_link_rule_may_be_below_the_root_and_must_be_whole():
     assert whole.for_style_sheet("https://a.example/s.xsl") == ("config.xml", "a", "b")
     with pytest.raises(UserError, match=r"config.xml.*xslsite 1.*hreflink"):
         rules.parse({"config.xml": f"<xmlhref>{site.format('')}</xmlhref>".encode()})
+
+
+def test_tidying_leaves_escaped_text_as_text():
+    steps = [{"field": "content", "css": "p"}, {"field": "content", "tidy": True}]
+    page = documents.as_html("<p>&lt;stdio.h&gt;   &eacute;</p>", "https://a.example/")
+    assert scripts.parse("a", {"pages": "*", "steps": steps}).run(page)["content"] == "&lt;stdio.h&gt; é"

@@ -97,3 +97,37 @@ def test_areas_frames_stray_quotes_and_useless_text():
 def test_a_selector_overrides_the_finder(selector):
     page = documents.as_html(f"<ul>{MENU}</ul><p class=x><a href='z'><b>Zed</b></a></p>", URL)
     assert [link[:2] for link in links.selected(page, selector)] == [(URL + "z", "Zed")]
+
+
+def rows(pattern, folder="s", titles=TITLES):
+    return "".join(pattern.format(f'<a href="/{folder}/2020/{n}x">{title}</a>') for n, title in enumerate(titles))
+
+
+SHORT = ["Hello", "On rest", "Rust tips"]
+LIKE_PAGING = ["All change at the ferry", "More money for schools", "Back to school"]
+ODD_ONES = "".join(f'<li><a href="https://e{n}.example/">{title}</a>' for n, title in enumerate(LIKE_PAGING))
+
+
+@pytest.mark.parametrize(
+    ("html", "titles"),
+    [
+        (f"<div class=content-sidebar-wrap><main>{rows('<h2>{}</h2>')}</main></div><a href=/t>Theme</a>", TITLES),
+        (f"<div class=layout-sidebar>{rows('<h2>{}</h2>')}</div><a href=/a>Accessibility statement</a>", TITLES),
+        (
+            "<header><a href=/a>About the town and its paper</a></header>"
+            + rows("<div><header><h2>{}</h2></header></div>"),
+            TITLES,
+        ),
+        (f"<ul class=a>{rows('<li>{}')}</ul><ul class=b>{rows('<li>{}', 'notices')}</ul>", TITLES * 2),
+        (f"<ul>{rows('<li>{}', 's/1', SHORT)}</ul><ul>{rows('<li>{}', 's/2')}</ul>", SHORT + TITLES),
+        (f"<ul>{rows('<li>{}')}{ODD_ONES}<li><a href=/all>All town news</a></ul>", TITLES + LIKE_PAGING),
+    ],
+    ids=["around main", "misleading name", "post headers", "two lists", "short titles", "like paging"],
+)
+def test_no_story_is_lost(html, titles):
+    assert [text for _, text in find(html)] == titles
+
+
+def test_a_headline_wins_over_a_pictures_text():
+    page = documents.as_html('<article><a href="z"><img alt="Photo"></a><h2><a href="z">Zed</a></h2></article>', URL)
+    assert [link.text for link in links.selected(page, "article")] == ["Zed"]
