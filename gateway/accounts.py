@@ -2,17 +2,20 @@
 
 import hashlib
 import hmac
+import logging
 import secrets
 
 from gateway.home import Home
 from gateway.model import DOMAIN, Account
-from gateway.state import accounts
+from gateway.state import accounts, outbox
 from gateway.state.database import Database
 from mailstore import durable
 
 FIRST_NAME = "reader"
 _EASY_TO_TYPE = "abcdefghjkmnpqrstuvwxyz23456789"
 _SCRYPT_COST = 2**14
+
+log = logging.getLogger(__name__)
 
 
 def first(database: Database, home: Home) -> Account:
@@ -21,9 +24,20 @@ def first(database: Database, home: Home) -> Account:
         if account := accounts.first(db):
             return account
     with database.write() as db:
-        return accounts.first(db) or accounts.add(
-            db, FIRST_NAME, _hash(password(home) or _generate(home)), secrets.token_bytes(32)
-        )
+        if account := accounts.first(db):
+            return account
+        # The key makes the same Message-IDs again, by which the mail of a lost database is recognised.
+        if not (was_here := home.key.exists()):
+            durable.replace_file(home.key, secrets.token_bytes(32))
+        account = accounts.add(db, FIRST_NAME, _hash(password(home) or _generate(home)), home.key.read_bytes())
+        if was_here:
+            outbox.update_destination(db, account.id, token=outbox.RESTORED)
+            log.warning(
+                "feedpost: %s was missing or empty, so it starts with no subscriptions. Restore a backup, or "
+                "subscribe again: items that are still in the folders are not repeated.",
+                database.path,
+            )
+        return account
 
 
 def password(home: Home) -> str | None:

@@ -110,7 +110,8 @@ def sender_for(app: App, feed: Feed, url: str, subscription: Subscription | None
 
 def _new_item(app: App, subscription: Subscription, entry: Judged, date: float) -> NewItem:
     origin = keys.origin(entry.sighting, entry.decision.unique)
-    message_id = messages.message_id(app.account.message_key, subscription.handle, *origin)
+    feed = subscription.handle.rpartition("-")[2]  # the part that comes from the address alone
+    message_id = messages.message_id(app.account.message_key, feed, *origin)
     story = keys.story(entry.sighting) if "link" in entry.decision.unique else None
     return NewItem(entry.sighting, message_id, date, story)
 

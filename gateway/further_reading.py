@@ -35,7 +35,7 @@ async def follow(
         seen.add(cycle_key(url))
         tried += 1
         state = known.get(url) or LinkedFeed(url)
-        if state.retry_at <= now:
+        if not now < state.retry_at <= now + cadence.LONGEST_RETRY_AFTER:  # a later one is from a wrong clock
             result = await _poll(state, source.grant, retriever, now)
             reached = cycle_key(result.response.url if result.response else url)
             is_alias = reached != cycle_key(url) and reached in seen

@@ -63,6 +63,10 @@ class Home:
         return self.path / "password"
 
     @property
+    def key(self) -> Path:
+        return self.path / "message-key"
+
+    @property
     def locks(self) -> Path:
         return self.path / "locks"
 

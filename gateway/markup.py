@@ -7,6 +7,7 @@ from html.entities import html5
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff"
 _CONTROL = re.compile(f"[{_CONTROLS}]")
 _ASCII_CONTROLS = bytes([*range(9), *range(11, 32), 127])
+_C1_CONTROL = re.compile(rb"\xc2[\x80-\x9f]")
 _UNSAFE_IN_A_LINE = re.compile(f"[{_CONTROLS}\u202a-\u202e\u2066-\u2069\ufeff]")
 # Each branch runs to its end mark or the end of the text, so no input makes it start over.
 _UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)
@@ -15,6 +16,9 @@ _TAG = re.compile(r"<[a-zA-Z/!?][^<>]*>")
 _HTML_TAG = re.compile(r"</[a-z]|<!--|<(?:br|hr|p|li|div|[biu])\s*/?>|<[a-z][\w:]*+\s++[\w-]++\s*+=", re.IGNORECASE)
 _ENTITY = re.compile(r"&(#\d{1,8}|#[xX][\da-fA-F]{1,7}|[a-zA-Z][a-zA-Z\d]{1,31});")
 _BARE_ADDRESS = re.compile(r"(https?://[^\s<>\"]*[^\s<>\".,;:!?)\]'])")
+_CROWDED_TAG = re.compile(
+    r"""<[a-zA-Z][^\s/>]{0,50}+(?:[\s/]*+[^\s/>=]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s>]*+))?+){500}"""
+)
 _BLANK_LINES = re.compile(r"\n\s*\n")
 
 
@@ -29,6 +33,14 @@ def without_controls(text: str) -> str:
     if text.isascii():
         return text.encode().translate(None, _ASCII_CONTROLS).decode()
     return _CONTROL.sub("", text)
+
+
+def utf8_without_controls(text: str) -> bytes:
+    """Bytes are searched many times faster than characters, so the pattern runs only if they give cause."""
+    data = text.encode(errors="surrogatepass").translate(None, _ASCII_CONTROLS)
+    if b"\xed" in data or b"\xef" in data or (b"\xc2" in data and _C1_CONTROL.search(data)):
+        return without_controls(text).encode()
+    return data
 
 
 def shortened(text: str, limit: int) -> str:
@@ -47,10 +59,19 @@ def _entity(match: re.Match[str]) -> str:
     return html.unescape(match[0]) if match[1][0] == "#" else html5.get(match[1] + ";", match[0])
 
 
-def visible_text(source: str) -> str:
+def without_tags(source: str) -> str:
     if "<" in source:
         source = _TAG.sub(" ", _INLINE_TAG.sub("", _UNSEEN.sub("", source)))
-    return " ".join(decode_entities(source).split())
+    return decode_entities(source)
+
+
+def visible_text(source: str) -> str:
+    return " ".join(without_tags(source).split())
+
+
+def without_crowded_tags(source: str) -> str:
+    """An HTML parser's time grows with the square of a tag's attributes. Past 500, they become text."""
+    return _CROWDED_TAG.sub(" ", source) if len(source) > 50_000 else source
 
 
 def has_tags(text: str) -> bool:

@@ -36,7 +36,7 @@ def is_companion(data: bytes) -> bool:
 
 def companions_of(path: Path, data: bytes) -> list[Companion]:
     """From beside the file, or else from their usual place. Mail never comes here."""
-    kind = formats.recognise(_text(data))
+    kind = formats.recognise(_list_text(data))
     if kind not in _USUAL_PLACES:
         return []
     beside, usual = _USUAL_PLACES[kind]
@@ -60,9 +60,7 @@ def import_list(app: App, data: bytes, companions: Sequence[Companion] = ()) -> 
 
 
 def read(data: bytes, companions: Sequence[Companion] = ()) -> Contents:
-    if len(data) > formats.MAX_BYTES:
-        raise UserError(f"it is larger than {formats.MAX_BYTES // 2**20} MB. Split it, and import the parts.")
-    text = _text(data)
+    text = _list_text(data)
     kind = formats.recognise(text)
     caches = [each for each in companions if each.data.startswith(formats.SQLITE_MAGIC)]
     states = [each for each in companions if each not in caches]
@@ -101,6 +99,12 @@ def _read_links(app: App) -> dict[str, list[str]]:
             handle = str(fields.get("List-Id", "")).rpartition("<")[2].partition(".")[0]
             found.setdefault(handle, []).append(link.strip("<>"))
     return found
+
+
+def _list_text(data: bytes) -> str:
+    if len(data) > formats.MAX_BYTES:
+        raise UserError(f"it is larger than {formats.MAX_BYTES // 2**20} MB. Split it, and import the parts.")
+    return _text(data)
 
 
 def _text(data: bytes) -> str:

@@ -4,12 +4,12 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Container, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import ParamSpec, Self, TypeVar
 
-from gateway import subscriptions, urls
+from gateway import refresh, subscriptions, urls
 from gateway.app import App
 from gateway.errors import FetchError, StorageError
 from gateway.model import Source, Subscription
@@ -22,7 +22,7 @@ from gateway.state import subscriptions as subscription_queries
 from gateway.state.leases import Lease, Refusal, Worker
 from gateway.web.client import PER_HOST, Web
 
-AT_ONCE = 48
+AT_ONCE = 64
 _BUSY_PAUSE = 0.1
 _WAIT_FOR_POSTS = 5
 _REFUSALS_FOR_A_HOST = 3  # after so many 429s in a row, the wait is taken to be meant for all of its feeds
@@ -34,15 +34,17 @@ Poll = asyncio.Task[Outcome | None]
 
 
 class Poller:
-    def __init__(self, app: App, on_outcome: Callable[[Outcome], None] = lambda _: None) -> None:
+    def __init__(self, app: App, on_outcome: Callable[[Outcome], None] = lambda _: None, crew_size: int = 1) -> None:
+        """A member of a crew serves no clients, so it does its bookkeeping without the detour through a thread."""
+        self._is_in_a_crew = crew_size > 1
         self._app = app
         self._on_outcome = on_outcome
         self._worker = Worker(app.home.locks)
         self._web = Web(app.settings.fetch)
-        self._threads = ThreadPoolExecutor(2, "refresh")  # more would only contend with the event loop
+        self._threads = ThreadPoolExecutor(max(2 // crew_size, 1), "refresh")  # more would contend with the event loop
         self.retriever = Retriever(self._web, self._threads, app.home.rules)
         self._recorder = Recorder(app, self._web, self.retriever, self._threads, self._worker)
-        self._slots = asyncio.Semaphore(AT_ONCE)
+        self._slots = asyncio.Semaphore(AT_ONCE // crew_size)
         self._hosts: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
         self._throttled: dict[str, tuple[int, float]] = {}
         self._running: dict[int, Poll] = {}
@@ -61,11 +63,11 @@ class Poller:
         self._web.close()
         self._worker.close()
 
-    async def start_due(self, everything: bool = False) -> list[Poll]:
+    async def start_due(self, everything: bool = False, hosts: Container[str] | None = None) -> list[Poll]:
         """Starts a poll of each source that is due and not yet under way."""
         started = []
         for source_id, site in await asyncio.to_thread(self._candidates, everything):
-            if source_id not in self._running:
+            if source_id not in self._running and (hosts is None or site in hosts):
                 self._running[source_id] = asyncio.create_task(self._in_turn(source_id, site, everything))
                 self._sites[source_id] = site
                 started.append(self._running[source_id])
@@ -101,7 +103,7 @@ class Poller:
             async with self._hosts[site], self._slots:
                 refusals, until = self._throttled.get(site, (0, 0.0))
                 if refusals >= _REFUSALS_FOR_A_HOST and until > time.time():
-                    await self._in_thread(self._postpone, source_id, until)
+                    await self._bookkeeping(self._postpone, source_id, until)
                     return None
                 outcome = await self._poll(source_id, even_if_early, wait_if_taken=False)
                 refusals, _ = self._throttled.pop(site, (0, 0.0))
@@ -120,7 +122,10 @@ class Poller:
             result = await self.retriever.poll(subscribers[0].source, time.time())
             if result.feed and any(item.parent for item in result.feed.items):
                 await self._let_posts_go_first(subscribers[0].source)
-            outcome = await self._recorder.record(lease, subscribers, result)
+            if result.feed or result.error:
+                outcome = await self._recorder.record(lease, subscribers, result)
+            else:
+                outcome = await self._bookkeeping(refresh.record_unchanged, self._app, lease, subscribers, result)
             if outcome and not outcome.error and outcome.subscription.source.further:
                 outcome = replace(outcome, new=outcome.new + await self._read_further(subscribers))
         except StorageError:
@@ -136,16 +141,16 @@ class Poller:
     async def _lease(
         self, source_id: int, even_if_early: bool, wait_if_taken: bool
     ) -> tuple[Lease, list[Subscription]] | None:
-        while isinstance(claimed := await self._in_thread(self._claim, source_id, even_if_early), Refusal):
+        while isinstance(claimed := await self._bookkeeping(self._claim, source_id, even_if_early), Refusal):
             if claimed is Refusal.NOT_DUE or (claimed is Refusal.TAKEN and not wait_if_taken):
                 return None
             await asyncio.sleep(_BUSY_PAUSE)
-            await self._in_thread(self._free_dead_leases)
+            await self._bookkeeping(self._free_dead_leases)
         return claimed
 
     async def _read_further(self, before: list[Subscription]) -> int:
         """`before` has the subscriptions as this poll found them: a first fetch is one for the linked feeds too."""
-        scopes = await self._in_thread(Scopes, self._app)
+        scopes = await self._bookkeeping(Scopes, self._app)
         wanted = {each.id: each for each in before if scopes.of(each).further_reading}
         if not wanted or not (
             claimed := await self._lease(before[0].source.id, even_if_early=True, wait_if_taken=False)
@@ -162,7 +167,9 @@ class Poller:
         if others := self.under_way(each for each, its_site in self._sites.items() if its_site == site):
             await asyncio.wait(others, timeout=_WAIT_FOR_POSTS)
 
-    async def _in_thread(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+    async def _bookkeeping(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        if self._is_in_a_crew:
+            return work(*args, **kwargs)
         return await asyncio.wrap_future(self._threads.submit(work, *args, **kwargs))
 
     def _candidates(self, everything: bool) -> list[tuple[int, str]]:

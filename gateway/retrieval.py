@@ -121,5 +121,5 @@ def _read(response: Response, known_hash: int | None) -> Retrieved:
         return Retrieved(response, body_hash=body_hash)
     try:
         return Retrieved(response, feeds.parse(response.body, response.url, response.content_type), body_hash)
-    except NotAFeed as error:
+    except (NotAFeed, FetchError) as error:
         return Retrieved(response, error=error)

@@ -75,6 +75,17 @@ def check(context: typer.Context) -> None:
 
 
 @program.command()
+def backup(context: typer.Context, folder: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
+    """Copy the home, with its mail, even while feedpost runs."""
+    from gateway.backup import make
+
+    app = open_app(context)
+    make(app, folder)
+    elsewhere = "" if app.has_own_store else " Your mail is not in the home, and was not copied."
+    say(f"Backed up to {folder}. To restore it, stop feedpost and put that folder in the home's place.{elsewhere}")
+
+
+@program.command()
 def report(context: typer.Context) -> None:
     """Show which feeds you read, and file that report in the inbox."""
     from gateway.cli import passes

@@ -14,6 +14,7 @@ from gateway.cli.program import Exit
 from gateway.compose.notices import Notice, Section
 from gateway.control.desk import Desk
 from gateway.control.folders import Entrances
+from gateway.crew import Crew
 from gateway.deliver.destination import Destination
 from gateway.deliver.report import Delivery
 from gateway.errors import UserError
@@ -37,13 +38,17 @@ def fetch_due(app: App, everything: bool) -> Pass:
     """Also answers the Control and Unsubscribe folders, for those who run no `serve`."""
 
     async def poll(poller: Poller) -> Sequence[Outcome | None]:
+        if crew.polls:
+            with terminal.progress(crew.polls) as step:
+                return await crew.outcomes(step)
         polls = await poller.start_due(everything)
         with terminal.progress(len(polls)) as step:
             for each in polls:
                 each.add_done_callback(lambda _: step())
             return await asyncio.gather(*polls)
 
-    return asyncio.run(_run(app, poll, with_chores=True))
+    with Crew(app, everything) as crew:
+        return asyncio.run(_run(app, poll, with_chores=True))
 
 
 def fetch_one(app: App, subscription: Subscription) -> Pass:
@@ -69,6 +74,8 @@ async def _run(app: App, poll: _Polling, with_chores: bool = False) -> Pass:
     async with Destination(app) as destination, Poller(app) as poller:
         trouble = await _answer_folders(app, poller, destination) if with_chores else ""
         polling = asyncio.ensure_future(poll(poller))
+        # When the disk fails, polling and delivery fail together, and one complaint is enough.
+        polling.add_done_callback(lambda done: done.cancelled() or done.exception())
         while not (await asyncio.wait([polling], timeout=_DELIVERY_PERIOD))[0]:
             if not trouble and not any(each.error for each in rounds):  # a server in trouble is not hammered
                 rounds.append(await destination.deliver())

@@ -1,13 +1,14 @@
 """Output. Text from feeds and users passes through here as text, never as markup or escape codes."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from gateway.markup import one_line, without_controls
 
-_PIPE_WIDTH = 100_000
+_GAP = "   "
 
 
 def say(text: str) -> None:
@@ -34,6 +35,23 @@ def show_bytes(data: bytes) -> None:
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.cells import cell_len
+
+    lines = [list(headings), *([one_line(cell) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    width = sum(widths) + len(_GAP) * (len(widths) - 1)
+    if sys.stdout.isatty() and width > shutil.get_terminal_size().columns:
+        _show_folded(headings, lines[1:])
+        return
+    # Rich takes a third of a second to lay out a thousand rows.
+    padded = [
+        _GAP.join(cell + " " * (room - cell_len(cell)) for cell, room in zip(line, widths, strict=True)).rstrip()
+        for line in lines
+    ]
+    say("\n".join([padded[0], ("─" if sys.stdout.isatty() else "-") * width, *padded[1:]]))
+
+
+def _show_folded(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -43,8 +61,8 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for heading in headings:
         table.add_column(heading, overflow="fold")
     for row in rows:
-        table.add_row(*(Text(one_line(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
+        table.add_row(*map(Text, row))
+    Console().print(table)
 
 
 @contextmanager

@@ -46,7 +46,7 @@ class Sender:
 def handle(url: str, title: str, key: bytes) -> str:
     name = title.lower() if title and title.isascii() else urls.host(url).removeprefix("www.")
     slug = re.sub("[^a-z0-9]+", "-", name)[:30].strip("-") or "feed"
-    return f"{slug}-{hmac.digest(key, url.encode(), 'sha256').hex()[:8]}"
+    return f"{slug}-{hmac.digest(key, url.encode(), 'sha256').hex()[:12]}"
 
 
 def message_id(key: bytes, *identifiers: object) -> str:

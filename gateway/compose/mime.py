@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 
 from gateway import urls
-from gateway.markup import one_line, shortened, without_controls
+from gateway.markup import one_line, shortened, utf8_without_controls
 
 _MAX_LINE = 998
 _MAX_PLAIN_VALUE = 900
@@ -54,7 +54,7 @@ def message(headers: Mapping[str, str], body: bytes) -> bytes:
 
 
 def text_part(subtype: str, content: str) -> bytes:
-    data = without_controls(content).encode()
+    data = utf8_without_controls(content)
     if not data.endswith(b"\n"):
         data += b"\n"
     encoding = "7bit" if data.isascii() else "8bit"

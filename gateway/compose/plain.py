@@ -92,7 +92,8 @@ class _Writer:
             text = "".join(self._line)
             self._line, self._link_start = [], 0
             if not self._verbatim:
-                self._write(" ".join(text.split()))
+                is_tidy = text.isascii() and "  " not in text and "\n" not in text and "\t" not in text
+                self._write(text.strip() if is_tidy else " ".join(text.split()))
             elif text.strip():
                 for line in text.strip("\n").split("\n"):
                     self._write(line.rstrip() or " ")

@@ -18,6 +18,7 @@ from gateway.app import App
 from gateway.compose import notices
 from gateway.compose.notices import Notice, Section
 from gateway.deliver.report import Delivery
+from gateway.model import DOMAIN
 from gateway.state import items, outbox
 from gateway.state.outbox import Entry
 from mailstore.index.flags import SYSTEM
@@ -77,6 +78,7 @@ class RemoteCourier:
         while True:
             before, self._suspects = self._delivered, []
             try:
+                await self._take_stock()
                 await self._recover()
                 await self._send_all()
                 return
@@ -85,6 +87,16 @@ class RemoteCourier:
                 if fruitless >= _FRUITLESS_TRIES or Refused(error).is_throttling:
                     raise
             await asyncio.sleep(_SETTLING_SECONDS)
+
+    async def _take_stock(self) -> None:
+        account = self._app.account.id
+        if (await self._read(lambda db: outbox.destination(db, account))).token != outbox.RESTORED:
+            return
+        async with self._pool.client() as client:
+            found = {
+                name: str(mark) for name, mark in (await client.inventory()).items() if name.endswith(f"@{DOMAIN}>")
+            }
+        await self._write(lambda db: outbox.set_survivors(db, account, found))
 
     async def _send_all(self) -> None:
         last = 0
@@ -98,6 +110,11 @@ class RemoteCourier:
                     await self._replace(client, edit)
 
     async def _send(self, entries: Sequence[Entry]) -> None:
+        message_ids = [entry.message_id for entry in entries]
+        if there := await self._read(lambda db: outbox.survivors_among(db, self._app.account.id, message_ids)):
+            done = [(entry, there[entry.message_id]) for entry in entries if entry.message_id in there]
+            await self._write(lambda db: outbox.finish(db, done))
+            entries = [entry for entry in entries if entry.message_id not in there]
         lanes: deque[list[Entry]] = deque()
         for folder, group in _by_folder(entries).items():
             async with self._pool.client() as client, self._refusals_noted(group):

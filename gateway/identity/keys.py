@@ -91,7 +91,7 @@ def fingerprint(item: Item) -> int:
 def sight(item: Item, item_fingerprint: int) -> Sighting:
     title_words = _words(item.title)
     title = b" ".join(title_words) or item.title.encode()
-    words = _words(markup.visible_text(item.html))
+    words = _words(markup.without_tags(item.html))
     link = urls.link_key(item.link) if item.link else ""
     return Sighting(
         fingerprint=item_fingerprint,
@@ -137,8 +137,9 @@ def _key(data: bytes) -> int | None:
 def _words(text: str) -> list[bytes]:
     """Without letter case, punctuation, or counters such as "7 comments"."""
     text = text.lower()
-    words = _split(text)
-    return words if _COUNTER_WORDS.isdisjoint(words) else _split(_COUNTER.sub(" ", text))
+    # Unicode has more kinds of space than bytes.split knows.
+    words = _split(text if text.isascii() else " ".join(text.split()))
+    return words if _COUNTER_WORDS.isdisjoint(words) else _split(_COUNTER.sub(" ", " ".join(text.split())))
 
 
 def _split(text: str) -> list[bytes]:

@@ -5,7 +5,7 @@ import re
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from gateway import urls
+from gateway import markup, urls
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml", "application/feed+json"}
 _VAGUE_TYPES = {"application/json", "application/xml", "text/xml"}
@@ -17,6 +17,7 @@ _COMMENTS = re.compile(r"comment|kommentar|comentario", re.IGNORECASE)
 def feeds_named(body: bytes, url: str, content_type: str = "") -> list[str]:
     """Likeliest first. Plain links on the same site count only when the page declares no feed."""
     _, text = html_to_unicode(content_type, body)
+    text = markup.without_crowded_tags(text)
     page = etree.fromstring(text.encode(errors="replace") or b" ", etree.HTMLParser(encoding="utf-8"))
     if page is None:
         return []

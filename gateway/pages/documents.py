@@ -61,6 +61,7 @@ def read(body: bytes, url: str, content_type: str = "") -> Document:
 
 
 def as_html(text: str, url: str) -> Document:
+    text = markup.without_crowded_tags(text)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
     root = etree.fromstring(text.encode(errors="replace") or b" ", parser)
     return Document(url, text, etree.Element("html") if root is None else root)

@@ -1,12 +1,15 @@
 """Opens the database, keeps its schema current, and hands out transactions."""
 
+import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection as SqliteConnection
 from sqlite3 import DatabaseError as SqliteError
+from sqlite3 import OperationalError
 from typing import TypeVar
 
 from filelock import FileLock
@@ -17,7 +20,8 @@ from gateway.errors import StorageError, UserError
 from gateway.home import Home
 from gateway.state import tables
 
-_BUSY_SECONDS = 60
+BUSY_SECONDS = 60
+_QUICK_TRIES = 200
 _T = TypeVar("_T")
 
 
@@ -26,7 +30,7 @@ class Database:
         self.path = _sqlite_path(home, url)
         self._engine = create_engine(
             URL.create("sqlite", database=str(self.path)),
-            connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
+            connect_args={"timeout": BUSY_SECONDS, "isolation_level": None},
             max_overflow=-1,
             pool_use_lifo=True,
             hide_parameters=True,
@@ -56,8 +60,8 @@ class Database:
         A power cut may undo one that is not `durable`: as a whole, and never once a durable one has followed.
         """
         with self._writer, self._connect() as connection, connection.begin():
-            connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            _driver(connection).execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+            _begin_writing(_driver(connection))
             yield connection
 
     def reading(self, query: Callable[[Connection], _T]) -> _T:
@@ -68,6 +72,12 @@ class Database:
     def writing(self, change: Callable[[Connection], _T], durable: bool = True) -> _T:
         with self.write(durable) as connection:
             return change(connection)
+
+    def copy_to(self, path: Path) -> None:
+        """As it is at one moment."""
+        path.touch(0o600)
+        with self._connect() as connection, closing(sqlite3.connect(path)) as copy:
+            _driver(connection).backup(copy)
 
     def release_space(self) -> None:
         """Gives back the pages that delivered mail took."""
@@ -123,9 +133,25 @@ def _driver(connection: Connection) -> SqliteConnection:
     return driver
 
 
+def _begin_writing(driver: SqliteConnection) -> None:
+    """SQLite's own wait for another process soon sleeps far longer than a transaction takes."""
+    driver.execute("PRAGMA busy_timeout=0")
+    try:
+        for _ in range(_QUICK_TRIES):
+            with suppress(OperationalError):
+                driver.execute("BEGIN IMMEDIATE")
+                return
+            time.sleep(0.0003)
+    finally:
+        driver.execute(f"PRAGMA busy_timeout={BUSY_SECONDS * 1000}")
+    driver.execute("BEGIN IMMEDIATE")
+
+
 def _configure(driver: SqliteConnection, _: object) -> None:
     driver.execute("PRAGMA foreign_keys=ON")
-    driver.execute("PRAGMA journal_size_limit=8388608")
+    driver.execute("PRAGMA wal_autocheckpoint=4000")  # each checkpoint costs two syncs
+    driver.execute("PRAGMA journal_size_limit=25000000")
+    driver.execute("PRAGMA secure_delete=FAST")  # some builds would write each delivered message over with zeros
 
 
 def _sqlite_path(home: Home, url: str) -> Path:

@@ -14,13 +14,14 @@ from gateway.durations import HOUR
 from gateway.state.tables import sources, subscriptions
 
 _NOW = bindparam("now", type_=Double)
+_CLOCK_WAS_PUT_BACK = sources.c.attempted_at > _NOW + HOUR
 _POLLABLE = (
     ~sources.c.gone,
-    sources.c.retry_at <= _NOW,
+    # One early request is better than waiting for years.
+    or_(sources.c.retry_at <= _NOW, _CLOCK_WAS_PUT_BACK),
     exists().where(subscriptions.c.source_id == sources.c.id, ~subscriptions.c.paused, ~subscriptions.c.ended),
 )
-# An attempt in the future means that the clock was put back.
-_DUE = or_(sources.c.due_at <= _NOW, sources.c.attempted_at > _NOW + HOUR)
+_DUE = or_(sources.c.due_at <= _NOW, _CLOCK_WAS_PUT_BACK)
 _peers = sources.alias("peers")
 _PEERS = select(func.count()).where(_peers.c.lease_until > _NOW, _peers.c.host == sources.c.host)
 _INSPECT = select(sources.c.lease_until, _PEERS.scalar_subquery(), _DUE).where(

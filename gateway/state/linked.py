@@ -2,10 +2,12 @@
 
 from dataclasses import asdict
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from gateway.model import Heritage, LinkedFeed, Validators
 from gateway.state.tables import heritages, linked_feeds
+
+_FACTS = select(heritages.c.facts).where(heritages.c.subscription_id == bindparam("subscription"))
 
 
 def feeds_of(db: Connection, source_id: int) -> dict[str, LinkedFeed]:
@@ -31,7 +33,7 @@ def put_heritage(db: Connection, subscription_id: int, heritage: Heritage) -> No
 
 
 def heritage_of(db: Connection, subscription_id: int) -> Heritage | None:
-    facts = db.scalar(select(heritages.c.facts).where(heritages.c.subscription_id == subscription_id))
+    facts = db.scalar(_FACTS, {"subscription": subscription_id})
     return facts and Heritage(
         frozenset(facts["skip"]), frozenset(facts["read"]), tuple(facts["keyed_by"]), facts["as_of"]
     )

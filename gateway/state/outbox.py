@@ -29,6 +29,9 @@ class Destination(NamedTuple):
     error: str = ""
 
 
+RESTORED = "restored"
+"""As a destination's token: the folders may hold mail that this database knows nothing of."""
+
 _WAITING = outbox.c.refusal == ""
 _ENTRIES = select(*(outbox.c[name] for name in Entry._fields)).where(_WAITING).order_by(outbox.c.id)
 _ADD = outbox.insert().returning(outbox.c.message_id, outbox.c.id)

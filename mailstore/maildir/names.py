@@ -57,7 +57,7 @@ def folder_from_disk(levels: list[str]) -> Folder | None:
 
 def wire_size(message: bytes) -> int:
     """With CRLF line ends."""
-    return len(message) + message.count(b"\n") - message.count(b"\r\n")
+    return len(message) + message.count(b"\n") - (message.count(b"\r\n") if b"\r" in message else 0)
 
 
 def new_file_name(maker: str, size: int, size_on_wire: int) -> str:

@@ -16,6 +16,7 @@ from mailstore.remote.account import Refused, RemoteError
 from mailstore.remote.link import Link, Response
 
 _SEPARATOR = r'(?:"\\?(.)"|NIL)'
+_LISTED = re.compile(rf"\* LIST \(([^)]*)\) {_SEPARATOR} (.+)", re.IGNORECASE)
 _MESSAGE_ID = re.compile(rb"<[^<>\s]+>")
 
 
@@ -138,6 +139,20 @@ class Client:
             if "BODY[" in each.text.upper()
         ]
         return sorted(each for each in found if each.uid >= first)  # n:* includes the last, however low its UID
+
+    async def inventory(self) -> dict[str, Mark]:
+        """Where each message in the top folder, or below it, is. By Message-ID."""
+        found: dict[str, Mark] = {}
+        top = self.naming.name(())
+        for listed in (await self.link.run("LIST", '""', spelling.quoted(f"{top}*".encode()).decode())).untagged:
+            if not (named := _LISTED.match(listed.text)) or re.search(r"(?i)\\NO(?:SELECT|NEXISTENT)", named[1]):
+                continue
+            name = spelling.quoted(listed.literal).decode() if listed.literal else named[3]
+            if (name.strip('"') + self.naming.separator).startswith(top + self.naming.separator):
+                reply = await self.link.run("EXAMINE", name)
+                validity = _number("UIDVALIDITY", " ".join(each.text for each in reply.untagged))
+                found |= {each.message_id: Mark(validity, each.uid) for each in await self.messages()}
+        return found
 
     async def read(self, uid: int, header_only: bool = False) -> bytes:
         responses = await self._fetch(str(uid), "(BODY.PEEK[HEADER])" if header_only else "(BODY.PEEK[])")

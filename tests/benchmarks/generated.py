@@ -4,28 +4,7 @@ import random
 
 from tests.support.site import post, rss
 
-_SYLLABLES = [
-    "an",
-    "ber",
-    "cor",
-    "da",
-    "el",
-    "fin",
-    "gra",
-    "hol",
-    "is",
-    "jun",
-    "kel",
-    "lo",
-    "mar",
-    "nor",
-    "os",
-    "pel",
-    "qui",
-    "ros",
-    "sta",
-    "tur",
-]
+_SYLLABLES = "an ber cor da el fin gra hol is jun kel lo mar nor os pel qui ros sta tur".split()  # noqa: SIM905
 WORDS = [first + second for first in _SYLLABLES for second in ("", *_SYLLABLES)]
 
 
@@ -39,10 +18,10 @@ def article(chance, paragraphs=6):
     )
 
 
-def feed(number):
-    chance = random.Random(number)
-    items = (
-        post(n, title=" ".join(chance.choices(WORDS, k=6)), text=article(chance), link=f"https://b{number}.example/{n}")
-        for n in range(20)
-    )
-    return rss(*items, title=f"Blog {number}").encode()
+def feed(number, first=0):
+    def item(n):
+        chance = random.Random(number * 1000 + n)
+        title = " ".join(chance.choices(WORDS, k=6))
+        return post(n, title=title, text=article(chance), link=f"https://b{number}.example/{n}")
+
+    return rss(*map(item, range(first, first + 20)), title=f"Blog {number}").encode()

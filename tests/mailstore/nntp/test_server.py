@@ -86,7 +86,7 @@ def test_reading(feedpost, served):
         assert b"".join(line.removeprefix(b".") for line in raw.lines) == stored
         assert client.next()[0] == 2 and client.last() == (number, fields["Message-ID"])
         assert client.head(fields["Message-ID"])["Subject"] == "Post 1" and client.body(fields["Message-ID"]) == body
-        assert list(client.xhdr("subject", (2, 9))) == [(2, "Post 2"), (3, "Post 3")]
+        assert [(at, text.strip()) for at, text in client.xhdr("subject", (2, 9))] == [(2, "Post 2"), (3, "Post 3")]
         assert (raw(f"GROUP {GROUP}"), raw("HDR Subject 2-"), raw.lines) == (
             211,
             225,

@@ -1,0 +1,87 @@
+"""Makes a consistent copy of the home, while feedpost and mail clients go on working."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from gateway.app import App
+from gateway.errors import UserError
+from gateway.home import Home
+from gateway.state import outbox
+from gateway.state.database import Database
+from mailstore import durable
+from mailstore.index import uids
+from mailstore.maildir.locks import locked
+
+_PASSES = 20
+
+
+def make(app: App, target: Path) -> None:
+    """`target` becomes a home of its own. It appears whole or not at all."""
+    target = target.expanduser().resolve()
+    if target.exists() and not (target.is_dir() and not any(target.iterdir())):
+        raise UserError(f"{target} is there already. Name a new folder for the backup.")
+    if target.is_relative_to(app.home.maildir.resolve()) or target.is_relative_to(app.home.rules.resolve()):
+        raise UserError(f"{target} is inside what is copied. Name a folder elsewhere.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f"{target.name}.unfinished-", dir=target.parent) as directory:
+        copy = Home.prepare(Path(directory) / "home")
+        if app.has_own_store and app.home.maildir.is_dir():
+            with locked(app.home.maildir, "delivery"):  # so that the database and the mail are of one moment
+                _copy_database(app, copy)
+                _mirror(app.home.maildir, copy.maildir)
+        else:
+            _copy_database(app, copy)
+        _mirror(app.home.rules, copy.rules)
+        for file in filter(Path.exists, (app.home.config, app.home.password, app.home.key)):
+            shutil.copy2(file, copy.path)
+        for folder, _, files in os.walk(copy.path):
+            for name in files:
+                durable.sync_file(os.path.join(folder, name))
+            durable.sync_directory(folder)
+        with suppress(FileNotFoundError):
+            target.rmdir()
+        copy.path.rename(target)
+    durable.sync_directory(target.parent)
+
+
+def _copy_database(app: App, copy: Home) -> None:
+    app.database.copy_to(copy.database)
+    database = Database(copy)
+    database.writing(lambda db: outbox.update_destination(db, app.account.id, token=outbox.RESTORED))
+    database.close()
+
+
+def _mirror(source: Path, copy: Path) -> None:
+    """Clients rename and move files meanwhile, so it goes round until a listing holds nothing that it lacks."""
+    copied: set[Path] = set()
+    for _ in range(_PASSES):
+        present = _files(source, copy)
+        if present == copied:
+            return
+        for name in copied - present:
+            (copy / name).unlink()
+        copied &= present
+        for name in present - copied:
+            with suppress(FileNotFoundError):
+                shutil.copy2(source / name, copy / name)
+                copied.add(name)
+    raise UserError("The mail is changing too quickly to be copied. Try again when your client is done.")
+
+
+def _files(source: Path, copy: Path) -> set[Path]:
+    """Also makes the folders. UIDs are left out: a client may since have seen later ones, which must not come twice."""
+    found = set()
+    for folder, below, files in os.walk(source, onerror=_unless_gone):
+        below[:] = [name for name in below if name != "feedpost-staging"]
+        place = Path(folder).relative_to(source)
+        (copy / place).mkdir(0o700, exist_ok=True)
+        found |= {place / name for name in files if name != uids.FILE_NAME and not name.endswith((".lock", ".tmp"))}
+    return found
+
+
+def _unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error

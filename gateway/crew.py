@@ -1,0 +1,116 @@
+"""Shares a large pass among processes, since one Python process uses one core.
+
+Each takes whole hosts, so that its manners toward a host and the order of posts and comments hold.
+They work under leases like any other run, and the process that started them delivers the mail.
+"""
+
+import asyncio
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Self
+
+from gateway.app import App
+from gateway.errors import StorageError, UserError
+from gateway.polling import Poller
+from gateway.refresh import Outcome
+from gateway.state import leases
+
+SMALLEST_PASS = 150
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_SIZE = 2  # SQLite takes one writer at a time, so more would only wait
+
+
+class Crew:
+    """Enter it before any thread is started. It has no members if the pass is too small to gain."""
+
+    def __init__(self, app: App, everything: bool) -> None:
+        self._app, self._everything = app, everything
+        self._members: dict[Connection, multiprocessing.process.BaseProcess] = {}
+        self.polls = 0
+
+    def __enter__(self) -> Self:
+        due = self._app.database.reading(lambda db: leases.candidates(db, time.time(), self._everything))
+        if len(due) < SMALLEST_PASS or (os.cpu_count() or 1) < _SIZE:
+            return self
+        hosts = [host for host, _ in Counter(host for _, host in due).most_common()]
+        self.polls = len(due)
+        self._app.database.close()  # a connection must not cross a fork; new ones are made as needed
+        context = multiprocessing.get_context(START_METHOD)
+        gc.freeze()  # so that the collector leaves shared memory shared
+        for share in range(_SIZE):
+            reports, sender = context.Pipe(duplex=False)
+            terms = (self._app.home.path, frozenset(hosts[share::_SIZE]), self._everything, sender)
+            self._members[reports] = context.Process(target=_work, args=terms)  # type: ignore[attr-defined]
+            self._members[reports].start()
+            sender.close()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for member in self._members.values():
+            member.kill()
+            member.join()
+        gc.unfreeze()
+
+    async def outcomes(self, on_each: Callable[[], None]) -> list[Outcome]:
+        found, working = [], list(self._members)
+        while working:
+            for report in await asyncio.to_thread(_receive, working):
+                if isinstance(report, UserError):
+                    raise report
+                found.append(report)
+                on_each()
+        return found
+
+
+def _receive(working: list[Connection]) -> list[Outcome | UserError]:
+    """What has come by now. Takes a member off the list when it says that it is done."""
+    reports = []
+    ready = wait(working, timeout=0.2)
+    for pipe in [each for each in working if each in ready]:
+        try:
+            batch, is_last = pipe.recv()
+        except (EOFError, OSError):
+            raise StorageError("A process that was fetching has died. Nothing is lost; run 'fetch' again.") from None
+        reports += batch
+        if is_last:
+            working.remove(pipe)
+    return reports
+
+
+def _work(home: Path, hosts: frozenset[str], everything: bool, reports: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends us
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    gc.set_threshold(20_000)
+    done: list[Outcome | UserError] = []
+
+    async def poll(app: App) -> None:
+        async with Poller(app, done.append, crew_size=_SIZE) as poller:
+            polls = asyncio.gather(*await poller.start_due(everything, hosts))
+            while not (await asyncio.wait([polls], timeout=0.2))[0]:
+                reports.send((done, False))
+                done.clear()
+            polls.result()
+
+    with suppress(BrokenPipeError):
+        try:
+            with App.open(home) as app:
+                asyncio.run(poll(app))
+        except UserError as error:
+            done.append(error)
+        reports.send((done, True))
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,122 @@
+"""Disks, databases, clocks and signals that misbehave."""
+
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+from collections import Counter
+from contextlib import closing
+from itertools import count
+
+import pytest
+
+from gateway import crew
+from gateway.durations import DAY
+from gateway.state import database
+from tests.support.environment import eventually
+from tests.support.program import Feedpost
+from tests.support.site import opml, post, rss
+from tests.trials import soak
+
+POSTS = ["Post 1", "Post 2", "Post 3"]
+
+
+@pytest.fixture
+def behind(feedpost, site):
+    """It has one post, and two more wait on the site."""
+    feedpost("add", site.put("/feed", rss(1), etag="1"))
+    site.put("/feed", rss(1, 2, 3), etag="2")
+    return feedpost
+
+
+def test_a_disk_that_is_full_or_read_only_from_any_step_on_loses_and_repeats_nothing(behind, tmp_path):
+    for step in count(1):
+        copy = Feedpost(shutil.copytree(behind.home, tmp_path / f"failing-{step}"))
+        copy.env |= {"KILL_AT": str(step), "FAIL_WITH": ("ENOSPC", "EROFS")[step % 2]}
+        run = copy.spawn("fetch", "--all", module="tests.support.killable", stderr=subprocess.PIPE, text=True)
+        complaint = run.communicate()[1]
+        assert "Traceback" not in complaint and bool(complaint) == bool(run.returncode), complaint
+        copy("fetch", "--all")
+        copy("check")
+        assert copy.subjects() == POSTS
+        if not run.returncode:
+            break
+    assert step > 10
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no resource limits")
+def test_a_database_that_cannot_grow(feedpost, site):
+    import resource
+
+    feedpost.import_list(opml({site.put("/feed", rss(*range(400)), etag="1"): ""}))
+    run = feedpost.spawn(
+        "fetch", stderr=subprocess.PIPE, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**17, 2**17))
+    )
+    assert b"free space" in run.communicate()[1] and run.returncode == 1
+    feedpost("fetch")
+    assert len(feedpost.files()) == 400
+
+
+def test_a_locked_database_is_named_and_waited_for(behind, monkeypatch):
+    with closing(sqlite3.connect(behind.home / "feedpost.db", check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with monkeypatch.context() as patch:
+            patch.setattr(database, "BUSY_SECONDS", 1)
+            assert "held by another program" in behind("fetch", "--all", code=1).err
+        threading.Timer(0.5, other.rollback).start()
+        behind("fetch", "--all")
+    assert behind.subjects() == POSTS
+
+
+@pytest.mark.parametrize("days", [-3650, 3650])
+def test_a_clock_that_jumps_while_a_site_has_asked_us_to_wait(behind, site, days):
+    site.put("/feed", status=503, retry_after=600)
+    behind("fetch", "--all", code=3)
+    behind.let_time_pass(days * DAY)
+    site.put("/feed", rss(1, 2, 3))
+    behind("fetch")
+    assert behind.subjects() == POSTS
+
+
+@pytest.fixture
+def many(feedpost, site, other_site):
+    """Enough feeds for a crew of processes."""
+    urls = [(site, other_site)[n % 2].put(f"/{n}", rss(n)) for n in range(crew.SMALLEST_PASS)]
+    feedpost.import_list(opml(dict.fromkeys(urls, "")))
+    return Counter(f"Post {n}" for n in range(len(urls)))
+
+
+@pytest.mark.parametrize("command", ["fetch", "serve"])
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+def test_a_signal_in_mid_run(feedpost, site, many, command, ending):
+    reached, released, page = threading.Event(), threading.Event(), site.pages["/40"]
+    site.pages["/40"] = lambda _: (reached.set(), released.wait(30)) and page
+    run = feedpost.spawn(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    assert reached.wait(30)
+    run.send_signal(ending)
+    assert b"Traceback" not in run.communicate(timeout=30)[0]  # which also waits for its children
+    released.set()
+    eventually(lambda: feedpost.spawn("fetch").wait() == 0 and len(feedpost.files()) == len(many))
+    assert Counter(feedpost.subjects()) == many
+
+
+def test_a_crew_that_is_not_forked_reports_as_one_process_would(feedpost, site, many, monkeypatch):
+    monkeypatch.setattr(crew, "START_METHOD", "spawn")
+    site.put("/0", status=500)
+    assert "/0" in feedpost("fetch", code=3).err
+    assert Counter(feedpost.subjects()) == many - Counter(["Post 0"])
+
+
+def test_a_short_soak(tmp_path):
+    assert soak.run(tmp_path, kills=8, seed=1) > 20
+
+
+def test_an_undated_item_is_recognised_after_the_database_is_lost(feedpost, site, caplog):
+    url = site.put("/feed", rss(1, post(2, date=None, guid=None)))
+    feedpost("add", url, "--title", "Mine")
+    (feedpost.home / "feedpost.db").unlink()
+    site.put("/feed", rss(1, post(2, date=None, guid=None), 3))
+    feedpost("add", url, "--category", "Elsewhere")
+    assert feedpost.subjects() == POSTS and "was missing" in caplog.text

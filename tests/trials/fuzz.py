@@ -1,0 +1,151 @@
+"""Mutates samples, and hands them to our own parsers. Run: python -m tests.trials.fuzz [SECONDS EACH] [TARGET...]
+
+Hypothesis chooses the mutations. A target may refuse its input, and may not fail in any other way.
+"""
+
+import sys
+import tempfile
+import time
+import traceback
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+
+from gateway import feeds, moving
+from gateway.compose import messages
+from gateway.control import grammar, reading
+from gateway.errors import UserError
+from gateway.identity import keys
+from gateway.pages import documents, stories
+from mailstore.imap import describing
+from mailstore.mime import structure, text
+from tests.benchmarks.pipeline import SENDER
+from tests.mailstore.nntp.test_server import bare
+from tests.support.environment import DATA, isolate
+from tests.support.program import Feedpost
+from tests.support.site import Site, rss
+
+URL = "https://blog.example/feed"
+SIGNS = [
+    *(bytes([sign]) for sign in b"<>&\"'\\/=:;,()[]{}*%@#?-. \t\n\0\x7f\xff"),
+    *rb"""<![CDATA[ ]]> <!-- --> &#0; &#xD800; &#99999999; \ud800 <item> </item> <outline <a <img <li> </ul> <pre> </a>
+    xml:base="// http://[ =?utf-8?b? =?x?q?= ?= charset= utf-16 idna boundary= multipart/ message/rfc822 *0*= ''
+    99999999999999999999 -1 1e999 0000-00-00 9999-12-31T23:59:59-23:59 0001-01-01T00:00:00+23:59""".split(),
+    *(sign.encode() for sign in "²İ٣\u2028\ufeff\u202e😀"),
+]
+MAIL = (
+    b'From: "A, B" <a@b.example> (c), g: d@e;\nSubject: =?utf-8?q?subscribe?= https://a.example in A every 2h\n'
+    b"Message-ID: <1@a>\nIn-Reply-To: <2@a>\nContent-Type: multipart/mixed; boundary=b\n\n--b\n"
+    b"Content-Type: text/plain; charset=utf-8; format=flowed\nContent-Transfer-Encoding: quoted-printable\n\n"
+    b'set Blog keep=3D9d\nmute "a" in Blog\nmove A to B\n--b\nContent-Type: text/html\n\n<p><a href="http://a">list</a>\n--b\n'
+    b"Content-Type: message/rfc822\nContent-Disposition: attachment; filename*0*=utf-8''a%20; filename*1=b\n\nSubject: x\n\ny\n--b--\n"
+)
+IMAP = b"""FETCH 1:* (UID ENVELOPE BODYSTRUCTURE BODY.PEEK[1.MIME]<0.9> BODY[HEADER.FIELDS.NOT (To)])
+UID SEARCH CHARSET UTF-8 OR (SINCE 1-Jan-2020 LARGER 5) NOT HEADER Subject "a" UID 1,2:*
+STORE 1 +FLAGS.SILENT (\\Seen Label)
+LIST (SUBSCRIBED) "" ("%" "U*") RETURN (CHILDREN STATUS (MESSAGES))
+STATUS "Unsorted" (UNSEEN UIDNEXT)
+RENAME "A/&AOk-" "B"
+ID ("name" NIL)"""
+NNTP = b"""GROUP feeds.unsorted\nLISTGROUP feeds.unsorted 1-2\nOVER 1-\nHDR :bytes <a@b>\nXPAT Subject 1- *[a-z]?\nARTICLE 1
+NEWNEWS *,!x 20200101 000000 GMT\nNEWGROUPS 200101 000000\nLIST ACTIVE f*"""
+PAGE = b'<base href="/"><header><nav><a href=/a>A</a></nav></header><main><table><td><ul class=a>%b</ul></main>' % (
+    b"".join(b'<li><h2><a href="/s/%d?a=1#b" title="t">Story <img alt=x> here...</a></h2>' % n for n in range(4))
+)
+
+
+def files(*patterns):
+    return [path.read_bytes()[:6000] for pattern in patterns for path in sorted(DATA.glob(pattern))]
+
+
+def feed(data):
+    for item in feeds.parse(data, URL).items:
+        keys.sight(item, keys.fingerprint(item))
+        messages.for_item(item, SENDER, "<1@a>", 0)
+
+
+def command(data):
+    request = reading.read(data)
+    grammar.parse(request.subject, request.lines)
+
+
+def mime(data):
+    data = structure.with_crlf(data)
+    describing.structure(part := structure.parse(data), extended=True)
+    describing.envelope(data[: structure.header_end(data, 0, len(data))])
+    text.of_body(part)
+
+
+def page(data):
+    stories.find(documents.as_html(data.decode(errors="replace"), URL))
+
+
+def targets(stack):
+    program = Feedpost(Path(stack.enter_context(tempfile.TemporaryDirectory())) / "home")
+    program("add", stack.enter_context(Site()).put("/feed", rss(1, 2)))
+    stack.enter_context(program.serving())  # which fails if the log has a traceback
+    mail, news = stack.enter_context(program.login().bare("Unsorted")), bare(program)
+
+    def imap(data):
+        line = data.replace(b"\n", b"").replace(b"\r", b"").rstrip(b"}")  # or it would announce a literal
+        assert mail(line, expect="").result.split()[0] in (b"OK", b"NO", b"BAD")
+
+    def nntp(data):
+        assert news(data.replace(b"\n", b"").decode(errors="surrogateescape")) != 403
+
+    lists = files("moving-in/feed2*/*", "moving-in/*/urls", "moving-in/*/*.cfg")
+    return {
+        "feeds": (
+            feed,
+            [*files("**/*.xml"), b'{"items": [{"id": "1", "content_html": "<p>a", "tags": ["b"]}, {"url": "/c"}]}'],
+        ),
+        "lists": (moving.read, [*lists, program("export").raw, program("export", "--format", "bandit").raw]),
+        "commands": (command, [MAIL]),
+        "mime": (mime, [MAIL]),
+        "pages": (page, [PAGE]),
+        "imap": (imap, IMAP.split(b"\n")),
+        "nntp": (nntp, NNTP.split(b"\n")),
+    }
+
+
+def fuzz(target, samples, seconds):
+    """Returns the number of inputs, and one input for each place that failed."""
+    faults, tried = {}, 0
+    edit = st.tuples(st.integers(0, 9999), st.integers(0, 12), st.sampled_from([b"", *SIGNS]) | st.binary(max_size=4))
+
+    @settings(
+        max_examples=500, deadline=None, database=None, phases=[Phase.generate], suppress_health_check=HealthCheck
+    )
+    @given(st.sampled_from(samples), st.lists(edit, min_size=1, max_size=8), st.randoms(use_true_random=True))
+    def attempt(data, edits, chance):
+        nonlocal tried
+        for place, length, insertion in edits:
+            at = (place + chance.randrange(len(data) + 1)) % (len(data) + 1)
+            data = data[:at] + insertion + data[at + length * chance.randrange(2) :]
+            tried += 1
+            try:
+                with suppress(UserError):
+                    target(data)
+            except Exception as error:
+                faults.setdefault((type(error), traceback.extract_tb(error.__traceback__)[-1][:2]), (data, error))
+
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        attempt()
+    return tried, list(faults.values())
+
+
+if __name__ == "__main__":
+    isolate()
+    seconds, failed = float(sys.argv[1]) if sys.argv[1:] else 120, False
+    with ExitStack() as stack:
+        for name, (target, samples) in targets(stack).items():
+            if name in sys.argv or not sys.argv[2:]:
+                tried, faults = fuzz(target, samples, seconds)
+                print(f"{name}: {tried:,} inputs, {len(faults)} kinds of fault", flush=True)
+                for data, error in faults:
+                    failed = True
+                    print(data, *traceback.format_exception(error)[-4:], sep="\n", flush=True)
+    sys.exit(failed)
