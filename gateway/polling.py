@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import ParamSpec, Self, TypeVar
 
-from gateway import refresh, subscriptions, urls
+from gateway import subscriptions, urls
 from gateway.app import App
 from gateway.errors import FetchError, StorageError
 from gateway.model import Source, Subscription
@@ -23,6 +23,7 @@ from gateway.state.leases import Lease, Refusal, Worker
 from gateway.web.client import PER_HOST, Web
 
 AT_ONCE = 64
+_SMALL_BYTES = 2**17
 _BUSY_PAUSE = 0.1
 _WAIT_FOR_POSTS = 5
 _REFUSALS_FOR_A_HOST = 3  # after so many 429s in a row, the wait is taken to be meant for all of its feeds
@@ -35,14 +36,14 @@ Poll = asyncio.Task[Outcome | None]
 
 class Poller:
     def __init__(self, app: App, on_outcome: Callable[[Outcome], None] = lambda _: None, crew_size: int = 1) -> None:
-        """A member of a crew serves no clients, so it does its bookkeeping without the detour through a thread."""
+        """A member of a crew serves no clients, so it does small jobs without the detour through a thread."""
         self._is_in_a_crew = crew_size > 1
         self._app = app
         self._on_outcome = on_outcome
         self._worker = Worker(app.home.locks)
         self._web = Web(app.settings.fetch)
         self._threads = ThreadPoolExecutor(max(2 // crew_size, 1), "refresh")  # more would contend with the event loop
-        self.retriever = Retriever(self._web, self._threads, app.home.rules)
+        self.retriever = Retriever(self._web, self._threads, app.home.rules, _SMALL_BYTES * self._is_in_a_crew)
         self._recorder = Recorder(app, self._web, self.retriever, self._threads, self._worker)
         self._slots = asyncio.Semaphore(AT_ONCE // crew_size)
         self._hosts: defaultdict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PER_HOST))
@@ -122,10 +123,7 @@ class Poller:
             result = await self.retriever.poll(subscribers[0].source, time.time())
             if result.feed and any(item.parent for item in result.feed.items):
                 await self._let_posts_go_first(subscribers[0].source)
-            if result.feed or result.error:
-                outcome = await self._recorder.record(lease, subscribers, result)
-            else:
-                outcome = await self._bookkeeping(refresh.record_unchanged, self._app, lease, subscribers, result)
+            outcome = await self._recorder.record(lease, subscribers, result)
             if outcome and not outcome.error and outcome.subscription.source.further:
                 outcome = replace(outcome, new=outcome.new + await self._read_further(subscribers))
         except StorageError:

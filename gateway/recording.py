@@ -36,7 +36,9 @@ class Recorder:
 
     async def record(self, lease: Lease, subscribers: list[Subscription], result: Retrieved) -> Outcome | None:
         now = time.time()
-        begun = await self._in_thread(partial(refresh.begin, self._app, lease, subscribers, result, now))
+        begin = partial(refresh.begin, self._app, lease, subscribers, result, now)
+        is_small = result.response and len(result.response.body) < self._retriever.small_bytes
+        begun = begin() if is_small else await self._in_thread(begin)
         if not isinstance(begun, tuple):
             return begun
         prepared, incomplete = begun

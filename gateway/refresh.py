@@ -5,7 +5,6 @@ validators saved any earlier, a crash would turn into a 304 and lost items.
 """
 
 import random
-import time
 from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
@@ -93,10 +92,6 @@ def record(app: App, lease: Lease, prepared: Prepared, result: Retrieved, now: f
         else first
     )
     return Outcome(polled, new + filed, edited, other_feeds=result.other_feeds)
-
-
-def record_unchanged(app: App, lease: Lease, subscribers: list[Subscription], result: Retrieved) -> Outcome | None:
-    return record(app, lease, Prepared(subscribers, {}), result, time.time())
 
 
 def record_linked(app: App, lease: Lease, prepared: Prepared, state: LinkedFeed, now: float) -> int | None:

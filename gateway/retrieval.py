@@ -33,7 +33,9 @@ class Retrieved:
 
 
 class Retriever:
-    def __init__(self, web: Web, workers: Executor, rules: Path) -> None:
+    def __init__(self, web: Web, workers: Executor, rules: Path, small_bytes: int = 0) -> None:
+        self.small_bytes = small_bytes
+        """A response below this size is worked on without a thread, whose hand-overs cost a tenth of the time."""
         self._rules = rules
         self._transformations = asyncio.Semaphore(2)
         self._web = web
@@ -86,6 +88,8 @@ class Retriever:
         if not 200 <= response.status < 300:
             return Retrieved(response, error=FetchError(failures.of_status(response.status)))
         known_hash = known_hash if response.permanent_url == url else None
+        if len(response.body) < self.small_bytes:
+            return _read(response, known_hash)
         return await asyncio.get_running_loop().run_in_executor(self._workers, _read, response, known_hash)
 
     async def _follow_page(self, page: Retrieved, grant: Grant) -> Retrieved:

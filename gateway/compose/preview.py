@@ -10,6 +10,8 @@ from html import escape
 import nh3
 from lxml import etree
 
+from gateway.markup import one_line
+
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; form-action 'none'"
 _STYLE = """
 body{margin:0;font:15px/1.5 system-ui,sans-serif;display:grid;grid-template:auto 1fr/1fr 1fr;height:100vh}
@@ -35,7 +37,7 @@ def _highlighted(root: etree._Element, matched: Sequence[etree._Element], is_xml
     for original, element in zip(list(root.iter()), list(marked.iter()), strict=True):
         if original in chosen:
             if not "".join(element.itertext()).strip():
-                element.text = element.get("href") or element.get("src") or ""
+                element.text = one_line(element.get("href") or element.get("src") or "")
             element.tag = "mark"
         elif is_xml or element.tag == "mark":
             element.tag = "div" if is_xml else "span"

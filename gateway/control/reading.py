@@ -13,7 +13,7 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from gateway.lists import opml
-from gateway.markup import one_line
+from gateway.markup import one_line, without_controls
 from gateway.model import DOMAIN
 
 MAX_BYTES = 30 * 2**20
@@ -149,15 +149,19 @@ def _from_html(text: str) -> str:
         return ""
     verbatim = set(root.xpath("//pre/descendant-or-self::*"))
     for element in root.iter():
-        element.text = re.sub(r"[ \t]+" if element in verbatim else r"\s+", " ", element.text or "")
-        element.tail = re.sub(r"[ \t]+" if element.getparent() in verbatim else r"\s+", " ", element.tail or "")
+        element.text = re.sub(r"[ \t]+" if element in verbatim else r"\s+", " ", without_controls(element.text or ""))
+        element.tail = re.sub(
+            r"[ \t]+" if element.getparent() in verbatim else r"\s+", " ", without_controls(element.tail or "")
+        )
     for element in list(root.iter()):
         marks = f"{element.get('class', '')} {element.get('id', '')}"
         if element.tag in ("head", "style", "script", "blockquote") or _NOT_OWN_MARKUP.search(marks):
             element.clear(keep_tail=True)
             element.text = "\n--\n" if "RplyFwd" in marks else "\n"  # Outlook's quote follows its header
         elif element.tag == "a" and element.get("href", "").startswith("http"):
-            element.tail = f" <{element.get('href')}>{element.tail}"  # as clients write a link in plain text
+            element.tail = (
+                f" <{one_line(element.get('href', ''))}>{element.tail}"  # as clients write a link in plain text
+            )
         elif element.tag == "br" or element.tag in _BLOCKS:
             element.text = ("" if element.tag == "br" else "\n") + (element.text or "")
             element.tail = "\n" + (element.tail or "")

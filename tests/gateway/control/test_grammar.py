@@ -63,6 +63,7 @@ def parse(body, subject="", headers=""):
         (("Mute Magazine <m@feedpost.localhost>\nwrites:\n> text\n\nlist",), [Command("list")]),
         (('mute "a", please.\nset b=c.',), [Command("mute", '"a"'), Command("set", "b=c")]),
         ((f"- {URL}", "subscribe"), SUBSCRIBE),
+        (('<p>li\x01st</p>&#1;<a href="http://a\x0b.example">\x02</a>', "", HTML), [Command("list")]),
         (("", "Re: unsubscribe Blog"), []),
         (("", "unsubscribe Blog", "In-Reply-To: <1@x>\n"), []),
         (("Subject: list\n\nlist", "", "Content-Type: message/rfc822\n"), []),
