@@ -13,6 +13,7 @@ from gateway.state import outbox
 from gateway.state.database import Database
 from mailstore import durable
 from mailstore.index import uids
+from mailstore.maildir import staging
 from mailstore.maildir.locks import locked
 
 _PASSES = 20
@@ -75,7 +76,7 @@ def _files(source: Path, copy: Path) -> set[Path]:
     """Also makes the folders. UIDs are left out: a client may since have seen later ones, which must not come twice."""
     found = set()
     for folder, below, files in os.walk(source, onerror=_unless_gone):
-        below[:] = [name for name in below if name != "feedpost-staging"]
+        below[:] = [name for name in below if name != staging.DIRECTORY_NAME]
         place = Path(folder).relative_to(source)
         (copy / place).mkdir(0o700, exist_ok=True)
         found |= {place / name for name in files if name != uids.FILE_NAME and not name.endswith((".lock", ".tmp"))}

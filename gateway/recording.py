@@ -72,10 +72,11 @@ class Recorder:
     def _plan(
         self, subscribers: list[Subscription], feed: Feed | None, now: float
     ) -> tuple[refresh.Prepared, list[Draft]]:
-        plans = {}
-        for each in subscribers if feed else ():
-            assert feed is not None
-            plans[each.id] = filing.plan(self._app, each, replace(feed, title=each.source.title), now)
+        plans = (
+            {each.id: filing.plan(self._app, each, replace(feed, title=each.source.title), now) for each in subscribers}
+            if feed
+            else {}
+        )
         prepared = refresh.Prepared(subscribers, plans)
         return prepared, prepared.incomplete
 

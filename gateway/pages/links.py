@@ -72,6 +72,10 @@ def merged(links: Iterable[Link]) -> list[Link]:
     return list(found.values())
 
 
+def lineage(element: Element | None) -> list[Element]:
+    return [] if element is None else [element, *element.iterancestors()]
+
+
 def is_heading(link: Link) -> bool:
     near = [] if link.element is None else [*islice(link.element.iterancestors(), 2), *link.element.iter(*_HEADINGS)]
     return any(each.tag in _HEADINGS[:4] for each in near)
@@ -119,18 +123,17 @@ def _element_of(node: Any) -> Element | None:
 
 def _nearest(texts: list[Any], addresses: list[Any]) -> list[Any]:
     """For each address, the text under the lowest ancestor that holds no other address."""
-
-    def lineage(node: Any) -> list[Element]:
-        return [element, *element.iterancestors()] if (element := _element_of(node)) is not None else []
-
     text_under: dict[Element, Any] = {}
     for text in texts:
-        for ancestor in lineage(text):
+        for ancestor in lineage(_element_of(text)):
             text_under.setdefault(ancestor, text)
     counts: dict[Element, int] = {}
-    for ancestor in (each for address in addresses for each in lineage(address)):
+    for ancestor in (each for address in addresses for each in lineage(_element_of(address))):
         counts[ancestor] = counts.get(ancestor, 0) + 1
     return [
-        next((text_under[each] for each in lineage(address) if each in text_under and counts[each] == 1), None)
+        next(
+            (text_under[each] for each in lineage(_element_of(address)) if each in text_under and counts[each] == 1),
+            None,
+        )
         for address in addresses
     ]

@@ -16,7 +16,7 @@ from gateway import urls
 from gateway.feeds.xml import Element
 from gateway.pages import links
 from gateway.pages.documents import Document
-from gateway.pages.links import Link, is_heading
+from gateway.pages.links import Link, is_heading, lineage
 
 _FURNITURE = re.compile(
     r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|footer|foot|sidebar|breadcrumbs?|pagination|pager|share|social|tags?"
@@ -102,7 +102,7 @@ def _peers(best: list[Link], lists: Iterable[list[Link]], order: list[Link], len
 
 
 def _outside_furniture(page: Document, found: Iterable[Link], use_names: bool) -> list[Link]:
-    around_main = {each for main in page.root.iter("main") for each in _lineage(main)}
+    around_main = {each for main in page.root.iter("main") for each in lineage(main)}
     headers = [each for each in page.root.iter("header") if not _is_in_content(each)]
     site_headers = set(headers if len(headers) < _SMALLEST_LIST else headers[:1])  # or else each post has one
 
@@ -121,14 +121,14 @@ def _outside_furniture(page: Document, found: Iterable[Link], use_names: bool) -
         )
         return use_names and not is_content and bool(_FURNITURE.search(names))
 
-    return [link for link in found if not any(map(is_furniture, _lineage(link.element)))]
+    return [link for link in found if not any(map(is_furniture, lineage(link.element)))]
 
 
 def _without_menus(group: list[Link]) -> list[Link]:
     """Unnamed menus sit just like unnamed lists of stories, but hold a word or two for each link."""
     blocks: dict[Element | None, list[Link]] = defaultdict(list)
     for link in group:
-        blocks[next((each for each in _lineage(link.element) if each.tag in _BLOCKS), None)].append(link)
+        blocks[next((each for each in lineage(link.element) if each.tag in _BLOCKS), None)].append(link)
     lengths = {block: median(_length(link.text) for link in members) for block, members in blocks.items()}
     shortest = min(max(lengths.values()) / 2, _SHORTEST_HEADLINE)
     menus = {
@@ -145,14 +145,10 @@ def _is_in_content(element: Element) -> bool:
     return next(element.iterancestors("article", "main", "li", "section"), None) is not None
 
 
-def _lineage(element: Element | None) -> list[Element]:
-    return [] if element is None else [element, *element.iterancestors()]
-
-
 def _place(element: Element | None) -> str:
     """As a CSS selector."""
     steps = []
-    for each in _lineage(element)[:5]:
+    for each in lineage(element)[:5]:
         names = [
             name
             for name in each.get("class", "").split()

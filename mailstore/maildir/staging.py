@@ -16,6 +16,7 @@ from mailstore.maildir import names
 from mailstore.maildir.names import Folder
 from mailstore.maildir.store import Maildir
 
+DIRECTORY_NAME = "feedpost-staging"  # not tmp/, which Dovecot clears
 _TOKEN_PREFIX = "token-"
 _PARALLEL_SYNCS = 16  # concurrent fsyncs share one flush of the journal and the disk
 
@@ -23,7 +24,7 @@ _PARALLEL_SYNCS = 16  # concurrent fsyncs share one flush of the journal and the
 class Staging:
     def __init__(self, maildir: Maildir) -> None:
         self._maildir = maildir
-        self._path = maildir.root / "feedpost-staging"  # not tmp/, which Dovecot clears
+        self._path = maildir.root / DIRECTORY_NAME
         self._unsynced: set[Path] = set()
 
     def create(self) -> None:
