@@ -27,7 +27,10 @@ def parse(content: bytes) -> EmailMessage:
         nonlocal header_text
         if (header_text := header_text + len(value)) > MAX_HEADER_TEXT:
             raise UserError("Your message's subject or MIME headers are too long, so it was not read.")
-        return email.policy.default.header_factory(name, value)
+        try:
+            return email.policy.default.header_factory(name, value)
+        except Exception as error:  # the library has no one kind of error for a header that defeats it
+            raise UserError(f"Your message has a malformed {name} header, so it was not read.") from error
 
     policy = email.policy.default.clone(message_factory=new_part, header_factory=parsed_header)
     return email.message_from_bytes(content, policy=policy)

@@ -107,13 +107,20 @@ def in_parts(count, header=""):
         (f"Subject: {'list ' * 10**6}\n\n", "too long"),
         (f"Content-Type: text/plain{'; a=b' * 10**6}\n\nlist", "too long"),
         (reading.stand_in_for_oversized(b"").decode().partition("\n")[2], "larger than 30 MB"),
+        (f"Content-Type: text/plain {'(' * 5000}\n\nlist", "malformed Content-Type"),
     ],
-    ids=["many files", "a long thread", "parts", "subject", "parameters", "size"],
+    ids=["many files", "a long thread", "parts", "subject", "parameters", "size", "nested comments"],
 )
 def test_a_message_past_a_limit_is_refused_with_the_cause(mail, problem):
     request = reading.read(f"Message-ID: <1@x>\n{mail}".encode())
     assert request.message_id == "<1@x>" and problem in request.problem and bool(problem) == bool(request.problem)
     assert not (problem and (request.subject or request.lines or request.files))
+
+
+@pytest.mark.parametrize("header", ["Content-Type: text/plain; bo*", "Content-Disposition: inline; name*"])
+def test_a_header_cut_short_is_read_or_named(header):
+    request = reading.read(f"{header}\n\nlist".encode())  # which of the two depends on the version of Python
+    assert request.lines == ["list"] or f"malformed {header.partition(':')[0]}" in request.problem
 
 
 def test_a_signed_remark_on_an_item_subscribes_to_nothing():
