@@ -82,7 +82,7 @@ class Terms:
 
 
 def min_every(settings: Settings, own: Mapping[str, Any]) -> int:
-    return durations.parse(own["min_every"]) if "min_every" in own else settings.accounts.min_every
+    return _chosen(settings, own).min_every
 
 
 def _chosen(settings: Settings, own: Mapping[str, Any]) -> Accounts:

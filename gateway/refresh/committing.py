@@ -50,9 +50,9 @@ def prepare(app: App, subscribers: list[Subscription], feed: Feed | None, now: f
             raise
         except Exception as fault:
             faults[each.id] = fault
-    for subscription_id, error in faults.items():
-        if not plans:
-            raise error
+    if faults and not plans:
+        raise next(iter(faults.values()))
+    for subscription_id in faults:
         app.database.writing(partial(sharing.separate, subscription_id=subscription_id), durable=False)
     incomplete = [each for plan in plans.values() for each in plan.drafts if each.needs_fetching]
     return Prepared([each for each in subscribers if each.id in plans], plans, incomplete)

@@ -105,7 +105,7 @@ class Poller:
             return self._database.reading(lambda db: items.count(db, subscription.id))
 
         wanted = Wanted(subscription.source.host, subscription.source.id, even_if_early=True)
-        before = await self._threads.run(filed)
+        before = await self._threads.run(filed) if is_new else 0
         for _ in range(_TRIES):  # the first other account to subscribe takes the operator's lease away
             while (claimed := await self._claim(wanted)) in (Refusal.TAKEN, Refusal.HOST_BUSY):
                 await self._wait_for_others(_FIRST_PAUSE)

@@ -67,7 +67,7 @@ class _Errand:
         self._with_chores = with_chores
         self._rounds = [Delivery()]
         self._trouble = ""
-        self.step = asyncio.create_task(self._answer())
+        self.step: asyncio.Task[object] = asyncio.create_task(self._answer())
 
     @property
     def delivery(self) -> Delivery:
@@ -80,22 +80,21 @@ class _Errand:
     def deliver_meanwhile(self) -> None:
         is_in_trouble = self._trouble or any(each.error for each in self._rounds)  # its server is not hammered
         if self.step.done() and not self.step.exception() and not is_in_trouble:
-            self.step = asyncio.create_task(self._deliver_once())
+            self.step = asyncio.create_task(self._deliver(wait=False))
 
     async def finish(self, poller: Poller) -> None:
         await self.step
         await poller.finish()
-        with_chores = self._with_chores
-        if with_chores:
+        if self._with_chores:
             await asyncio.to_thread(digesting.send_due, self.office.app)
         last = await self._deliver()
-        if with_chores and not (self._trouble or last.error):
+        if self._with_chores and not (self._trouble or last.error):
             with suppress(RemoteError, OSError):  # the next run tries again
                 await self.office.look_after_folders()
             last = await self._deliver()
         elif last.set_aside and not last.error:
             last = await self._deliver()  # the notice about it
-        if with_chores and self.office.app.remote and not last.error:
+        if self._with_chores and self.office.app.remote and not last.error:
             await asyncio.to_thread(self.office.destination.note, "" if last.delivered else self._trouble)
 
     async def _answer(self) -> None:
@@ -107,9 +106,6 @@ class _Errand:
             self._trouble = str(error)
         while await self.office.desk.answer_next():
             pass
-
-    async def _deliver_once(self) -> None:
-        await self._deliver(wait=False)
 
     async def _deliver(self, wait: bool = True) -> Delivery:
         self._rounds.append(await self.office.deliver(wait))
