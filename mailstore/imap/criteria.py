@@ -8,13 +8,13 @@ from email.utils import parsedate_tz
 from typing import NamedTuple
 
 from mailstore.imap import spelling
-from mailstore.imap.errors import Bad
+from mailstore.imap.errors import Bad, No
 from mailstore.imap.scanner import Scanner
 from mailstore.imap.view import View
 from mailstore.index import contents
 from mailstore.index.contents import Reading
 from mailstore.index.flags import SEEN, SYSTEM
-from mailstore.mime import addresses, headers, text
+from mailstore.mime import addresses, charsets, headers, text
 
 MAX_NESTING = 100
 MAX_KEYS = 2000
@@ -168,7 +168,9 @@ class _Reader:
         if name == "HEADER":
             field = scanner.astring()
             scanner.space()
-        needle = text.folded(scanner.astring().decode(self._charset, "replace"))
+        if (words := charsets.decode(scanner.astring(), self._charset)) is None:
+            raise No("[BADCHARSET (US-ASCII UTF-8)] Those words cannot be read in that charset.")
+        needle = text.folded(words)
         if name in ("BODY", "TEXT"):
             has = Candidate.body_has if name == "BODY" else Candidate.text_has
             return _Key(lambda it: has(it, needle), _IN_BODY)

@@ -161,6 +161,11 @@ def test_text_that_cannot_be_decoded_is_searched_as_it_is(login, charset, text):
         assert client.search("BODY bcher") == [2]
 
 
+def test_search_words_that_cannot_be_decoded_are_refused(login):
+    with login.bare("INBOX") as client:
+        client('SEARCH CHARSET iso-2022-jp-2 BODY "\x1b.J\x1bNa"', "NO [BADCHARSET")
+
+
 def test_a_client_that_does_not_read_stalls_nobody(login):
     with login.bare("INBOX") as slow, login.bare("INBOX") as other:
         slow.append("INBOX", mail("x" * 1_000_000))
