@@ -41,6 +41,10 @@ class Fate:
     category: str = ""
     reasons: tuple[str, ...] = ()
 
+    @property
+    def why_muted(self) -> str:
+        return next((f"it matched {each}" for each in self.reasons if each.startswith("mute ")), "")
+
 
 @lru_cache(maxsize=1024)
 def rule(action: str, written: str) -> Rule:

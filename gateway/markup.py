@@ -60,9 +60,14 @@ def _entity(match: re.Match[str]) -> str:
     return html.unescape(match[0]) if match[1][0] == "#" else html5.get(match[1] + ";", match[0])
 
 
+def without_unseen(source: str) -> str:
+    """Removes comments, scripts and styles."""
+    return _UNSEEN.sub("", source)
+
+
 def without_tags(source: str) -> str:
     if "<" in source:
-        source = _TAG.sub(" ", _INLINE_TAG.sub("", _UNSEEN.sub("", source)))
+        source = _TAG.sub(" ", _INLINE_TAG.sub("", without_unseen(source)))
     return decode_entities(source)
 
 

@@ -6,6 +6,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from gateway import redaction, urls
+from gateway.redaction import NO_SECRETS, Secrets
+
 DOMAIN = "feedpost.localhost"
 """Of the mail addresses that we make up. It is reserved, so a reply sent the wrong way reaches nobody."""
 OPERATOR = 1
@@ -78,6 +81,7 @@ class Feed:
     cut_off: bool = False
     further: tuple[str, ...] = ()
     """The addresses of the feeds that it links to."""
+    secrets: Secrets = NO_SECRETS
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +152,16 @@ class Response:
     """Whether it came by way of an address that only the operator may reach."""
 
 
+class Move(NamedTuple):
+    """A permanent redirect that has not yet held for long enough to be saved."""
+
+    url: str
+    polls: int = 1
+    seconds: float = 0
+    is_announced: bool = False
+    """Whether those who follow `url` already have been told."""
+
+
 @dataclass(frozen=True, slots=True)
 class Source:
     """An address that is polled, on behalf of its subscriptions."""
@@ -176,6 +190,7 @@ class Source:
     page: str | None
     """For a page with no feed: its selector, which may be empty."""
     further: tuple[str, ...]
+    move: Move | None
     rule_error: str
     """Stays until the script matches again, through polls that bring nothing new."""
 
@@ -212,18 +227,41 @@ class Subscription:
     reported: Report
     options: Mapping[str, Any]
     """The preferences that were set for this feed by a command."""
+    guids: int
+    """What its feed has been caught doing with its guids."""
+    past_offered_at: float | None
+    alias_of: int | None
+    """The subscription that once had its address, until a poll shows whether there is another feed there now."""
 
     @property
     def url(self) -> str:
         return self.source.url
 
+    def is_at(self, url: str) -> bool:
+        """Whether its items come from this address now."""
+        current = (self.url, *([self.source.move.url] if self.source.move else []))
+        return urls.canonical(url) in map(urls.canonical, current)
+
     @property
-    def title(self) -> str:
+    def whole_title(self) -> str:
+        """The title for the owner's own lists, which may be the whole address."""
         return self.own_title or self.source.title or self.source.url
 
     @property
+    def title(self) -> str:
+        return redaction.of_title(self.whole_title)
+
+    @property
     def label(self) -> str:
-        return self.url if self.title == self.url else f"{self.title} ({self.url})"
+        """Names it in errors, logs and notices, without any secret that its address may hold."""
+        address = redaction.of_address(self.url)
+        if self.title != address:
+            return f"{self.title} ({address})"
+        return address if address == self.url else f"{self.handle} ({address})"
+
+    @property
+    def whole_label(self) -> str:
+        return self.url if self.whole_title == self.url else f"{self.whole_title} ({self.url})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -233,6 +271,8 @@ class Outcome:
     subscription: Subscription
     new: int = 0
     edited: int = 0
+    told_elsewhere: int = 0
+    """New items that got no message, since another feed had put the same story in the folder."""
     error: str = ""
     maybe_offline: bool = False
     no_such_feed: bool = False

@@ -8,7 +8,7 @@ from gateway.app import App
 from gateway.compose import messages, notices
 from gateway.compose.notices import Notice
 from gateway.model import Letter
-from gateway.state import outbox
+from gateway.state import conversations, outbox
 
 
 def post(db: Connection, app: App, notice: Notice, message_id: str = "") -> str:
@@ -18,3 +18,9 @@ def post(db: Connection, app: App, notice: Notice, message_id: str = "") -> str:
     content = notices.write(notice, message_id, now, account.address, app.settings.control.address)
     outbox.add(db, account.id, [Letter("", message_id, now, content)])
     return message_id
+
+
+def post_about(db: Connection, app: App, subscription_id: int, notice: Notice, offer: str = "") -> None:
+    """Posts a notice to which a reply can give a command for that feed."""
+    topic = conversations.Topic(subscription_id, offer=offer)
+    conversations.note_topic(db, app.account.id, post(db, app, notice), topic)

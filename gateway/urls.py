@@ -3,6 +3,7 @@
 import re
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
+from gateway import redaction
 from gateway.errors import UserError
 
 MAX_LENGTH = 8000
@@ -22,6 +23,8 @@ _CAMPAIGN = re.compile(
 )
 # These say nothing about which page it is, but a site may need them.
 _TRACKING = re.compile(rf"{_CAMPAIGN.pattern}|(?:php|j)sess(?:ion)?id=|(?:source|src|ref|from)=(?:rss|feed|atom)", re.I)
+SIGNATURE = re.compile(r"(?:sig|token|exp|key|hash|hmac|auth|policy|x-amz|rand|cb|cache|nonce|sess|_)", re.IGNORECASE)
+"""Starts a parameter that grants access to a file, and does not say which file it is."""
 
 
 def typed(text: str) -> str:
@@ -37,7 +40,7 @@ def typed(text: str) -> str:
     except ValueError:
         usable = False
     if not usable or len(url) > MAX_LENGTH:
-        shown = without_logins(url)[:200]
+        shown = redaction.of_address(without_logins(url))[:200]
         raise UserError(f"'{shown}' is not a web address. It should start with https:// or http://.")
     return url
 
@@ -109,3 +112,10 @@ def link_key(url: str) -> str:
     query = "&".join(pair for pair in query.split("&") if not _TRACKING.match(pair))
     fragment = "" if _TRACKING.match(fragment) else fragment
     return unquote(f"{site.lower()}/{path.rstrip('/')}?{query}#{fragment}")
+
+
+def media_key(url: str) -> str:
+    """What stays the same when a picture or a recording gets another host or a new signature."""
+    path, _, query = re.sub(r"^(?:\w+:)?//[^/]*", "", url).partition("?")
+    kept = (pair for pair in query.split("&") if not (SIGNATURE.match(pair) or pair.startswith("s=")))
+    return f"{path}?{'&'.join(kept)}"

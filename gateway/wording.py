@@ -2,11 +2,12 @@
 
 from collections import Counter
 
-from gateway import categories, durations
+from gateway import categories, durations, redaction
 from gateway.app import App
 from gateway.model import Outcome, Subscription
 from gateway.state import outbox
 from gateway.subscribing.subscriptions import Imported
+from gateway.subscribing.undo import Restored
 
 
 def count(number: int, noun: str) -> str:
@@ -34,13 +35,20 @@ def subscribed(asked: Subscription, outcome: Outcome | None) -> str:
         return f"Subscribed to {asked.label}. Its first fetch has not ended yet."
     found = outcome.subscription
     if outcome.no_such_feed:
-        return f"Not subscribed to {asked.url}: {outcome.error}."
+        return f"Not subscribed to {redaction.of_address(asked.url)}: {outcome.error}."
     if outcome.error:
         return f"Subscribed to {asked.label}, but the first fetch failed: {outcome.error}. It will be tried again."
     if found.id != asked.id:
         return already_subscribed(found)
     news = f"{count(outcome.new, 'item')} in {categories.folder(found.category)}"
+    news += f", and {outcome.told_elsewhere:,} that you have from another feed" if outcome.told_elsewhere else ""
     return f"Subscribed to {found.label}: {news}." + (" The page also names:" if outcome.other_feeds else "")
+
+
+def other_feeds(outcome: Outcome | None) -> list[str]:
+    """The further feeds that the page named, without any secret of the page's own address."""
+    secrets = redaction.Secrets.of(outcome.subscription.source.grant.url, "") if outcome else redaction.NO_SECRETS
+    return [secrets.hide(each) for each in outcome.other_feeds] if outcome else []
 
 
 def unsubscribed(subscription: Subscription) -> str:
@@ -79,11 +87,21 @@ def every(seconds: int | None) -> str:
     return f", every {durations.spell(seconds)}" if seconds else ""
 
 
-def standing(subscription: Subscription) -> str:
-    if subscription.ended:
-        return f"{subscription.label} is not subscribed."
-    paused = "paused, " if subscription.paused else ""
-    return f"{subscription.label} is {paused}in {categories.folder(subscription.category)}{every(subscription.every)}."
+def restored(what: Restored) -> str:
+    subject = what.subject
+    settings = "; ".join(f"{key} is {_value(value)}" for key, value in what.settings.items())
+    if not isinstance(subject, Subscription):
+        return f"For {f'the category {subject}' if subject else 'all feeds'}, {settings}."
+    if subject.ended:
+        return f"{subject.label} is not subscribed."
+    place = f"{'paused, ' * subject.paused}in {categories.folder(subject.category)}{every(subject.every)}"
+    return f"{subject.label} is {place}{'; ' * bool(settings)}{settings}."
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    return "not set" if value in (None, "") else str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def tally(feeds: list[Subscription]) -> str:

@@ -50,7 +50,7 @@ def add(
     if outcome and outcome.error:
         complain(wording.subscribed(subscription, outcome))
         raise typer.Exit(Exit.ERROR if outcome.no_such_feed else Exit.FEED_FAILED)
-    say("\n  ".join([wording.subscribed(subscription, outcome), *(outcome.other_feeds if outcome else ())]))
+    say("\n  ".join([wording.subscribed(subscription, outcome), *wording.other_feeds(outcome)]))
     exit_if_mail_waits(result.deliveries)
 
 
@@ -64,7 +64,7 @@ def import_(
     _account: AccountName = None,
 ) -> None:
     """Merge a subscription list into yours."""
-    from gateway import wording
+    from gateway import redaction, wording
     from gateway.lists import formats, starters
     from gateway.subscribing import moving
 
@@ -82,11 +82,8 @@ def import_(
         raise
     except UserError as error:
         raise UserError(f"{file} was not imported: {error}") from None
-    say(
-        "\n  ".join(
-            [f"{name}: {wording.imported(report)}", *(f"skipped {each}" for each in report.skipped), *report.notes]
-        )
-    )
+    remarks = map(redaction.of_text, [*(f"skipped {each}" for each in report.skipped), *report.notes])
+    say("\n  ".join([f"{name}: {wording.imported(report)}", *remarks]))
 
 
 @program.command()
@@ -178,4 +175,4 @@ def undo_(context: typer.Context, _account: AccountName = None) -> None:
     from gateway import wording
     from gateway.subscribing import undo
 
-    say("\n  ".join(["Undone.", *map(wording.standing, undo.undo(open_app(context)))]))
+    say("\n  ".join(["Undone.", *map(wording.restored, undo.undo(open_app(context)))]))

@@ -14,7 +14,7 @@ def describe(app: App, feed: Subscription) -> dict[str, object]:
     source = feed.source
     return {
         "url": feed.url,
-        "title": feed.title,
+        "title": feed.whole_title,
         "category": feed.category,
         "folder": categories.folder(feed.category),
         "every": _every(app, feed),
@@ -31,7 +31,7 @@ def describe(app: App, feed: Subscription) -> dict[str, object]:
 
 def list_row(app: App, feed: Subscription) -> tuple[str, ...]:
     every = "paused" if feed.paused else durations.spell(_every(app, feed))
-    return feed.category or categories.UNSORTED, feed.title, feed.url, every
+    return feed.category or categories.UNSORTED, feed.whole_title, feed.url, every
 
 
 def show_as_json(app: App) -> None:
@@ -53,7 +53,7 @@ def show(app: App) -> None:
         say("")
     for feed in feeds:
         if error := feed.source.error or feed.source.rule_error:
-            say(f"{feed.label}: {error}.")
+            say(f"{feed.whole_label}: {error}.")
     say("\n".join([wording.tally(feeds), *wording.outbox_lines(app)]))
 
 
@@ -61,7 +61,7 @@ def _status_row(feed: Subscription, now: float) -> tuple[str, ...]:
     source = feed.source
     last = f"{durations.spell(max(now - source.succeeded_at, 0))} ago" if source.succeeded_at else "never"
     following = f"in {durations.spell(source.due_at - now)}" if source.due_at > now else "now"
-    return feed.title, wording.state(feed), last, "-" if feed.paused or source.gone else following
+    return feed.whole_title, wording.state(feed), last, "-" if feed.paused or source.gone else following
 
 
 def _every(app: App, feed: Subscription) -> int:

@@ -14,7 +14,6 @@ from gateway.app import App
 from gateway.cli.terminal import say, show_table
 from gateway.compose import messages, preview
 from gateway.errors import NotAFeed, UserError
-from gateway.identity.decision import Verdict
 from gateway.markup import shortened
 from gateway.model import Grant, Subscription
 from gateway.pages import documents
@@ -46,13 +45,13 @@ async def show(app: App, reference: str, assignments: Sequence[str], page: str |
             result = await retriever.look_at(grant, page="")
         if not (feed := result.feed) or not result.response:
             raise UserError(f"{grant.url}: {result.error}.")
-        judged = judge(app, subscription.id if subscription else None, feed)
+        judged, _ = judge(app, subscription, feed)
         sender = filing.sender_for(app, feed, grant.url, subscription)
         _show_entries(sender.title, result, judged, tried.rules + wishes.rules)
         if not judged:
             return
         wishes = replace(wishes, full_text=wishes.full_text or tried.full_text, pictures=bool(html), attach=False)
-        draft = Draft(judged[0].item.titled(), sender, wishes, "<preview@feedpost>", time.time())
+        draft = Draft(judged[0].item.titled(), sender, wishes, "<preview@feedpost>", time.time(), secrets=feed.secrets)
         await Enricher(web, retriever).enrich([draft], replace(grant, private=result.response.private), Path(directory))
         _show_message(draft)
         if html:
@@ -91,7 +90,7 @@ def _row(entry: Judged, rules: Sequence[tuple[str, str]]) -> tuple[str, ...]:
     fate = filters.fate(item, rules)
     outcome = "dropped" if fate.muted else "delivered"
     if decision.known:
-        outcome = f"{'replaced' if decision.verdict is Verdict.EDITED else 'skipped'}: {decision.reason}"
+        outcome = f"{'replaced' if entry.change.is_edit else 'skipped'}: {decision.known.withheld or decision.reason}"
     first = item.link if item.is_link else f"{item.date:%Y-%m-%d %H:%M}" if item.date else ""
     subject = "(the title of its page)" if item.is_link and not item.title else messages.subject(item)
     return first, subject, outcome, "; ".join(fate.reasons)
@@ -112,7 +111,7 @@ def _show_message(draft: Draft) -> None:
             if extract
             else "\nThe first link gives no page."
         )
-    say(f"\nThe first message reads:\n\n{draft.article.text}")
+    say(f"\nThe first message reads:\n\n{draft.shown_article().text}")
 
 
 def _write_page(path: Path, result: Retrieved, draft: Draft) -> None:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from gateway import redaction
 from gateway.markup import one_line, without_controls
 
 _GAP = "   "
@@ -16,7 +17,7 @@ def say(text: str) -> None:
 
 
 def complain(text: str) -> None:
-    print(f"feedpost: {one_line(text)}", file=sys.stderr)
+    print(f"feedpost: {redaction.of_text(one_line(text))}", file=sys.stderr)
 
 
 def show_json(value: object) -> None:

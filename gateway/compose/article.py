@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import partial
 from html import escape
 
@@ -13,7 +14,9 @@ _MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
-_MAX_ENCLOSURES = 100
+_ENCLOSURES_COMPARED = 100
+_BYLINE = re.compile(r'<p style="margin:0 0 1\.5em;[^"]*">.*?</p>')
+_FOOTER = '<hr style="clear:both;margin-top:2em">'
 _COMIC_LENGTH = 600
 _TITLED_PICTURE = re.compile(r'<img(?: (?!title)[a-z]+="[^"]*+")*+ title="([^"]++)"(?: [a-z]+="[^"]*+")*+>(?:</a>)?')
 _FILE_NAME = re.compile(r"\.(?:jpe?g|png|gif|webp)$|^(?:img|dsc|image|screen ?shot)[\W_]*\d", re.IGNORECASE)
@@ -31,7 +34,9 @@ def write(item: Item, feed_title: str, private: bool = True) -> Article:
     content = cleaning.clean(item.html, item.base, private)
     content = _TITLED_PICTURE.sub(partial(_captioned, content), content) if ' title="' in content else content
     byline = _byline(item, feed_title)
-    attached = [each for each in item.enclosures[:_MAX_ENCLOSURES] if not _is_shown(each, content)]
+    attached = [
+        each for at, each in enumerate(item.enclosures) if at >= _ENCLOSURES_COMPARED or not _is_shown(each, content)
+    ]
     return Article(_text(item, byline, content, attached), _html(item, byline, content, attached))
 
 
@@ -52,10 +57,18 @@ def _captioned(content: str, picture: re.Match[str]) -> str:
     return f"{picture[0]}<figcaption>{title}</figcaption>"
 
 
+def content_of(written: str) -> str:
+    """An article's HTML without the byline and the footer, which are not the author's."""
+    return _BYLINE.sub("", written.partition(_FOOTER)[0], count=1)
+
+
+def day(date: datetime) -> str:
+    return f"{date.day} {_MONTHS[date.month - 1]} {date.year}"
+
+
 def _byline(item: Item, feed_title: str) -> list[str]:
-    date = item.date
-    day = f"{date.day} {_MONTHS[date.month - 1]} {date.year}" if date else ""
-    return list(dict.fromkeys(filter(None, (feed_title, item.author, item.credit, day))))
+    names = (feed_title, item.author, item.credit, day(item.date) if item.date else "")
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def _is_shown(enclosure: Enclosure, content: str) -> bool:
@@ -76,7 +89,7 @@ def _text(item: Item, byline: list[str], content: str, attached: list[Enclosure]
 
 def _html(item: Item, byline: list[str], content: str, attached: list[Enclosure]) -> str:
     pictures = [each for each in attached if enclosures.kind(each) == "image"]
-    files = [each for each in attached if each not in pictures]
+    files = [each for each in attached if enclosures.kind(each) != "image"]
     title = escape(item.title)
     if title and item.link:
         title = page.anchor(item.link, title, "color:inherit;text-decoration:none")
@@ -115,4 +128,4 @@ def _footer(item: Item) -> str:
         page.anchor(item.comments, "Comments") if item.comments else "",
     ]
     line = " &nbsp;·&nbsp; ".join(filter(None, links))
-    return f'<hr style="clear:both;margin-top:2em"><p style="font-size:.875em">{line}</p>' if line else ""
+    return f'{_FOOTER}<p style="font-size:.875em">{line}</p>' if line else ""

@@ -4,13 +4,12 @@ import hmac
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
 
 from gateway import markup, urls
 from gateway.compose import mime, page, pictures
-from gateway.compose.article import Article
 from gateway.model import DOMAIN, Item
 
+SIGNATURE = "\n\n-- \n"
 _MAX_SUBJECT = 1000
 _MAX_KEYWORDS = 50
 _LANGUAGE = re.compile(r"[A-Za-z]{2,3}(?:-[A-Za-z0-9]{1,8}){0,3}")
@@ -43,7 +42,7 @@ class Sender:
 
 
 def handle(url: str, title: str, key: bytes) -> str:
-    name = title.lower() if title and title.isascii() else urls.host(url).removeprefix("www.")
+    name = title.lower() if title and title.isascii() and "://" not in title else urls.host(url).removeprefix("www.")
     slug = re.sub("[^a-z0-9]+", "-", name)[:30].strip("-") or "feed"
     return f"{slug}-{hmac.digest(key, url.encode(), 'sha256').hex()[:12]}"
 
@@ -102,15 +101,24 @@ def item_headers(
 
 
 def assemble(
-    fields: dict[str, str], body: Article, sender: Sender, shelf: pictures.Shelf, attached: Sequence[bytes] = ()
+    fields: dict[str, str], text: str, embedded: pictures.Embedded, sender: Sender, attached: Sequence[bytes] = ()
 ) -> bytes:
-    embedded = pictures.embed(body.html, shelf, fields["Message-ID"])
-    text, html = body.text, embedded.html
+    """A whole message from its headers, its plain text and its HTML, signed with the way to end the feed."""
+    html = embedded.html
     if advice := sender.unsubscribe_advice:
-        text += f"\n\n-- \n{advice}"
-        html += f'\n<p lang="en" dir="ltr" style="{page.MUTED}">{escape(advice)}</p>'
-    rich = mime.text_part("html", page.document(html, fields.get("Content-Language", "")))
-    if embedded.parts:
-        rich = mime.multipart("related", [rich, *embedded.parts], ' type="text/html";')
+        text, html = text + SIGNATURE + advice, html + page.advice(advice)
+    document = page.document(html, fields.get("Content-Language", ""))
+    return mime.message(fields, body(text, document, embedded.pictures, attached))
+
+
+def body(text: str, document: str, shown: Sequence[pictures.Picture], attached: Sequence[bytes]) -> bytes:
+    rich = mime.text_part("html", document)
+    if shown:
+        kinds = (pictures.subtype(each.data) for each in shown)
+        parts = [
+            mime.inline(f"picture-{number}.{kind}", f"image/{kind}", each.data, each.content_id)
+            for number, (each, kind) in enumerate(zip(shown, kinds, strict=True), 1)
+        ]
+        rich = mime.multipart("related", [rich, *parts], ' type="text/html";')
     whole = mime.multipart("alternative", [mime.text_part("plain", text), rich])
-    return mime.message(fields, mime.multipart("mixed", [whole, *attached]) if attached else whole)
+    return mime.multipart("mixed", [whole, *attached]) if attached else whole

@@ -5,6 +5,8 @@ into dark mode. What matters most is inline, since some clients drop the style s
 """
 
 import html
+import re
+from typing import NamedTuple
 
 MUTED = "opacity:.75;font-size:.875em"
 LINE = "rgba(128,128,128,.4)"
@@ -26,12 +28,34 @@ _COLUMN = (
     "max-width:42em;margin:0 auto;padding:8px;overflow-wrap:break-word;"
     "font:16px/1.55 system-ui,-apple-system,'Segoe UI',Roboto,sans-serif"
 )
+_ADVICE = f'\n<p lang="en" dir="ltr" style="{MUTED}">'
+_END = "\n</div></body>"
+_START = re.compile(r'<body><div dir="auto" style="[^"]*">\n')
+
+
+class Frame(NamedTuple):
+    """What a message's HTML has around its content."""
+
+    above: str
+    below: str
 
 
 def document(content: str, language: str = "") -> str:
     lang = f' lang="{html.escape(language)}"' if language else ""
-    body = f'<body><div dir="auto" style="{_COLUMN}">\n{content}\n</div></body>'
+    body = f'<body><div dir="auto" style="{_COLUMN}">\n{content}{_END}'
     return f"<!DOCTYPE html>\n<html{lang}>{_HEAD}\n{body}</html>"
+
+
+def advice(text: str) -> str:
+    """A last line, which counts as part of the frame."""
+    return f"{_ADVICE}{html.escape(text)}</p>"
+
+
+def split(whole: str) -> tuple[Frame, str]:
+    """Takes a document apart again. One that a mail server has rewritten is all content."""
+    start = found.end() if (found := _START.search(whole)) else 0
+    end = next((at for mark in (_ADVICE, _END) if (at := whole.rfind(mark, start)) >= 0), len(whole))
+    return Frame(whole[:start], whole[end:]), whole[start:end]
 
 
 def heading(content: str) -> str:

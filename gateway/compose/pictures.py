@@ -5,11 +5,12 @@ import binascii
 import html
 import re
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from hashlib import blake2b
+from typing import NamedTuple
 
 from gateway import urls
-from gateway.compose import mime
 from gateway.model import DOMAIN
 
 MAX_PICTURE = 5 * 2**20
@@ -31,18 +32,25 @@ _SIGNATURES = {
 }
 
 Shelf = Callable[[str], bytes | None]
-"""The bytes of the picture at an address; empty if getting it failed; None if it was not tried."""
+"""The bytes of the picture at an address; empty if getting it failed; None if it is to stay on the web."""
+_MISSING = "missing:"
+
+
+class Picture(NamedTuple):
+    content_id: str
+    data: bytes
 
 
 @dataclass(frozen=True, slots=True)
 class Embedded:
     html: str
-    parts: list[bytes]
+    pictures: list[Picture]
 
 
 def addresses(content: str) -> list[str]:
+    """Those of the pictures that a client would load from the network."""
     found = (html.unescape(source[1]) for image in _IMAGE.findall(content) if (source := _SOURCE.search(image)))
-    return list(dict.fromkeys(each for each in found if each.startswith(("http://", "https://"))))[:MAX_COUNT]
+    return list(dict.fromkeys(each for each in found if not each.startswith("data:")))
 
 
 def subtype(data: bytes) -> str | None:
@@ -50,34 +58,65 @@ def subtype(data: bytes) -> str | None:
     return next((name for signature, name in _SIGNATURES.items() if signature.match(data)), None)
 
 
-def embed(content: str, shelf: Shelf, message_id: str) -> Embedded:
-    if "<img" not in content:
-        return Embedded(content, [])
-    parts: list[bytes] = []
-    content_ids: dict[str, str] = {}
-    room, is_in_a_link = MAX_PER_MESSAGE, False
+def embed(content: str, shelf: Shelf, *, is_edit: bool = False) -> Embedded:
+    """A picture that cannot be embedded becomes a link. In an edit it is left for `restore` to deal with."""
+    found: dict[str, Picture] = {}
+    room = MAX_PER_MESSAGE
 
-    def place(image: re.Match[str]) -> str:
-        nonlocal room, is_in_a_link
-        if image[1] is None:
-            is_in_a_link = image[0] != "</a>"
-            return image[0]
-        if not (source := _SOURCE.search(image[1])):
-            return image[0]
-        if (url := html.unescape(source[1])) not in content_ids:
+    def source_for(url: str) -> str | None:
+        nonlocal room
+        if url not in found:
             data = _inline_data(url) if url.startswith("data:") else shelf(url)
             if data is None:
-                return image[0]
+                return url
             if not (kind := subtype(data)) or len(data) > min(room, MAX_PICTURE):
-                return _in_words(url, image[1], may_link=not is_in_a_link)
+                return _MISSING + url if is_edit and not url.startswith("data:") else None
             if _is_a_dot(data, kind):
                 return ""
             room -= len(data)
-            content_ids[url] = f"{len(parts) + 1}.{message_id.strip('<>').partition('@')[0]}@{DOMAIN}"
-            parts.append(mime.inline(f"picture-{len(parts) + 1}.{kind}", f"image/{kind}", data, content_ids[url]))
-        return image[0].replace(source[0], f' src="cid:{content_ids[url]}"', 1)
+            found[url] = Picture(f"{_address_key(url)}.{_hash(data)}@{DOMAIN}", data)
+        return f"cid:{found[url].content_id}"
 
-    return Embedded(_IMAGE_OR_LINK.sub(place, content), parts)
+    rewritten = _rewrite(content, source_for)
+    return Embedded(rewritten, list(dict.fromkeys(found.values())))
+
+
+def restore(content: str, earlier: Mapping[str, Picture]) -> str:
+    """Gives an edit the pictures that it could not fetch again, from the `earlier` ones by their Content-ID."""
+    by_address = {name.partition(".")[0]: name for name in reversed(list(earlier))}
+
+    def source_for(url: str) -> str | None:
+        if not url.startswith(_MISSING):
+            return url
+        name = by_address.get(_address_key(url.removeprefix(_MISSING)))
+        return name and f"cid:{name}"
+
+    return _rewrite(content, source_for)
+
+
+def _rewrite(content: str, source_for: Callable[[str], str | None]) -> str:
+    """Gives each picture another source. With an empty one it is removed, and with None it is put into words."""
+    is_in_a_link = False
+
+    def place(image: re.Match[str]) -> str:
+        nonlocal is_in_a_link
+        if image[1] is None:
+            is_in_a_link = image[0] != "</a>"
+        if not (source := _SOURCE.search(image[1] or "")):
+            return image[0]
+        if (new := source_for(url := html.unescape(source[1]))) is None:
+            return _in_words(url.removeprefix(_MISSING), image[1], may_link=not is_in_a_link)
+        return new and image[0].replace(source[0], f' src="{html.escape(new)}"', 1)
+
+    return _IMAGE_OR_LINK.sub(place, content) if "<img" in content else content
+
+
+def _address_key(url: str) -> str:
+    return _hash(urls.media_key(url[: urls.MAX_LENGTH]).encode(errors="replace"))
+
+
+def _hash(data: bytes) -> str:
+    return blake2b(data, digest_size=8).hexdigest()
 
 
 def _in_words(url: str, attributes: str, may_link: bool) -> str:

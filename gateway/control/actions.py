@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from itertools import groupby
 
-from gateway import urls
+from gateway import redaction, urls
 from gateway.app import App
 from gateway.compose.notices import Notice, Section
 from gateway.control import adding, changing, grammar, reporting, sifting, texts
@@ -45,11 +45,11 @@ async def carry_out(app: App, poller: Poller, destination: Destination, request:
         # First fetches need not wait for each other.
         for each in await asyncio.gather(*runs) if subscribing else [await run for run in runs]:
             sections += each
-    sections += map(Section, parsed.mistakes)
+    sections += (Section(redaction.of_text(each)) for each in parsed.mistakes)
     if not sections:
         nothing = Section("Your message had no command and no OPML file, so nothing was done.")
         sections = [nothing, *texts.help_sections(app)]
-    title = shortened(urls.without_logins(request.subject[:2000]), 200) or "your message"
+    title = shortened(redaction.of_text(urls.without_logins(request.subject[:2000])), 200) or "your message"
     title = title if title.lower().startswith("re:") else f"Re: {title}"
     notice = Notice(title, sections, job.attachments, request.message_id, request.replies_to[::-1])
     return Answer(notice, about=job.concerned.pop() if len(job.concerned) == 1 else None)
@@ -63,4 +63,4 @@ async def _run(job: Job, command: Command) -> list[Section]:
     except StorageError:
         raise
     except UserError as error:
-        return [Section(f"'{command.verb}' was not done: {error}")]
+        return [Section(f"'{command.verb}' was not done: {redaction.of_text(str(error))}")]

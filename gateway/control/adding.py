@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from gateway import categories, durations, wording
+from gateway import categories, durations, redaction, wording
 from gateway.compose.notices import Section
 from gateway.control import texts
 from gateway.control.grammar import Command
@@ -26,12 +26,13 @@ async def import_file(job: Job, name: str, data: bytes, companions: Sequence[mov
     except UserError as error:
         return [Section(f"{name} was not imported: {error}")]
     added = [
-        f"{feed.title or feed.url}, in {categories.folder(feed.category)}{wording.every(feed.every)}"
+        f"{redaction.of_title(feed.title or feed.url)}, in {categories.folder(feed.category)}"
+        + wording.every(feed.every)
         for feed in report.added
     ]
     sections = [Section(f"{name}: {wording.imported(report)}", added)]
-    sections += [Section("Skipped:", report.skipped)] if report.skipped else []
-    sections += [Section("Also:", report.notes)] if report.notes else []
+    sections += [Section("Skipped:", list(map(redaction.of_text, report.skipped)))] if report.skipped else []
+    sections += [Section("Also:", list(map(redaction.of_text, report.notes)))] if report.notes else []
     new = set(report.subscription_ids)
     feeds = [each for each in await asyncio.to_thread(finding.listing, job.app) if each.id in new]
     return sections + (await _fetch_all(job, feeds) if added else [])
@@ -52,7 +53,7 @@ async def _subscribe(job: Job, command: Command) -> list[Section]:
         return [Section(wording.already_subscribed(subscription))]
     outcome = await _patiently(job.poller.poll_now(subscription, is_new=True))
     job.concerned.add((outcome.subscription if outcome else subscription).id)
-    return [Section(wording.subscribed(subscription, outcome), outcome.other_feeds if outcome else ())]
+    return [Section(wording.subscribed(subscription, outcome), wording.other_feeds(outcome))]
 
 
 async def _refresh(job: Job, command: Command) -> list[Section]:
@@ -76,7 +77,7 @@ async def _use_it(job: Job, command: Command) -> list[Section]:
     moved = await asyncio.to_thread(
         subscriptions.accept_offer, job.app, await asyncio.to_thread(job.feed, ""), job.topic.offer
     )
-    return [Section(f"Switched to {moved.url}."), await _fetch_one(job, moved)]
+    return [Section(f"Switched to {redaction.without_tokens(moved.url)}."), await _fetch_one(job, moved)]
 
 
 async def _fetch_one(job: Job, feed: Subscription) -> Section:

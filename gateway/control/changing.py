@@ -42,8 +42,10 @@ def _move(job: Job, command: Command) -> list[Section]:
 def _rename(job: Job, command: Command) -> list[Section]:
     if names := re.fullmatch(r"(?:category|folder) (.+?) to (.+)", command.target, re.IGNORECASE):
         old, new = (categories.clean(name.strip(QUOTES)) for name in names.groups())
-        moved = wording.count(subscriptions.rename_category(job.app, old, new), "feed")
-        return [Section(f"Moved {moved} from {old} to {new}. The mail that is there already stays where it is.")]
+        renamed = subscriptions.rename_category(job.app, old, new)
+        moved = f"Moved {wording.count(renamed.feeds, 'feed')} from {old} to {renamed.category}"
+        kept = ", which keeps its own settings" if renamed.existed else ""
+        return [Section(f"{moved}{kept}. The mail that is there already stays where it is.")]
     feed, title = _feed_and_value(job, command, "TITLE")
     return [Section(f"{feed.title} is now called {subscriptions.change(job.app, feed, [f'title={title}']).title}.")]
 
@@ -51,8 +53,8 @@ def _rename(job: Job, command: Command) -> list[Section]:
 def _undo(job: Job, command: Command) -> list[Section]:
     ours = [each for each in job.request.replies_to[:1] if each.endswith(f"@{DOMAIN}>")]
     restored = undo.undo(job.app, about=ours)
-    job.concerned.update(each.id for each in restored)
-    return [Section("Undone.", list(map(wording.standing, restored)))]
+    job.concerned.update(each.subject.id for each in restored if isinstance(each.subject, Subscription))
+    return [Section("Undone.", list(map(wording.restored, restored)))]
 
 
 def _feed_and_value(job: Job, command: Command, what: str) -> tuple[Subscription, str]:

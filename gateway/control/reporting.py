@@ -19,14 +19,14 @@ def _list(job: Job, command: Command) -> list[Section]:
     feeds = finding.listing(job.app)
     sections = [Section(f"You follow {wording.count(len(feeds), 'feed')}.")]
     for category, members in groupby(feeds, lambda each: each.category):
-        points = [each.label + (f": {note}" if (note := wording.trouble(each)) else "") for each in members]
+        points = [each.whole_label + (f": {note}" if (note := wording.trouble(each)) else "") for each in members]
         sections.append(Section(category or categories.UNSORTED, points))
     return sections
 
 
 def _status(job: Job, command: Command) -> list[Section]:
     feeds = finding.listing(job.app)
-    troubled = [f"{each.label}: {note}" for each in feeds if (note := wording.trouble(each))]
+    troubled = [f"{each.whole_label}: {note}" for each in feeds if (note := wording.trouble(each))]
     return [Section(wording.tally(feeds), troubled), *map(Section, wording.outbox_lines(job.app))]
 
 

@@ -8,6 +8,7 @@ from gateway.control.grammar import Command
 from gateway.control.job import Handler, Job
 from gateway.errors import UserError
 from gateway.filters import QUOTES
+from gateway.model import Subscription
 from gateway.subscribing import choosing, finding, options
 from gateway.subscribing.choosing import Target
 
@@ -76,6 +77,7 @@ def _add_filter(job: Job, command: Command) -> list[Section]:
     rules, target = _rules_and_target(job, command)
     choosing.choose(job.app, target, [f"{action}={rule}" for rule in rules])
     place = target.label.removeprefix("the ") if isinstance(target, choosing.Scope) else target.title
+    place = target.handle if isinstance(target, Subscription) and place != target.whole_title else place
     return [
         Section(
             f"From now on, items of {target.label} that match {rule} {_EFFECTS[action]}. To end that, send:",

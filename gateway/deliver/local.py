@@ -6,11 +6,13 @@ file is gone has arrived, whatever the user has since done with it. That holds o
 token agrees; when it does not, the folders are searched by Message-ID.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from gateway import categories
 from gateway.app import App
+from gateway.deliver import edits
 from gateway.deliver.report import Delivery
 from gateway.model import DOMAIN
 from gateway.state import items, outbox
@@ -25,6 +27,7 @@ BATCH_BYTES = 8 * 2**20
 
 class LocalCourier:
     def __init__(self, app: App) -> None:
+        self._app = app
         self._delivered = 0
         self._error = ""
         self._database = app.database
@@ -86,7 +89,9 @@ class LocalCourier:
         if not entries:
             self._settle(done, [])
             return
-        staged, token = self._prepare(entries)
+        with self._database.read() as db:
+            contents = outbox.contents(db, entries)
+        staged, token = self._prepare(entries, contents)
         failed = []
         for entry in entries:
             try:
@@ -108,9 +113,7 @@ class LocalCourier:
             return False
         return True
 
-    def _prepare(self, entries: Sequence[Entry]) -> tuple[dict[int, str], str]:
-        with self._database.read() as db:
-            contents = outbox.contents(db, entries)
+    def _prepare(self, entries: Sequence[Entry], contents: Mapping[int, bytes]) -> tuple[dict[int, str], str]:
         staged = {entry.id: self._staging.write(contents[entry.id], entry.date) for entry in entries}
         token = self._staging.seal(staged.values())
         with self._database.write(routine=True) as db:
@@ -126,13 +129,17 @@ class LocalCourier:
 
     def _replace(self, edit: Entry) -> None:
         """The new file first, then the old one goes. If the user moved or deleted the message, nothing."""
-        folder, file = self._original(edit)
+        place = self._database.reading(lambda db: items.location(db, edit.item_id or 0))
+        folder, file = categories.levels(place.folder), place.file
         if file is None:
             return  # the original is itself still waiting
-        if self._kept(folder, file) is None:
+        if (old_message := self._read(folder, file)) is None:
             self._settle([(edit, None)], [])
             return
-        staged, token = self._prepare([edit])
+        if (content := edits.replacement(self._app, edit, place, old_message)) is None:
+            self._send(self._database.reading(lambda db: outbox.get(db, edit.id)))
+            return
+        staged, token = self._prepare([edit], {edit.id: content})
         name = None
         if old := self._kept(folder, file):  # again, as the syncs took a while
             name = staged[edit.id]
@@ -145,8 +152,14 @@ class LocalCourier:
 
     def _original(self, edit: Entry) -> tuple[names.Folder, str | None]:
         with self._database.read() as db:
-            folder, file = items.location(db, edit.item_id or 0)
-        return categories.levels(folder), file
+            place = items.location(db, edit.item_id or 0)
+        return categories.levels(place.folder), place.file
+
+    def _read(self, folder: names.Folder, file: str) -> bytes | None:
+        while path := self._kept(folder, file):
+            with suppress(FileNotFoundError):  # a client has just changed its flags
+                return path.read_bytes()
+        return None
 
     def _kept(self, folder: names.Folder, file: str) -> Path | None:
         path = self._maildir.find(folder, file)

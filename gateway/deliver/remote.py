@@ -19,7 +19,7 @@ from sqlalchemy import Connection
 from gateway import categories, posting
 from gateway.compose import notices
 from gateway.compose.notices import Notice, Section
-from gateway.deliver import copies
+from gateway.deliver import copies, edits
 from gateway.deliver.copies import Doubt
 from gateway.deliver.report import Delivery
 from gateway.errors import StorageError
@@ -134,17 +134,18 @@ class RemoteCourier:
                 while lanes:
                     for entry in lanes.popleft():
                         async with self._refusals_noted([entry]):
-                            mark = await self._append(
-                                client, entry, frozenset(SYSTEM[each] for each in entry.flags), entry.folder
-                            )
-                            await self._finish(entry, mark)
+                            await self._send_one(client, entry)
             except BaseException:
                 lanes.clear()
                 raise
 
-    async def _append(self, client: Client, entry: Entry, flags: frozenset[str], folder: str) -> Mark:
+    async def _send_one(self, client: Client, entry: Entry) -> None:
         if (content := (await self._read(lambda db: outbox.contents(db, [entry]))).get(entry.id)) is None:
             raise TurnLost
+        flags = frozenset(SYSTEM[each] for each in entry.flags)
+        await self._finish(entry, await self._append(client, entry, content, flags, entry.folder))
+
+    async def _append(self, client: Client, entry: Entry, content: bytes, flags: frozenset[str], folder: str) -> Mark:
         self._unconfirmed[entry.id] = Doubt(folder, entry.message_id, self._marks[folder])
         mark = await client.append(categories.levels(folder), content, flags, entry.date, self._held.is_sure)
         self._delivered += 1
@@ -152,15 +153,22 @@ class RemoteCourier:
         return mark or Mark(0, 0)
 
     async def _replace(self, client: Client, edit: Entry) -> None:
-        folder, file = await self._read(lambda db: items.location(db, edit.item_id or 0))
-        if file is None:
+        place = await self._read(lambda db: items.location(db, edit.item_id or 0))
+        if place.file is None:
             return  # the original is itself still waiting
-        old = await copies.find(client, folder, edit.message_id, Mark.parse(file))
-        if not old:  # the user has moved or deleted it
+        old = await copies.find(client, place.folder, place.message_id, Mark.parse(place.file))
+        if not (old_message := await client.read(old[-1].uid) if old else b""):  # the user has moved or deleted it
             await self._finish(edit, None)
             return
-        await self._prepare(client, [edit], folder)
-        mark = await self._append(client, edit, old[-1].flags, folder)
+        if (content := await asyncio.to_thread(edits.replacement, self._app, edit, place, old_message)) is None:
+            for entry in await self._read(lambda db: outbox.get(db, edit.id)):
+                await self._prepare(client, [entry], entry.folder)
+                await self._send_one(client, entry)
+            return
+        await self._prepare(client, [edit], place.folder)
+        mark = await self._append(
+            client, edit._replace(message_id=place.message_id), content, old[-1].flags, place.folder
+        )
         await client.remove(old[-1].uid)
         await self._finish(edit, mark)
 
@@ -183,8 +191,8 @@ class RemoteCourier:
 
     async def _recover_edit(self, edit: Entry) -> None:
         """If the copy that stays is still the old text, the edit is simply made again."""
-        folder, _ = await self._read(lambda db: items.location(db, edit.item_id or 0))
-        self._inherited.append(doubt := Doubt(folder, edit.message_id, None))
+        place = await self._read(lambda db: items.location(db, edit.item_id or 0))
+        self._inherited.append(doubt := Doubt(place.folder, place.message_id, None))
         async with self._pool.client() as client:
             await copies.leave_one_of_each(client, [doubt])
 

@@ -1,10 +1,13 @@
 """Reads RSS, Atom and JSON Feed into one model."""
 
+from dataclasses import replace
+
 from w3lib.encoding import html_to_unicode
 
 from gateway.errors import FetchError, NotAFeed
 from gateway.feeds import jsonfeed, xml, xmlfeed
 from gateway.model import Feed
+from gateway.redaction import Secrets
 
 MAX_TAGS = 3_000_000
 MAX_ITEMS = 50_000
@@ -24,4 +27,4 @@ def parse(body: bytes, url: str, content_type: str = "") -> Feed:
     feed = jsonfeed.read(text, base) if is_json else xmlfeed.read(xml.parse(text), base)
     if len(feed.items) > MAX_ITEMS:
         raise FetchError(f"it has more than {MAX_ITEMS:,} items")
-    return feed
+    return replace(feed, secrets=Secrets.of(url, text))

@@ -1,27 +1,13 @@
-"""Dates as sites really write them. One with no zone is taken as UTC."""
+"""Reads dates as sites really write them. One with no zone is taken as UTC, and one that is in doubt is no date."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta, timezone
+from functools import cached_property
 
-_ENGLISH = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-# How month names start, without accents, in the languages whose sites most often localise their feeds.
-_MONTH_STARTS = [
-    "jan ene gen янв січ sty oca led",
-    "feb fev фев лют lut sub uno",
-    "mar mrz mrt maa maer мар бер bre",
-    "apr avr abr апр кві kwi nis dub",
-    "may mai mag mei maj мая маи тра kve",
-    "jun juin giu июн чер cze haz",
-    "jul juil lug июл лип lip tem",
-    "aug aou ago авг сер sie agu srp",
-    "sep set сен вер wrz eyl zar",
-    "oct okt ott out окт жов paz eki rij",
-    "nov ноя лис lis kas",
-    "dec dez dic des дек гру gru ara pro",
-]
-_MONTHS = {start: name for name, starts in zip(_ENGLISH, _MONTH_STARTS, strict=True) for start in starts.split()}
+from gateway.feeds import months
+
+_ENGLISH = [name[:3] for name in months.ENGLISH]
 _ZONE_HOURS = {
     "UT": 0,
     "UTC": 0,
@@ -76,6 +62,10 @@ _RFC_822 = re.compile(
 )
 _WORD = re.compile(r"(?<![^\W\d])[^\W\d_]{2,}\.?")
 _LEADING_WEEKDAY = re.compile(r"^[^\W\d]+(?:-\w+)?\.?,\s*")
+_ENGLISH_WEEKDAY = re.compile(r"mon|tue|wed|thu|fri|sat|sun", re.IGNORECASE)
+_BETWEEN_DAY_AND_YEAR = re.compile(r"(?<![\d:])\d\d?\.?[ /-]*([^\W\d_]{3,}\.?),?[ /-]*\d{4}")
+_YEAR_FIRST = re.compile(r"\d{4}[./-]\d\d?[./-]\d")
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?![\d:])")
 _PLACE = re.compile(r"\b[A-Z][a-z]+/[A-Z][A-Za-z_]+\b")
 _END_OF_DAY = re.compile(r"(?<=[ T])24:00")
 _REWRITES = [
@@ -84,6 +74,7 @@ _REWRITES = [
         (r"\(.*?\)| [àaвo] ", " "),
         (r"(\d{4})\s*[年년]\s*(\d\d?)\s*[月월]\s*(\d\d?)\s*[日일]", r"\1-\2-\3 "),
         (r"(\d\d?) (\d\d?)[月월] (\d{4})", r"\3-\2-\1"),
+        (r"(?i)^(?:.*, )?(\d\d?) th(?:áng|g)? ?(\d\d?),? (?:năm )?(\d{4})", r"\3-\2-\1"),
         (r"(\d\d?)\s*[h时時시]\s*(\d\d)[分분]?", r"\1:\2"),
         (r"(?:下午|午後|오후)\s*([\d:]+)", r"\1 PM"),
         (r"(?:GMT|UTC?)\s?(?=[+-]\d)", ""),  # dateutil reads GMT+2 as POSIX does
@@ -94,19 +85,92 @@ _REWRITES = [
 _EARLIEST_YEAR = 1971  # 0001 and 1970 stand for "unknown"
 
 
-def first(texts: Iterable[str]) -> datetime | None:
-    return next(filter(None, map(parse, texts)), None)
+class Reader:
+    """Reads the dates of one feed. Its language and all of its dates, `texts`, settle what one alone leaves open."""
+
+    def __init__(self, language: str = "", texts: Iterable[str] = ()) -> None:
+        self._locale = language.strip().lower().replace("_", "-")
+        self._texts = texts
+
+    def first(self, texts: Iterable[str]) -> datetime | None:
+        return next(filter(None, map(self.parse, texts)), None)
+
+    def parse(self, text: str) -> datetime | None:
+        text = " ".join(text.split())[:100]
+        try:
+            date = (_standard(text) or self._loose(text)) if text else None
+            if date is None or not _EARLIEST_YEAR <= date.year < 9999:
+                return None
+            return date if date.utcoffset() is not None else date.replace(tzinfo=UTC)
+        except (ValueError, ArithmeticError, OSError):
+            return None
+
+    def _loose(self, text: str) -> datetime | None:
+        from dateutil import parser, tz
+
+        if (place := _PLACE.search(text)) and (zone := tz.gettz(place[0])):
+            date = self._loose(text.replace(place[0], ""))
+            return date and (date if date.utcoffset() else date.replace(tzinfo=zone))
+        if _END_OF_DAY.search(text):
+            date = self._loose(_END_OF_DAY.sub("00:00", text))
+            return date and date + timedelta(days=1)
+        for pattern, replacement in _REWRITES:
+            text = pattern.sub(replacement, text)
+        text = months.without_accents(text)
+        numeric = _YEAR_LAST.search(text)
+        if (day_first := self._is_day_first(numeric) if numeric else False) is None:
+            return None
+        text = self._in_english(text, has_month=bool(numeric or _YEAR_FIRST.search(text)))
+        # dateutil takes what is missing from the default, so with two defaults a missing part shows.
+        one, other = (
+            parser.parse(text, default=default, dayfirst=day_first, fuzzy=True, tzinfos=_zone)
+            for default in (datetime(1904, 1, 1), datetime(1908, 3, 2))
+        )
+        return one if one == other else None
+
+    def _in_english(self, text: str, *, has_month: bool) -> str:
+        """Keeps the numbers, the zone and the month."""
+        weekday = None if re.match(r"\w+\.?, \d\d?,? \d{4}", text) else _LEADING_WEEKDAY.match(text)
+        text = text[weekday.end() :] if weekday else text
+        is_english = not weekday or _ENGLISH_WEEKDAY.match(weekday[0])
+        language = self._locale.partition("-")[0]
+
+        def number(word: str) -> int | None:  # "Mar" is November in Finnish
+            return months.number(word, "" if is_english and months.plain(word) in _ENGLISH else language)
+
+        between = _BETWEEN_DAY_AND_YEAR.search(text)
+        named = [] if has_month else [word.span() for word in _WORD.finditer(text) if number(word[0])]
+        place = between.span(1) if between else named[-1] if named else None  # Spanish "mar" may be Tuesday
+
+        def translate(word: re.Match[str]) -> str:
+            if word.span() == place and (month := number(word[0])):
+                return f" {_ENGLISH[month - 1]} "
+            upper = word[0].rstrip(".").upper()
+            return f" {upper} " if upper in _ZONES or upper in ("AM", "PM") else " "
+
+        return _WORD.sub(translate, text).strip(" ,")
+
+    def _is_day_first(self, numeric: re.Match[str]) -> bool | None:
+        """None if nothing tells."""
+        first, second = int(numeric[1]), int(numeric[3])
+        if max(first, second) > 12 or first == second:
+            return second <= 12
+        if self._shown_order is not None:
+            return self._shown_order
+        if numeric[2] == "." or self._locale not in ("", "en", "en-us"):
+            return True
+        return False if self._locale == "en-us" else None
+
+    @cached_property
+    def _shown_order(self) -> bool | None:
+        """Whether the day comes first in those of the feed's dates that can only be read one way."""
+        pairs = [(int(found[1]), int(found[3])) for text in self._texts if (found := _YEAR_LAST.search(text[:100]))]
+        shown = {first > 12 for first, second in pairs if max(first, second) > 12}
+        return shown.pop() if len(shown) == 1 else None
 
 
 def parse(text: str) -> datetime | None:
-    text = " ".join(text.split())[:100]
-    try:
-        date = (_standard(text) or _loose(text)) if text else None
-        if date is None or not _EARLIEST_YEAR <= date.year < 9999:
-            return None
-        return date if date.utcoffset() is not None else date.replace(tzinfo=UTC)
-    except (ValueError, ArithmeticError, OSError):
-        return None
+    return Reader().parse(text)
 
 
 def _standard(text: str) -> datetime | None:
@@ -123,39 +187,6 @@ def _standard(text: str) -> datetime | None:
         return datetime.fromisoformat(text)
     except ValueError:
         return None
-
-
-def _loose(text: str) -> datetime | None:
-    from dateutil import parser, tz
-
-    if (place := _PLACE.search(text)) and (zone := tz.gettz(place[0])):
-        date = _loose(text.replace(place[0], ""))
-        return date and (date if date.utcoffset() else date.replace(tzinfo=zone))
-    if _END_OF_DAY.search(text):
-        date = _loose(_END_OF_DAY.sub("00:00", text))
-        return date and date + timedelta(days=1)
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
-    text = "".join(sign for sign in unicodedata.normalize("NFD", text) if not unicodedata.combining(sign))
-    text = text if re.match(r"\w+\.?, \d\d?,? \d{4}", text) else _LEADING_WEEKDAY.sub("", text)
-    words = [match for match in _WORD.finditer(text) if _month(match[0])]
-    month = words[-1] if words else None  # an earlier one is a weekday: Spanish "mar" is Tuesday
-
-    def translate(word: re.Match[str]) -> str:
-        if month and word.span() == month.span():
-            return f" {_month(word[0])} "
-        upper = word[0].rstrip(".").upper()
-        return f" {upper} " if upper in _ZONES or upper in ("AM", "PM") else " "
-
-    text = _WORD.sub(translate, text).strip(" ,")
-    day_first = re.match(r"\d\d?\.\d\d?\.", text) is not None
-    # The default year is out of range, so a date with no year is no date.
-    return parser.parse(text, default=datetime(1904, 1, 1), dayfirst=day_first, fuzzy=True, tzinfos=_zone)
-
-
-def _month(word: str) -> str | None:
-    word = word.lower()
-    return _MONTHS.get(word[:4]) or _MONTHS.get(word[:3])
 
 
 def _zone(name: str | None, offset: int | None) -> timezone:

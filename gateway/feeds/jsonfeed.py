@@ -31,7 +31,9 @@ def read(text: str, url: str) -> Feed:
     if not isinstance(feed.get("items"), list):
         raise NotAFeed("it is JSON, but not a JSON Feed")
     author = _author(feed)
-    items = [item for entry in _objects(feed, "items") if not (item := _item(entry, url, author)).is_blank]
+    entries = _objects(feed, "items")
+    reader = dates.Reader(_text(feed, "language"), (_text(entry, "date_published") for entry in entries))
+    items = [item for entry in entries if not (item := _item(entry, url, author, reader)).is_blank]
     if not items and "jsonfeed.org" not in _text(feed, "version"):
         raise NotAFeed("it is JSON, but not a JSON Feed")
     return Feed(
@@ -74,7 +76,7 @@ def _mend(found: re.Match[str]) -> str:
     return '"' + _ESCAPE_OR_QUOTE.sub(lambda sign: sign[1] or sign[2] or "\\" + sign[0], found[1]) + found[2]
 
 
-def _item(entry: Json, url: str, feed_author: str) -> Item:
+def _item(entry: Json, url: str, feed_author: str, reader: dates.Reader) -> Item:
     guid = markup.one_line(_text(entry, "id"))
     link = urls.resolve(url, _text(entry, "url", "external_url")) or urls.resolve("", guid)
     tags = entry["tags"] if isinstance(entry.get("tags"), list) else []
@@ -84,8 +86,8 @@ def _item(entry: Json, url: str, feed_author: str) -> Item:
         title=prose.loose_title(_text(entry, "title")),
         html=_text(entry, "content_html") or markup.from_plain(_text(entry, "content_text", "summary")),
         base=link or url,
-        published=dates.parse(_text(entry, "date_published")),
-        updated=dates.parse(_text(entry, "date_modified")),
+        published=reader.parse(_text(entry, "date_published")),
+        updated=reader.parse(_text(entry, "date_modified")),
         author=_author(entry) or feed_author,
         tags=tuple(filter(None, (markup.one_line(tag) for tag in tags if isinstance(tag, str)))),
         enclosures=tuple(

@@ -11,6 +11,8 @@ from gateway.model import Feed, Item, Parent
 _RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
 _MAX_LINKED = 100
 _PERIODS = {"hourly": HOUR, "daily": DAY, "weekly": WEEK, "monthly": 30 * DAY, "yearly": 365 * DAY}
+_PUBLISHED = ("rss:pubdate", "atom:published", "atom:issued", "dc:date", "dcterms:issued")
+_UPDATED = ("atom:updated", "atom:modified", "dcterms:modified")
 # Where a body may be, best first, and what it is when it has no type attribute.
 _BODIES = {
     "content:encoded": "html",
@@ -37,12 +39,16 @@ def read(document: Document, url: str) -> Feed:
         raise NotAFeed("it is XML, but not a feed")
     channel = channel or top
     author = _author(channel, "atom:author", "itunes:author")
-    items = (_item(Node(entry, own), url, author) for entry in entries)
+    spoken = channel.text("rss:language", "dc:language") or language(root)
+    reader = dates.Reader(
+        spoken, (text_of(each) for entry in entries for each in Node(entry, own).all(*_PUBLISHED, *_UPDATED))
+    )
+    items = (_item(Node(entry, own), url, author, reader) for entry in entries)
     return Feed(
         title=_title(channel),
         link=_link(channel, url),
         items=tuple(item for item in items if not item.is_blank),
-        language=channel.text("rss:language", "dc:language") or language(root),
+        language=spoken,
         ttl=_ttl(channel),
         cut_off=document.cut_off,
         further=tuple(filter(None, (_linked(each, url) for each in channel.all("fr:url")[:_MAX_LINKED]))),
@@ -60,7 +66,7 @@ def _entries(root: Element, own: tuple[str, str]) -> list[Element]:
     return [entry for entry in named if qualified(str(entry.tag), *own) in ("rss:item", "atom:entry")]
 
 
-def _item(entry: Node, url: str, feed_author: str) -> Item:
+def _item(entry: Node, url: str, feed_author: str, reader: dates.Reader) -> Item:
     guid = entry.text("rss:guid", "atom:id") or entry.element.get(_RDF_ABOUT, "").strip()
     link = _link(entry, url) or _permalink(entry, guid)
     places = media.holders(entry)
@@ -71,13 +77,8 @@ def _item(entry: Node, url: str, feed_author: str) -> Item:
         title=_title(entry) or prose.title(entry.first("media:title", "itunes:title"), atom=False),
         html=html,
         base=xml_base(holder, url) or link or url,
-        published=dates.first(
-            map(
-                text_of,
-                entry.all("rss:pubdate", "atom:published", "atom:issued", "dc:date", "dcterms:issued"),
-            )
-        ),
-        updated=dates.first(map(text_of, entry.all("atom:updated", "atom:modified", "dcterms:modified"))),
+        published=reader.first(map(text_of, entry.all(*_PUBLISHED))),
+        updated=reader.first(map(text_of, entry.all(*_UPDATED))),
         author=_author(entry, "dc:creator", "atom:author", "rss:author", "itunes:author") or feed_author,
         tags=_tags(entry),
         enclosures=media.enclosures(entry, url),

@@ -1,25 +1,34 @@
-"""Pairs the entries of one response with the items already known. Position is never used."""
+"""Pairs the entries of one response with the items already known.
+
+A guid is believed until the feed is caught changing or reusing it, and only then does likeness decide.
+Position is never used, and an entry that is in doubt is new.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
 
+from gateway.durations import DAY
 from gateway.identity import likeness
-from gateway.identity.keys import Sighting
+from gateway.identity.edits import Revisions
+from gateway.identity.keys import TELLING_WORDS, Sighting
 
-MAX_EDITS = 3
 LOOKUP_KEYS = ("guid", "link", "title", "text", "date")
-_FLOOD = 10
-_CANDIDATES_PER_KEY = 10
+CANDIDATES_PER_KEY = 10
+_SEVERAL = 2
 
 
-class Verdict(Enum):
-    NEW = auto()
-    KNOWN = auto()
-    REKEYED = auto()
-    """Known, in a form not seen before."""
-    EDITED = auto()
+class Guids(IntEnum):
+    """What a feed has been caught doing. It is stored with the subscription."""
+
+    HONEST = 0
+    UNSTABLE = 1
+    """Known items have come back under new guids."""
+    UNSTABLE_WITH_DATES = 2
+    """They have come back under new guids and new dates."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,16 +36,24 @@ class Known:
     id: int
     sightings: Sequence[Sighting]
     """Oldest first."""
-    edits: int = 0
+    revisions: Revisions | None = None
+    withheld: str = ""
+    """Why it has no message, if it has none."""
 
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    verdict: Verdict
     reason: str
     known: Known | None = None
+    """None for a new item."""
     unique: frozenset[str] = frozenset()
     """Of a new item's keys, those that no other item of the feed has."""
+
+
+class Comparison(NamedTuple):
+    decisions: list[Decision]
+    """One for each entry."""
+    guids: Guids
 
 
 def lookups(entries: Sequence[Sighting], unfamiliar: Iterable[Sighting]) -> dict[str, set[int]]:
@@ -52,87 +69,175 @@ def lookups(entries: Sequence[Sighting], unfamiliar: Iterable[Sighting]) -> dict
     return wanted
 
 
-def compare(entries: Sequence[Sighting], known: Sequence[Known]) -> list[Decision]:
-    """One decision for each entry. Identical entries have been merged."""
-    decisions = _identical(entries, known)
-    if len(decisions) == len(entries):
-        return [decisions[index] for index in range(len(entries))]
-    listed, holders = _counts(entries), _holders(known)
-
-    def unique(entry: Sighting) -> set[str]:
-        return {pair[0] for pair in _keys(entry) if listed[pair] == 1 and len(holders.get(pair, ())) <= 1}
-
-    taken = {decision.known.id for decision in decisions.values() if decision.known}
-    matches = [
-        (match, index, item)
-        for index, entry in enumerate(entries)
-        if holders and index not in decisions
-        for item in _candidates(entry, holders)
-        if item.id not in taken and (match := likeness.match(entry, item.sightings, unique(entry)))
-    ]
-    for match, index, item in _credible(matches, steady=bool(decisions)):
-        if index not in decisions and item.id not in taken:
-            taken.add(item.id)
-            edited = match.edited and item.edits < MAX_EDITS
-            decisions[index] = Decision(Verdict.EDITED if edited else Verdict.REKEYED, match.reason, item)
-    return [decisions.get(index) or _new(entry, listed, holders) for index, entry in enumerate(entries)]
+def compare(entries: Sequence[Sighting], known: Sequence[Known], guids: Guids = Guids.HONEST) -> Comparison:
+    """Decides for each entry which known item it is, if any. Identical entries have been merged."""
+    pairing = _Pairing(entries, known)
+    pairing.pair_identical()
+    pairing.pair(pairing.by_guid, "its guid is known")
+    guids = max(guids, pairing.evidence())
+    pairing.pair(lambda entry, old: pairing.came_back(entry, old, guids), "it is known under another guid or link")
+    pairing.pair(lambda entry, old: pairing.by_likeness(entry, old, guids), "it is like a known item")
+    return Comparison([pairing.decision(index) for index in range(len(entries))], guids)
 
 
-def is_backlog(entries: Sequence[Sighting], decisions: Sequence[Decision], last_fetch: float | None) -> bool:
-    """Whether a feed has changed beyond recognition and is offering its past as news."""
-    if last_fetch is None or len(entries) < _FLOOD or any(each.known for each in decisions):
-        return False
-    return 2 * sum(entry.date is not None and entry.date < last_fetch for entry in entries) > len(entries)
+class _Pairing:
+    """An item is paired with one entry at most, so those that are left are the ones that are no longer listed."""
+
+    def __init__(self, entries: Sequence[Sighting], known: Sequence[Known]) -> None:
+        self._entries = entries
+        self._known = known
+        self._decisions: dict[int, Decision] = {}
+        self._taken: set[int] = set()
+        self._is_steady = False
+        """Whether some entries have come back as they were, which a feed that rewrites its keys does not do."""
+
+    def pair_identical(self) -> None:
+        """When two forms of one item are listed side by side, they were two items: the older form keeps it."""
+        position = {entry.fingerprint: index for index, entry in enumerate(self._entries)}
+        forms = [(age, item, each.fingerprint) for item in self._known for age, each in enumerate(item.sightings)]
+        for _, item, fingerprint in sorted(forms, key=lambda form: form[0]):
+            if (index := position.get(fingerprint)) is not None:
+                self._take(index, item, "it is unchanged")
+
+    def pair(self, is_same: Callable[[Sighting, Sighting], bool], reason: str) -> None:
+        for index, item in self._matches(is_same):
+            self._take(index, item, reason)
+
+    def by_guid(self, entry: Sighting, old: Sighting) -> bool:
+        return entry.guid == old.guid and self._is_own(entry, "guid") and not self._is_reused(entry, old, "guid")
+
+    def evidence(self) -> Guids:
+        """What the entries with new guids show of the feed, if they are items that are no longer listed."""
+        self._is_steady = bool(self._decisions)
+
+        def caught(under: Guids) -> int:
+            found = self._matches(lambda entry, old: entry.guid is not None and self.came_back(entry, old, under))
+            return min(len({index for index, _ in found}), len({item.id for _, item in found}))
+
+        alike = caught(Guids.UNSTABLE)
+        if not self._is_steady and caught(Guids.UNSTABLE_WITH_DATES) - alike >= _SEVERAL:
+            return Guids.UNSTABLE_WITH_DATES
+        return Guids.UNSTABLE if alike >= _SEVERAL or caught(Guids.HONEST) else Guids.HONEST
+
+    def came_back(self, entry: Sighting, old: Sighting, guids: Guids) -> bool:
+        """Whether it is the old item under the same title and other keys. A feed that was caught needs less proof."""
+        if entry.title != old.title:
+            return False
+        has_guid = self._is_own(entry, "guid")
+        unchanged = likeness.is_unchanged(entry, old)
+        if entry.date is not None and entry.date == old.date:
+            is_corrected = entry.link == old.link and not likeness.is_next_issue(entry, old, is_redated=False)
+            is_doubted = guids > Guids.HONEST or not has_guid or is_corrected
+            return unchanged or (is_doubted and self._is_own_time(entry) and self._is_own(entry, "title"))
+        # With no date to go by, words that recur are news: the next outage, or the next daily thread.
+        if not unchanged or likeness.has_other_details(entry, old) or self._is_repeated(entry):
+            return False
+        has_moved, is_undated = entry.site != old.site, None in (entry.date, old.date)
+        if entry.link != old.link and not has_moved:
+            return is_undated and not has_guid and not self._is_steady
+        if is_undated:
+            return has_moved or not self._is_steady or self._is_own(entry, "link")
+        return (guids is Guids.UNSTABLE_WITH_DATES or not has_guid) and (has_moved or not self._is_steady)
+
+    def by_likeness(self, entry: Sighting, old: Sighting, guids: Guids) -> bool:
+        """For an entry whose guid is missing, shared or not to be believed."""
+        is_redated = entry.date != old.date and None not in (entry.date, old.date)
+        is_believed = guids is Guids.HONEST or (is_redated and (guids is Guids.UNSTABLE or self._is_steady))
+        if self._is_own(entry, "guid") and old.guid is not None and is_believed:
+            return False
+        if entry.link == old.link and self._is_own(entry, "link"):
+            return not self._is_reused(entry, old, "link")
+        if is_redated or not likeness.is_close(entry, old):
+            return False
+        if entry.link == old.link and entry.title == old.title and self._is_own(entry, "title"):
+            return entry.date is not None or not likeness.is_next_issue(entry, old, is_redated=False)
+        is_telling = entry.words >= TELLING_WORDS and self._is_own(entry, "text")
+        return entry.date == old.date and self._is_own_time(entry) and (is_telling or entry.link == old.link)
+
+    def decision(self, index: int) -> Decision:
+        if index in self._decisions:
+            return self._decisions[index]
+        entry = self._entries[index]
+        seen = [key for key, value in _keys(entry) if (key, value) in self._holders]
+        unique = frozenset(key for key, _ in _keys(entry) if key not in seen and self._is_own(entry, key))
+        if "guid" in seen:
+            return Decision("its guid has been reused", unique=unique)
+        return Decision("it is like no known item" if entry.guid is None else "its guid is new", unique=unique)
+
+    def _is_reused(self, entry: Sighting, old: Sighting, key: str) -> bool:
+        """Whether the guid or link that names both now stands for something else."""
+        is_dated_alike = entry.date is not None and entry.date == old.date
+        if entry.link != old.link and entry.title != old.title and not (is_dated_alike and self._is_own_time(entry)):
+            return entry.text != old.text or entry.words < TELLING_WORDS
+        if is_dated_alike:
+            return False
+        if len(self._entries) == 1 or len(self._holders[key, getattr(entry, key)]) > 1:
+            return likeness.is_next_issue(entry, old, is_redated=entry.date is not None)
+        if entry.date is None and entry.text is None and entry.media is None and self._is_own(entry, "link"):
+            return False  # a headline alone may be rewritten
+        return likeness.is_unrelated(entry, old, self._boilerplate if entry.date is not None else frozenset())
+
+    def _matches(self, is_same: Callable[[Sighting, Sighting], bool]) -> list[tuple[int, Known]]:
+        """The open entries and items that fit each other, those with the most keys in common first."""
+        found = [
+            (len(set(_keys(entry)) & set(_keys(old))), item.id, index, item)
+            for index, entry in enumerate(self._entries)
+            if index not in self._decisions and self._known
+            for item in self._candidates(entry)
+            if (old := next((each for each in reversed(item.sightings) if is_same(entry, each)), None))
+        ]
+        return [(index, item) for *_, index, item in sorted(found, key=lambda each: each[:2], reverse=True)]
+
+    def _candidates(self, entry: Sighting) -> Iterable[Known]:
+        recent = (item for pair in _keys(entry) for item in self._holders.get(pair, [])[-CANDIDATES_PER_KEY:])
+        # Of the items that have filled one slot in turn, only the last can have come back under another date.
+        slots = (
+            self._holders.get((key, getattr(entry, key)), []) for key in ("guid", "link") if self._is_own(entry, key)
+        )
+        past = {
+            item.id
+            for holders in slots
+            for item in holders[:-1]
+            if entry.date is None or all(each.date != entry.date for each in item.sightings)
+        }
+        return {item.id: item for item in recent if item.id not in self._taken and item.id not in past}.values()
+
+    def _take(self, index: int, item: Known, reason: str) -> None:
+        if index not in self._decisions and item.id not in self._taken:
+            self._decisions[index] = Decision(reason, item)
+            self._taken.add(item.id)
+
+    def _is_own(self, entry: Sighting, key: str) -> bool:
+        """Whether it has that key, and no other listed entry does."""
+        return self._listed[key, getattr(entry, key)] == 1
+
+    def _is_own_time(self, entry: Sighting) -> bool:
+        return self._is_own(entry, "date") and (entry.date or 0) % DAY != 0
+
+    def _is_repeated(self, entry: Sighting) -> bool:
+        return not any(self._is_own(entry, key) for key in ("title", "text", "link"))
+
+    @cached_property
+    def _listed(self) -> Counter[tuple[str, int]]:
+        return _counts(self._entries)
+
+    @cached_property
+    def _holders(self) -> dict[tuple[str, int], list[Known]]:
+        holders = defaultdict(list)
+        for item in sorted(self._known, key=lambda each: each.id):
+            for pair in {pair for sighting in item.sightings for pair in _keys(sighting)}:
+                holders[pair].append(item)
+        return dict(holders)
+
+    @cached_property
+    def _boilerplate(self) -> frozenset[int]:
+        counts = Counter(pair for entry in self._entries if entry.text is not None for pair in entry.sample)
+        return frozenset(pair for pair, count in counts.items() if count > 1)
 
 
-_Key = tuple[str, int]
-_Pairing = tuple[likeness.Match, int, Known]
-
-
-def _keys(entry: Sighting) -> list[_Key]:
+def _keys(entry: Sighting) -> list[tuple[str, int]]:
     return [(key, value) for key in LOOKUP_KEYS if (value := getattr(entry, key)) is not None]
 
 
-def _counts(entries: Sequence[Sighting]) -> Counter[_Key]:
+def _counts(entries: Sequence[Sighting]) -> Counter[tuple[str, int]]:
     return Counter(pair for entry in entries for pair in _keys(entry))
-
-
-def _holders(known: Sequence[Known]) -> dict[_Key, list[Known]]:
-    holders = defaultdict(list)
-    for item in sorted(known, key=lambda each: each.id):
-        for pair in {pair for sighting in item.sightings for pair in _keys(sighting)}:
-            holders[pair].append(item)
-    return holders
-
-
-def _candidates(entry: Sighting, holders: dict[_Key, list[Known]]) -> Iterable[Known]:
-    recent = (item for pair in _keys(entry) for item in holders.get(pair, [])[-_CANDIDATES_PER_KEY:])
-    return {item.id: item for item in recent}.values()
-
-
-def _identical(entries: Sequence[Sighting], known: Sequence[Known]) -> dict[int, Decision]:
-    """When two forms of one item are listed side by side, they were two items: the older form keeps it."""
-    position = {entry.fingerprint: index for index, entry in enumerate(entries)}
-    forms = [(age, item, each.fingerprint) for item in known for age, each in enumerate(item.sightings)]
-    decisions: dict[int, Decision] = {}
-    taken: set[int] = set()
-    for _, item, fingerprint in sorted(forms, key=lambda form: form[0]):
-        index = position.get(fingerprint)
-        if index is not None and index not in decisions and item.id not in taken:
-            decisions[index] = Decision(Verdict.KNOWN, "it is unchanged", item)
-            taken.add(item.id)
-    return decisions
-
-
-def _credible(matches: list[_Pairing], steady: bool) -> list[_Pairing]:
-    """Strongest first. `steady` says that some entries came back unchanged."""
-    alike = min(len({item.id for _, _, item in matches}), len({index for _, index, _ in matches}))
-    kept = [each for each in matches if not each[0].company or (not steady and alike >= each[0].company)]
-    return sorted(kept, key=lambda pairing: (pairing[0].company, -pairing[0].strength, -pairing[2].id))
-
-
-def _new(entry: Sighting, listed: Counter[_Key], holders: dict[_Key, list[Known]]) -> Decision:
-    reused = [pair[0] for pair in _keys(entry) if pair in holders]
-    reason = f"only its {' and '.join(reused)} were seen before" if reused else "none of its keys is known"
-    unique = frozenset(pair[0] for pair in _keys(entry) if listed[pair] == 1 and pair not in holders)
-    return Decision(Verdict.NEW, reason, unique=unique)

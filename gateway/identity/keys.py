@@ -1,8 +1,12 @@
-"""The keys by which an item is recognised, as 64-bit hashes of what the publisher sent."""
+"""The keys by which an item is recognised, as 64-bit hashes of what the publisher sent.
+
+They are stored, so a change to how one is made makes known items look edited, or new.
+"""
 
 import re
 import string
 import struct
+from collections.abc import Set
 from hashlib import blake2b
 from typing import NamedTuple
 from zlib import crc32
@@ -10,10 +14,10 @@ from zlib import crc32
 from gateway import markup, urls
 from gateway.model import Item
 
-TEXT_VERSION = 1
-"""Raise it whenever `text`, `media` or `sketch` would come out differently: old ones are then not compared."""
-
 SKETCH_SIZE = 64
+TELLING_WORDS = 16
+"""A shorter text may be a stock phrase, such as "All systems are up"."""
+_MAX_PARTS = 200
 _SKETCHED_HEAD, _SKETCHED_TAIL = 120, 40
 
 _PUNCTUATION = string.punctuation.replace("'", "").encode()
@@ -38,8 +42,10 @@ _COUNTER = re.compile(
 )
 _PICTURE = re.compile(r"""<img\b(?![^<>]*\bwidth=["']?[01]\b)[^<>]*?\ssrc=["']?([^"'\s<>]+)""", re.IGNORECASE)
 _MEDIA_FILE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|mp[34]|m4[av]|ogg|opus|webm|pdf)$", re.IGNORECASE)
-_SIGNATURE = re.compile(r"(?:sig|token|exp|key|hash|hmac|auth|policy|x-amz|rand|cb|cache|nonce|sess|_)", re.IGNORECASE)
-_NUMBER = re.compile(r"([(\[]\d{1,3}\b[^()\[\]/]{0,20}[)\]])|\d+")
+_BRACKETED_COUNTER = re.compile(r"[(\[]\d{1,3}\b[^()\[\]/]{0,20}[)\]]")
+_NUMBER = re.compile(r"\d+")
+_BLOCK_EDGE = re.compile(r"</?(?:p|div|br|hr|li|tr|h[1-6]|blockquote|figure|section|aside)\b[^<>]*>", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！？\n]")
 
 
 class Sighting(NamedTuple):
@@ -52,20 +58,26 @@ class Sighting(NamedTuple):
     """The link's host."""
     title: int | None
     series: int | None
-    """The title without its numbers, but for those in brackets, which are usually counters."""
+    """The title without its numbers."""
     date: int | None
     published: bool
     """Whether `date` is that of publication, which an edit should not change."""
     text: int | None
     media: int | None
+    """The file name of its recording, or else of its first picture."""
+    details: int | None
+    """What tells one day's comic, bulletin or forecast from the next. None if it was stored without."""
     sketch: bytes
     """A sample of the text's word pairs (the title's, if there is no text), for `resemblance`."""
-    text_version: int = TEXT_VERSION
 
     @property
-    def pairs(self) -> int:
+    def words(self) -> int:
         """About how many words the text has, up to SKETCH_SIZE."""
         return len(self.sketch) // 2
+
+    @property
+    def sample(self) -> frozenset[int]:
+        return frozenset(struct.unpack(f"<{self.words}H", self.sketch))
 
 
 def digest(data: bytes) -> int:
@@ -93,19 +105,35 @@ def sight(item: Item, item_fingerprint: int) -> Sighting:
     title = b" ".join(title_words) or item.title.encode()
     words = _words(markup.without_tags(item.html))
     link = urls.link_key(item.link) if item.link else ""
+    media = _lead_media(item)
     return Sighting(
         fingerprint=item_fingerprint,
         guid=_key(item.guid.encode()),
         link=_key(link.encode()),
         site=_key(link.partition("/")[0].encode()),
         title=_key(title),
-        series=_key(_NUMBER.sub(lambda match: match[1] or "#", item.title.lower()).encode()),
+        series=_key(_NUMBER.sub("#", item.title.lower()).encode()),
         date=int(item.date.timestamp()) if item.date else None,
         published=item.published is not None,
         text=_key(b" ".join(words)),
-        media=_key(_lead_media(item).encode(errors="replace")),
+        media=_key(_file_name(media).encode(errors="replace")),
+        details=_details(item, words, media),
         sketch=_sketch(words or title_words),
     )
+
+
+def parts(item: Item, sighting: Sighting) -> list[int]:
+    """Hashes of the title, of the picture or recording, and of each paragraph, or each sentence if there is but one."""
+    pieces = [
+        text
+        for each in _BLOCK_EDGE.split(markup.without_unseen(item.html))
+        if (text := markup.without_tags(each).strip())
+    ]
+    pieces = _SENTENCE_END.split(pieces[0]) if len(pieces) == 1 else pieces
+    texts = [b" ".join(words) for each in pieces if (words := _words(each))]
+    if len(texts) > _MAX_PARTS:  # what rotates is at the top or the bottom
+        texts[_MAX_PARTS // 2 : -_MAX_PARTS // 2] = [b" ".join(texts[_MAX_PARTS // 2 : -_MAX_PARTS // 2])]
+    return [sighting.title or 0, sighting.media or 0, *map(digest, texts)]
 
 
 def story(sighting: Sighting) -> int:
@@ -121,12 +149,11 @@ def origin(sighting: Sighting, unique: frozenset[str]) -> tuple[object, ...]:
     return anchor, sighting.date if sighting.published else sighting.title
 
 
-def resemblance(one: bytes, other: bytes) -> float:
-    """About how much of the shorter text is found in the longer, from 0 to 1."""
-    samples = [struct.unpack(f"<{len(sketch) // 2}H", sketch) for sketch in (one, other)]
-    # A full sketch says nothing about hashes above its last.
-    ceiling = min(sample[-1] if len(sample) == SKETCH_SIZE else 0xFFFF for sample in samples)
-    ours, theirs = ({pair for pair in sample if pair <= ceiling} for sample in samples)
+def resemblance(one: Set[int], other: Set[int], ignoring: Set[int] = frozenset()) -> float:
+    """From the samples of two texts, about how much of the shorter is found in the longer, from 0 to 1."""
+    # A full sample says nothing about hashes above its last.
+    ceiling = min(max(sample) if len(sample) == SKETCH_SIZE else 0xFFFF for sample in (one, other))
+    ours, theirs = ({pair for pair in sample - ignoring if pair <= ceiling} for sample in (one, other))
     return len(ours & theirs) / (min(len(ours), len(theirs)) or 1)
 
 
@@ -158,14 +185,27 @@ def _sketch(words: list[bytes]) -> bytes:
     return struct.pack(f"<{len(lowest)}H", *lowest)
 
 
+def _details(item: Item, words: list[bytes], media: str) -> int:
+    """The recording; and unless the text is long enough to be the content, the picture and the figures."""
+    is_short = len(words) <= SKETCH_SIZE
+    size = item.enclosures[0].size if item.enclosures else None
+    title = _BRACKETED_COUNTER.sub("", item.title) if len(words) < TELLING_WORDS else ""
+    figures = _NUMBER.findall(b" ".join([*_words(title), *words]).decode(errors="replace")) if is_short else []
+    place = urls.media_key(media) if media and (is_short or item.enclosures) else ""
+    return digest(f"{place} {size} {figures}".encode(errors="replace"))
+
+
 def _lead_media(item: Item) -> str:
-    """What a comic or an episode consists of. Hosts and signatures change, so only the file's name counts."""
+    """The address of what a comic or an episode consists of."""
     if item.enclosures:
-        address = item.enclosures[0].url
-    else:
-        address = picture[1] if (picture := _PICTURE.search(item.html)) else item.thumbnail
-    path, _, query = markup.decode_entities(address).partition("?")
+        return markup.decode_entities(item.enclosures[0].url)
+    return markup.decode_entities(picture[1] if (picture := _PICTURE.search(item.html)) else item.thumbnail)
+
+
+def _file_name(address: str) -> str:
+    """What stays when a file moves to another host or gets a new signature."""
+    path, _, query = address.partition("?")
     name = path.rstrip("/").rpartition("/")[2]
     if extension := _MEDIA_FILE.search(name):
         return name[: extension.start()]
-    return name + "&".join(pair for pair in query.split("&") if not _SIGNATURE.match(pair))
+    return name + "&".join(pair for pair in query.split("&") if not urls.SIGNATURE.match(pair))

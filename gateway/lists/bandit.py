@@ -67,7 +67,7 @@ def write(feeds: Iterable[tuple[Subscription, Sequence[str]]], default_interval:
         )
         every = subscription.every and _milliseconds(subscription.every)
         facts = {
-            "title": subscription.title,
+            "title": subscription.whole_title,
             "link": subscription.url,
             "refresh-rate": every,
             "last-retrieved": retrieved,

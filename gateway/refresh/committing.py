@@ -5,21 +5,22 @@ validators saved any earlier, a crash would turn into a 304 and lost items.
 """
 
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from sqlalchemy import Connection
 
-from gateway import cadence, terms, urls
+from gateway import cadence, redaction, terms, urls
 from gateway.app import App
 from gateway.durations import DAY
-from gateway.errors import NotAFeed, PrivateAddress, StorageError, UserError
+from gateway.errors import NotAFeed, PrivateAddress, StorageError
 from gateway.markup import one_line
-from gateway.model import OPERATOR, Feed, LinkedFeed, Outcome, Response, Subscription
-from gateway.refresh import filing, rescheduling
+from gateway.model import OPERATOR, Feed, LinkedFeed, Outcome, Subscription
+from gateway.refresh import filing, moves, rescheduling
 from gateway.refresh.drafts import Draft
 from gateway.refresh.retrieval import Retrieved
-from gateway.state import accounts, items, leases, linked, sharing, sources, subscriptions
+from gateway.state import accounts, leases, linked, sharing, sources, subscriptions
 from gateway.state.leases import Lease
 
 _NO_SUCH_FEED = (404, 410)
@@ -36,16 +37,19 @@ class Prepared:
     plans: dict[int, filing.Plan]
     incomplete: list[Draft]
     """Those that need more fetching first."""
+    absorbed: Sequence[Outcome] = ()
 
 
-def prepare(app: App, subscribers: list[Subscription], feed: Feed | None, now: float) -> Prepared:
+def prepare(
+    app: App, subscribers: list[Subscription], feed: Feed | None, now: float, waiting: Collection[int] = ()
+) -> Prepared:
     """A subscription that alone meets a fault of ours goes on by itself, so that it fails without the others."""
     if not feed:
         return Prepared(subscribers, {}, [])
     plans, faults = {}, {}
     for each in subscribers:
         try:
-            plans[each.id] = filing.plan(app, each, feed, now)
+            plans[each.id] = filing.plan(app, each, replace(feed, items=()) if each.id in waiting else feed, now)
         except StorageError:
             raise
         except Exception as fault:
@@ -65,11 +69,12 @@ def begin(
     if result.error or not result.response:
         return _record_failure(app, lease, subscribers, result, now)
     source, response, feed = subscribers[0].source, result.response, result.feed
-    if feed and (feed.items or not source.succeeded_at) and response.permanent_url != source.url:
-        subscribers = _relocate(app, lease, subscribers, response)
-        if not subscribers:
-            return []
-    prepared = prepare(app, subscribers, feed, now)
+    followed = moves.Followed(subscribers, [])
+    if feed is None or feed.items or not source.succeeded_at:  # a feed that has been emptied vouches for no move
+        followed = moves.follow(app, lease, subscribers, response, is_named=result.is_named, has_items=feed is not None)
+    if not followed.subscribers:
+        return followed.absorbed
+    prepared = replace(prepare(app, followed.subscribers, feed, now, followed.waiting), absorbed=followed.absorbed)
     return prepared if prepared.incomplete else record(app, lease, prepared, result, now)
 
 
@@ -86,6 +91,8 @@ def record(app: App, lease: Lease, prepared: Prepared, result: Retrieved, now: f
             return []
         served, latecomers = _commit_last(db, lease, prepared, last, new, now)
         rescheduling.after_success(db, source, served, result, _interval(db, app, served + latecomers), now)
+        for each in (each for each in served if each.id in plans and plans[each.id].is_pending):
+            subscriptions.update(db, each.id, behind=sharing.new_lag())
         if latecomers:
             sources.hasten(db, source.id, now)
         if body:
@@ -99,10 +106,11 @@ def record(app: App, lease: Lease, prepared: Prepared, result: Retrieved, now: f
             _as_polled(each, feed),
             new[each.id],
             sum(draft.edits is not None for draft in plans[each.id].drafts) if feed else 0,
+            sum(draft.is_twin for draft in plans[each.id].drafts) if feed else 0,
             other_feeds=result.other_feeds,
         )
         for each in prepared.subscribers
-    ]
+    ] + list(prepared.absorbed)
 
 
 def record_linked(app: App, lease: Lease, prepared: Prepared, state: LinkedFeed, now: float) -> Counter[int] | None:
@@ -160,7 +168,7 @@ def _commit(
         # Or two feeds that tell one story at one moment would each find that the other has not.
         accounts.lock(db, (each.account_id for each in receiving))
     for each in receiving:
-        new[each.id] += filing.commit(db, each, prepared.plans[each.id], portions[each.id], now)
+        new[each.id] += filing.commit(db, each, portions[each.id], now)
     return served, [each for each in current if (each.id, each.behind) not in planned]
 
 
@@ -170,34 +178,13 @@ def _commit_last(
     served, latecomers = _commit(db, lease, prepared, portions, new, now)
     for each in (each for each in served if each.id in prepared.plans):
         plan = prepared.plans[each.id]
-        items.remember(db, each.id, plan.forms)
+        filing.remember(db, each, plan, now)
         extracts = [draft.extract for draft in plan.drafts if draft.extract and draft.extract.script]
         if extracts and (script := extracts[-1].script):
             link = extracts[-1].item.link
             fault = f"the script {script.file} no longer finds the content of {link}, which came without it"
             subscriptions.update(db, each.id, rule_error=fault if all(one.missed for one in extracts) else "")
     return served, latecomers
-
-
-def _relocate(app: App, lease: Lease, subscribers: list[Subscription], response: Response) -> list[Subscription]:
-    url = response.permanent_url
-    try:
-        urls.typed(url)
-    except UserError:
-        return subscribers  # the redirect works, so it is simply followed each time
-    with app.database.write(durable=False) as db:
-        if not lease.is_held(db):
-            return []
-        sources.relocate(db, lease.source, url, response.private)
-        for each in subscriptions.on_source(db, lease.source):
-            other = subscriptions.at_address(db, each.account_id, url)
-            if other is None:
-                subscriptions.add_address(db, each.account_id, each.id, url)
-            elif other.id != each.id:
-                subscriptions.merge(db, each, other)
-        if not (remaining := subscriptions.active_on(db, lease.source)):
-            lease.release(db)
-        return remaining
 
 
 def _record_failure(
@@ -212,6 +199,7 @@ def _record_failure(
         maybe_offline = rescheduling.after_failure(db, source, result, every, is_shared, now)
         if response and body:
             sources.keep_response(db, source.id, body, response.content_type)
+        moved_on = moves.drop_aliases(db, subscribers)
     if response and response.status == 429 and response.retry_after and urls.host(response.url) == source.host:
         with app.database.write(durable=False) as db:
             if leases.refusals_in_a_row(db, source.host, now) >= _REFUSALS_FOR_A_HOST:
@@ -221,8 +209,9 @@ def _record_failure(
     no_such_feed = (
         is_forbidden or isinstance(result.error, NotAFeed) or bool(response and response.status in _NO_SUCH_FEED)
     )
-    error = one_line(str(result.error))
-    return [Outcome(each, error=error, maybe_offline=maybe_offline, no_such_feed=no_such_feed) for each in subscribers]
+    error = redaction.of_text(one_line(str(result.error)))
+    failed = partial(Outcome, error=error, maybe_offline=maybe_offline, no_such_feed=no_such_feed)
+    return [moved_on.get(each.id) or failed(each) for each in subscribers]
 
 
 def _as_polled(subscription: Subscription, feed: Feed | None) -> Subscription:

@@ -3,15 +3,19 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
-from gateway import filters, markup
-from gateway.compose import article, enclosures, messages, mime
+from gateway import filters, markup, redaction
+from gateway.compose import article, enclosures, messages, mime, pictures
 from gateway.compose.article import Article
 from gateway.filters import Fate
+from gateway.identity import stories
 from gateway.model import Item
 from gateway.preferences import Effective
+from gateway.redaction import NO_SECRETS, Secrets
 from gateway.refresh.scraping import Extract
+from gateway.state.digests import Share
 from gateway.state.items import NewItem
 
 log = logging.getLogger(__name__)
@@ -29,8 +33,13 @@ class Draft:
     new: NewItem | None = None
     edits: int | None = None
     """The id of the item whose message it replaces."""
+    secrets: Secrets = NO_SECRETS
+    is_past: bool = False
+    """It is no news, so it arrives read, and by itself."""
     is_stale: bool = False
-    """Old at the feed's first fetch, and so not worth a download."""
+    """Over a week old at the feed's first fetch, and so not worth its recording."""
+    is_far_back: bool = False
+    """Not among the latest items of a first fetch, so that its pictures become links."""
     files: dict[str, Path | None] = field(default_factory=dict)
     """Its pictures, by address. None for one that did not come."""
     recording: Path | None = None
@@ -44,13 +53,21 @@ class Draft:
         return self._article
 
     @property
+    def is_withheld(self) -> bool:
+        return self.new is not None and bool(self.new.withheld)
+
+    @property
+    def is_twin(self) -> bool:
+        return self.new is not None and self.new.withheld.startswith(stories.TOLD_BY)
+
+    @property
     def wants_page(self) -> bool:
         wanted = not self.item.enclosures if self.item.is_link else self.wishes.full_text
         return wanted and self.item.link.startswith("http")
 
     @property
     def wants_pictures(self) -> bool:
-        return self.wishes.pictures and not self.is_stale and "<img" in self.article.html
+        return self.wishes.pictures and not self.is_far_back and "<img" in self.article.html
 
     @property
     def wants_recording(self) -> bool:
@@ -58,7 +75,7 @@ class Draft:
 
     @property
     def needs_fetching(self) -> bool:
-        return not self.fate.muted and (self.wants_page or self.wants_pictures or self.wants_recording)
+        return not self.is_withheld and (self.wants_page or self.wants_pictures or self.wants_recording)
 
     def take(self, extract: Extract) -> None:
         """Takes in what the item's own page says."""
@@ -66,27 +83,49 @@ class Draft:
         self._article, self.item, self.extract = self._write(item), item, extract
         if item.is_link and self.new:
             self.date = min(item.date.timestamp(), self.date) if item.date else self.date
-            self.new = replace(self.new, date=self.date)
             self.fate = filters.fate(item, self.wishes.rules)
-
-    def picture(self, url: str) -> bytes | None:
-        if url not in self.files:
-            return None
-        return path.read_bytes() if (path := self.files[url]) else b""
+            self.new = replace(self.new, date=self.date, withheld=self.fate.why_muted)
 
     def message(self) -> bytes:
         attached = []
         if self.recording and (recording := enclosures.recording(self.item)):
             name, media_type = enclosures.as_attachment(recording)
             attached.append(mime.attachment(name, media_type, self.recording.read_bytes()))
-        shown = article.shown(self.item, self.wishes.private)
-        headers = messages.item_headers(shown, self.sender, self.message_id, self.date, self.references)
-        return messages.assemble(headers, self.article, self.sender, self.picture, attached)
+        headers = messages.item_headers(self._shown_item(), self.sender, self.message_id, self.date, self.references)
+        shown = self.shown_article()
+        embedded = pictures.embed(shown.html, self._shelf(), is_edit=self.edits is not None)
+        return messages.assemble(headers, shown.text, embedded, self.sender, attached)
+
+    def share(self) -> Share:
+        """Its part in a digest."""
+        shown, shelf = self.shown_article(), self._shelf()
+        held = {url: data for url in pictures.addresses(shown.html) if (data := shelf(url)) is not None}
+        return Share(self.sender.title, messages.subject(self._shown_item()), shown.text, shown.html, held)
+
+    def shown_article(self) -> Article:
+        """The article without the secrets of the feed's address, which fetching its pictures may have needed."""
+        recordings = {each.url for each in self.item.enclosures if enclosures.kind(each) != "image"}
+        hide = partial(self.secrets.hide_in, recordings=recordings)
+        return Article(hide(self.article.text), hide(self.article.html, is_html=True))
+
+    def _shown_item(self) -> Item:
+        item, hide = article.shown(self.item, self.wishes.private), self.secrets.hide
+        if item.title and hide(item.link) == item.link:
+            return item
+        files = tuple(replace(each, url=hide(each.url)) for each in item.enclosures[:1])
+        return replace(item, link=hide(item.link), enclosures=files)
+
+    def _shelf(self) -> pictures.Shelf:
+        files = {self.secrets.hide(url): path for url, path in self.files.items()}
+        missing = b"" if self.wishes.pictures else None
+        return lambda url: path.read_bytes() if (path := files.get(url)) else missing
 
     def _write(self, item: Item) -> Article:
         try:
             return article.write(item, self.sender.title, self.wishes.private)
-        except Exception:  # a fault of ours in one item must not lose it, or hold back the feed
-            log.exception("An item of %s is delivered as plain text", self.sender.title)
+        except Exception as fault:  # a fault of ours in one item must not lose it, or hold back the feed
+            log.error(
+                "An item of %s is delivered as plain text (%s)", self.sender.title, redaction.of_text(repr(fault))
+            )
             bare = replace(item, html=markup.from_plain(markup.visible_text(item.html)), enclosures=())
             return article.write(bare, self.sender.title, self.wishes.private)

@@ -1,11 +1,14 @@
 """Fetches what makes an item whole: its article, its pictures, its recording.
 
-Whatever fails or is late is left out, and never holds the item back. What is fetched waits on
+Whatever fails is left out. Only time spent on requests counts against a limit, and never the wait for
+our own turn, so a busy hour costs no picture. What is fetched waits on
 disk, so memory depends on the number of requests under way and not on the number of items.
 """
 
 import asyncio
 import logging
+import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
 from functools import partial
@@ -14,21 +17,26 @@ from pathlib import Path
 
 from gateway import urls
 from gateway.compose import enclosures, pictures
+from gateway.durations import MINUTE
 from gateway.errors import FetchError, UserError
 from gateway.model import Grant, Item, Response
 from gateway.refresh.drafts import Draft
 from gateway.refresh.retrieval import Retriever
 from gateway.refresh.scraping import Extract, Scraper
 from gateway.web.client import Web
+from gateway.web.connecting import CONNECT_SECONDS
 from gateway.web.hosts import PER_HOST, Queues
 
 PICTURE_SECONDS = 10
 PAGE_SECONDS = 15
 RECORDING_SECONDS = 90
-SECONDS_FOR_A_FEED = 45
+SECONDS_FOR_A_FEED = 30 * MINUTE
+"""Of all of one poll's requests, added up."""
+_TIMEOUTS_FOR_A_HOST = 4  # after so many in a row, this poll asks it for nothing more
 MAX_PAGE_MEGABYTES = 5
 MAX_RECORDING_MEGABYTES = 35
-_AT_ONCE = 12
+_AT_ONCE = 32
+_PAGES_AT_ONCE = 12
 _PICTURE_TYPES = "image/png, image/jpeg, image/gif, image/webp;q=0.8, */*;q=0.1"
 
 log = logging.getLogger(__name__)
@@ -39,7 +47,7 @@ class Enricher:
         self.web = web
         self.retriever = retriever
         self.slots = asyncio.Semaphore(_AT_ONCE)
-        self.page_slots = asyncio.Semaphore(_AT_ONCE)
+        self.page_slots = asyncio.Semaphore(_PAGES_AT_ONCE)
         self.recording_slot = asyncio.Semaphore(1)
         self.hosts = Queues()
 
@@ -50,10 +58,9 @@ class Enricher:
         except UserError:  # it is the pages that are held up by a wrong rule file, and not the feeds
             scraper = await self.retriever.scraper(grant, with_rules=False)
         run = _Run(self, scraper, grant, directory)
-        seconds = SECONDS_FOR_A_FEED + RECORDING_SECONDS * any(draft.wants_recording for draft in drafts)
         tasks = [asyncio.create_task(run.complete(draft)) for draft in sorted(drafts, key=lambda draft: -draft.date)]
         try:
-            await asyncio.wait(tasks, timeout=seconds)
+            await asyncio.wait(tasks)
         finally:
             for task in (everything := [*tasks, *run.shared_tasks]):
                 task.cancel()
@@ -72,6 +79,8 @@ class _Run:
         self._extracts: dict[Item, asyncio.Task[Extract | None]] = {}
         self._own_pages = asyncio.Semaphore(PER_HOST)
         self._file_numbers = count()
+        self._seconds_spent = 0.0
+        self._timeouts: Counter[str] = Counter()
 
     @property
     def shared_tasks(self) -> list[asyncio.Task[object]]:
@@ -82,7 +91,9 @@ class _Run:
         if draft.wants_page:
             await self._full_text(draft)
         work: list[Awaitable[None]] = (
-            [self._pictures(draft, pictures.addresses(draft.article.html))] if draft.wants_pictures else []
+            [self._pictures(draft, pictures.addresses(draft.article.html)[: pictures.MAX_COUNT])]
+            if draft.wants_pictures
+            else []
         )
         await asyncio.gather(*work, *([self._recording(draft)] if draft.wants_recording else []))
 
@@ -101,7 +112,6 @@ class _Run:
 
     async def _pictures(self, draft: Draft, addresses: Iterable[str]) -> None:
         waiting = list(addresses)
-        draft.files |= dict.fromkeys(waiting)
         room = pictures.MAX_PER_MESSAGE
         while waiting and room > 0:  # a few at a time, so that a gallery is not fetched far past what fits
             some, waiting = waiting[:6], waiting[6:]
@@ -135,9 +145,17 @@ class _Run:
         return path
 
     async def _get(self, url: str, megabytes: int, seconds: int, accept: str) -> Response | None:
-        async with self._enricher.hosts[urls.host(url)], self._enricher.slots:
+        host = urls.host(url)
+        async with self._enricher.hosts[host], self._enricher.slots:
+            if self._seconds_spent > SECONDS_FOR_A_FEED or self._timeouts[host] >= _TIMEOUTS_FOR_A_HOST:
+                return None
+            began = time.monotonic()
             try:
                 response = await self._enricher.web.get_linked(url, self._grant, megabytes, seconds, accept)
             except FetchError:
+                self._timeouts[host] += time.monotonic() - began >= min(seconds, CONNECT_SECONDS)
                 return None
+            finally:
+                self._seconds_spent += time.monotonic() - began
+        self._timeouts[host] = 0
         return response if response.status == 200 else None

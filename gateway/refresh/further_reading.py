@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from gateway import cadence
+from gateway import cadence, redaction
 from gateway.model import Feed, Grant, LinkedFeed, Source, Validators
 from gateway.refresh.retrieval import Retrieved, Retriever
 
@@ -73,4 +73,4 @@ def _after(state: LinkedFeed, result: Retrieved, now: float) -> LinkedFeed:
 
 
 def _credited(feed: Feed | None, url: str) -> Feed | None:
-    return feed and replace(feed, items=tuple(replace(item, via=url.partition("?")[0]) for item in feed.items))
+    return feed and replace(feed, items=tuple(replace(item, via=redaction.without_tokens(url)) for item in feed.items))

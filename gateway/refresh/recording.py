@@ -1,5 +1,6 @@
 """Takes what a poll retrieved through to its commit, fetching pictures, pages and linked feeds on the way."""
 
+import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,7 +13,7 @@ from gateway.model import Feed, Grant, LinkedFeed, Outcome, Source, Subscription
 from gateway.refresh import committing, further_reading
 from gateway.refresh.committing import Prepared
 from gateway.refresh.drafts import Draft
-from gateway.refresh.enrichment import RECORDING_SECONDS, SECONDS_FOR_A_FEED, Enricher
+from gateway.refresh.enrichment import Enricher
 from gateway.refresh.retrieval import Retrieved, Retriever
 from gateway.refresh.scratch import Scratch
 from gateway.refresh.threads import Threads
@@ -20,6 +21,8 @@ from gateway.state import linked
 from gateway.state.leases import Lease
 from gateway.subscribing.scopes import Scopes
 from gateway.web.client import Web
+
+_RENEWAL_SECONDS = 30
 
 
 class Recorder:
@@ -29,7 +32,7 @@ class Recorder:
         self._enricher = Enricher(web, retriever)
         self._threads = threads
         self._scratch = Scratch(app.home.locks)
-        self.lease_seconds = 2 * app.settings.fetch.timeout + SECONDS_FOR_A_FEED + RECORDING_SECONDS
+        self.lease_seconds = 2 * app.settings.fetch.timeout + 4 * _RENEWAL_SECONDS
 
     def close(self) -> None:
         self._scratch.close()
@@ -42,7 +45,7 @@ class Recorder:
             return begun
         assert response is not None
         grant = replace(begun.subscribers[0].source.grant, private=response.private)
-        async with self._enriched(begun.incomplete, grant):
+        async with self._enriched(lease, begun.incomplete, grant):
             return await self._threads.run(committing.record, self._app, lease, begun, result, now)
 
     def further_readers(self, subscribers: list[Subscription]) -> list[Subscription]:
@@ -54,17 +57,14 @@ class Recorder:
         database, run, new = self._app.database, self._threads.run, Counter[int]()
 
         async def record(state: LinkedFeed, feed: Feed | None) -> bool:
-            nonlocal lease
             now = database.now()
             prepared = await run(
                 committing.prepare, self._app, subscribers, feed and replace(feed, title=source.title), now
             )
-            async with self._enriched(prepared.incomplete, source.grant):
+            async with self._enriched(lease, prepared.incomplete, source.grant):
                 filed = await run(committing.record_linked, self._app, lease, prepared, state, now)
-            extend = partial(lease.extended, until=database.now() + self.lease_seconds)
-            if filed is None or not (renewed := await run(database.writing, extend, durable=False, routine=True)):
+            if filed is None or not await self._renew(lease):
                 return False
-            lease = renewed
             new.update(filed)
             return True
 
@@ -76,10 +76,22 @@ class Recorder:
         return new
 
     @asynccontextmanager
-    async def _enriched(self, drafts: list[Draft], grant: Grant) -> AsyncIterator[None]:
+    async def _enriched(self, lease: Lease, drafts: list[Draft], grant: Grant) -> AsyncIterator[None]:
         if not drafts:
             yield
             return
         with self._scratch.folder() as directory:
-            await self._enricher.enrich(drafts, grant, Path(directory))
+            work = asyncio.create_task(self._enricher.enrich(drafts, grant, Path(directory)))
+            try:
+                while not (await asyncio.wait([work], timeout=_RENEWAL_SECONDS))[0] and await self._renew(lease):
+                    pass
+            finally:
+                work.cancel()
+                await asyncio.wait([work])
+            if not work.cancelled():
+                work.result()
             yield
+
+    async def _renew(self, lease: Lease) -> bool:
+        extend = partial(lease.extend, until=self._app.database.now() + self.lease_seconds)
+        return await self._threads.run(self._app.database.writing, extend, durable=False, routine=True)

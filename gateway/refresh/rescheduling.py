@@ -20,12 +20,15 @@ def after_success(
     assert response is not None
     whole = feed is None or (bool(feed.items) and not feed.cut_off)
     values: dict[str, object] = {"failures": 0, "failing_since": None, "error": "", "unreachable": False}
-    if feed and (whole or not source.title):
+    is_redirected = response.permanent_url != source.url
+    if source.move and not is_redirected:
+        values["move"] = None
+    if feed and ((whole and not is_redirected) or not source.title):
         values |= {"title": feed.title, "ttl": feed.ttl, **({"site": feed.link} if feed.link else {})}
     if feed and not feed.cut_off:
         values["further"] = list(feed.further)  # a feed may hold nothing but links
     if response.status == 304:
-        values |= _columns(_refreshed(source, response))
+        values |= _columns(source.validators.refreshed_by(response.validators))
     elif whole:
         values |= {**_columns(response.validators), "body_hash": result.body_hash, "downloaded_at": now}
     else:
@@ -64,12 +67,6 @@ def _attempt(source: Source, response: Response | None, now: float, wait: float)
     if response and response.restricted:
         values["confined"] = True
     return values | {"retry_at": embargo and now + embargo}
-
-
-def _refreshed(source: Source, response: Response) -> Validators:
-    if response.permanent_url != source.url:
-        return Validators()  # the new address must serve the feed in full before it is saved
-    return source.validators.refreshed_by(response.validators)
 
 
 def _columns(validators: Validators) -> dict[str, object]:

@@ -11,6 +11,7 @@ from gateway.identity.keys import digest
 from gateway.model import Feed, Grant, Response, Source, Validators
 from gateway.pages import discovery
 from gateway.pages.rules import Rules
+from gateway.refresh import moves
 from gateway.refresh.scraping import Index, Scraper, load_rules
 from gateway.refresh.threads import Threads
 from gateway.state.sources import Kept
@@ -31,6 +32,8 @@ class Retrieved:
     other_feeds: tuple[str, ...] = ()
     index: Index | None = None
     """How a page's links were found."""
+    is_named: bool = False
+    """Whether the address gave a page, which named this feed."""
 
 
 class Retriever:
@@ -44,8 +47,14 @@ class Retriever:
         """If a subscriber is behind, there is a feed even when nothing has changed: after a 304, the one we kept."""
         is_current = kept and kept.content_type is not None and digest(kept.body) == source.body_hash
         distrusted = cadence.distrusts_validators(source.downloaded_at, now, random.random())
-        validators = Validators() if distrusted or (is_behind and not is_current) else source.validators
-        result = await self.get(source.url, source.grant, validators, None if is_behind else source.body_hash)
+        in_full = moves.is_due(source, now)
+        validators = Validators() if distrusted or in_full or (is_behind and not is_current) else source.validators
+        result = await self.get(
+            source.url, source.grant, validators, None if is_behind or in_full else source.body_hash
+        )
+        validated = source.move.url if source.move else source.url
+        if result.response and result.response.status == 304 and result.response.permanent_url != validated:
+            result = await self.get(source.url, source.grant, Validators())  # they were another address's validators
         if kept and not result.error and result.response and result.response.status == 304:
             again = replace(result.response, body=kept.body, content_type=kept.content_type or "")
             result = await self._threads.run(_read, again, None)
@@ -91,7 +100,6 @@ class Retriever:
             return Retrieved(response)
         if not 200 <= response.status < 300:
             return Retrieved(response, error=FetchError(failures.of_status(response.status)))
-        known_hash = known_hash if response.permanent_url == url else None
         return await self._threads.run_sized(len(response.body), _read, response, known_hash)
 
     async def _follow_page(self, page: Retrieved, grant: Grant) -> Retrieved:
@@ -110,7 +118,7 @@ class Retriever:
         for url in named[:_CANDIDATES_TRIED]:
             found = await self.get(url, replace(grant, private=response.private), Validators())
             if found.feed:
-                return replace(found, other_feeds=tuple(each for each in named if each != url))
+                return replace(found, is_named=True, other_feeds=tuple(each for each in named if each != url))
             attempts.append(found.error)
             if found.response and found.response.retry_after:
                 page = replace(page, response=replace(response, retry_after=found.response.retry_after))

@@ -12,7 +12,7 @@ from typing import Any
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from gateway import markup, urls
+from gateway import feeds, markup, urls
 from gateway.errors import FetchError, NotAFeed, UserError
 from gateway.model import Enclosure, Feed, Grant, Item, Response
 from gateway.pages import documents, fulltext, links, rules, sandbox, scripts, stories
@@ -20,10 +20,10 @@ from gateway.pages.documents import Document
 from gateway.pages.links import Link
 from gateway.pages.rules import Rules
 from gateway.pages.scripts import Script
+from gateway.redaction import Secrets
 from gateway.refresh.threads import Threads
 from gateway.web.client import Web
 
-MAX_LINKS = 2000
 _STYLE_SHEET_MEGABYTES, _STYLE_SHEET_SECONDS = 2, 15
 _PAGE_TYPES = ("text/html", "application/xhtml+xml", "text/xml", "application/xml")
 _TOKEN = re.compile(r"(?<=[?&;])(?:s|sid|\w{0,9}sess\w{0,9})=[\w.-]{16,}&?", re.IGNORECASE)
@@ -37,11 +37,11 @@ class Index:
     method: str
 
     def as_feed(self) -> Feed:
-        found = self.links[:MAX_LINKS]
         # A long token that several links share names the visit, and not the story.
-        tokens = Counter(token for link in found for token in set(_TOKEN.findall(link.url)))
-        sessions = {token for token, count in tokens.items() if count >= max(2, len(found) / 2)}
-        return Feed(self.page.title, self.page.url, tuple(_item(link, sessions) for link in found))
+        tokens = Counter(token for link in self.links for token in set(_TOKEN.findall(link.url)))
+        sessions = {token for token, count in tokens.items() if count >= max(2, len(self.links) / 2)}
+        found_items = tuple(_item(link, sessions) for link in self.links)
+        return Feed(self.page.title, self.page.url, found_items, secrets=Secrets.of(self.page.url, self.page.text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +86,8 @@ class Scraper:
                 method = "the story finder" + (f" (much as the selector '{place}' would)" if place else "")
         if not found:
             raise FetchError(f"{method} finds no links on it. 'feedpost preview' shows what it sees")
+        if len(found) > feeds.MAX_ITEMS:
+            raise FetchError(f"{method} finds more than {feeds.MAX_ITEMS:,} links on it. Choose fewer with a selector")
         return Index(page, found, method)
 
     async def extract(self, item: Item, response: Response) -> Extract:

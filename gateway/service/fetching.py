@@ -32,7 +32,9 @@ class Fetching:
         # One line for the feed, however many accounts follow it.
         if new := max(each.new for each in outcomes):
             log.info("%s: %s", first.title, wording.count(new, "new item"), extra={"items": new})
-        elif outcomes[0].error and outcomes[0].error != first.source.error:
+        if twins := max(each.told_elsewhere for each in outcomes):
+            log.info("%s: %s already there from another feed", first.title, wording.count(twins, "item"))
+        if outcomes[0].error and outcomes[0].error != first.source.error:
             log.warning("%s", wording.failed(outcomes[0]))
 
     async def _poll(self) -> None:

@@ -4,6 +4,7 @@ import json
 import logging
 from datetime import UTC, datetime
 
+from gateway import redaction
 from gateway.durations import MINUTE
 from gateway.markup import one_line, without_controls
 from gateway.settings import Log
@@ -15,7 +16,8 @@ class _Plain(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         account = f"[{name}] " if (name := getattr(record, "account", "")) else ""
         line = f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S')} {account}{one_line(record.getMessage())}"
-        return line + (f"\n{without_controls(self.formatException(record.exc_info))}" if record.exc_info else "")
+        trace = f"\n{without_controls(self.formatException(record.exc_info))}" if record.exc_info else ""
+        return redaction.of_text(line + trace)
 
 
 class _Json(logging.Formatter):
@@ -24,10 +26,12 @@ class _Json(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "logger": record.name,
-            "message": record.getMessage(),
+            "message": redaction.of_text(record.getMessage()),
             **{name: getattr(record, name) for name in _LABELS if hasattr(record, name)},
         }
-        return json.dumps(fields | ({"exception": self.formatException(record.exc_info)} if record.exc_info else {}))
+        if record.exc_info:
+            fields["exception"] = redaction.of_text(self.formatException(record.exc_info))
+        return json.dumps(fields)
 
 
 class _OnceInAWhile(logging.Filter):

@@ -18,10 +18,3 @@ def put(db: Connection, account_id: int, scope: str, options: Mapping[str, Any])
     db.execute(choices.delete().where(choices.c.account_id == account_id, choices.c.scope == scope))
     if options:
         db.execute(choices.insert().values(account_id=account_id, scope=scope, options=dict(options)))
-
-
-def rename(db: Connection, account_id: int, old: str, new: str) -> None:
-    for scope, options in of_account(db, account_id).items():
-        if f"{scope}/".startswith(f"{old}/"):
-            put(db, account_id, scope, {})
-            put(db, account_id, new + scope[len(old) :], options)

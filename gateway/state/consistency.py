@@ -19,7 +19,9 @@ _FAULTS = {
         ~exists().where(outbox_contents.c.outbox_id == outbox.c.id)
     ),
     "subscriptions have no address": select(subscriptions.c.id).where(
-        ~subscriptions.c.ended, ~exists().where(addresses.c.subscription_id == subscriptions.c.id)
+        ~subscriptions.c.ended,
+        subscriptions.c.alias_of.is_(None),
+        ~exists().where(addresses.c.subscription_id == subscriptions.c.id),
     ),
     "sources are shared that must not be": select(sources.c.id)
     .join(subscriptions)

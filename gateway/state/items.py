@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Connection, bindparam, func, select
 
-from gateway.identity.decision import LOOKUP_KEYS, Known
+from gateway.identity.decision import CANDIDATES_PER_KEY, LOOKUP_KEYS, Known
+from gateway.identity.edits import Revisions
 from gateway.identity.keys import Sighting
+from gateway.identity.stories import Told
 from gateway.model import Subscription
 from gateway.state.database import chunks
-from gateway.state.tables import items, sightings, subscriptions
+from gateway.state.tables import items, sightings, sources, subscriptions
 
 MAX_SIGHTINGS = 32
 # In place of a file's name
@@ -22,18 +24,25 @@ _VALUES = bindparam("values", type_=BigInteger, expanding=True)
 _OF_SUBSCRIPTION = sightings.c.subscription_id == bindparam("subscription")
 _ANY = select(sightings.c.id).where(_OF_SUBSCRIPTION).limit(1)
 _WITH_KEY = {
-    key: select(sightings.c.item_id).where(_OF_SUBSCRIPTION, sightings.c[key].in_(_VALUES))
+    key: select(sightings.c[key], sightings.c.item_id).where(_OF_SUBSCRIPTION, sightings.c[key].in_(_VALUES))
     for key in ("fingerprint", *LOOKUP_KEYS)
 }
 _HISTORIES = (
-    select(items.c.id, items.c.edits, *(sightings.c[name] for name in Sighting._fields))
+    select(items.c.id, items.c.revisions, items.c.withheld, *(sightings.c[name] for name in Sighting._fields))
     .join(sightings, sightings.c.item_id == items.c.id)
     .where(items.c.id.in_(_VALUES))
     .order_by(sightings.c.id)
 )
-_STORIES = select(items.c.story, items.c.subscription_id, items.c.folder).where(
-    items.c.story.in_(_VALUES), items.c.account_id == bindparam("account")
+_STORIES = (
+    select(items.c.id, items.c.story, items.c.subscription_id, items.c.folder, items.c.file, subscriptions.c.ended)
+    .add_columns(
+        func.coalesce(items.c.filed_at, items.c.date).label("filed_at"), subscriptions.c.own_title, sources.c.title
+    )
+    .select_from(items.join(subscriptions).join(sources))
+    .where(items.c.story.in_(_VALUES), items.c.account_id == bindparam("account"), items.c.folder.is_not(None))
+    .where(items.c.subscription_id != bindparam("subscription"))
 )
+_REVISE = items.update().where(items.c.id == bindparam("item"))
 _HAS_OWN_MESSAGE = func.coalesce(items.c.file, "").not_in([IN_A_DIGEST, TIDIED])
 _ADD = items.insert().returning(items.c.message_id, items.c.id)
 
@@ -44,6 +53,8 @@ class NewItem:
     message_id: str
     date: float
     story: int | None
+    withheld: str = ""
+    """Why it gets no message, if it gets none."""
 
 
 class Filed(NamedTuple):
@@ -52,6 +63,16 @@ class Filed(NamedTuple):
     message_id: str
     folder: str
     file: str
+
+
+class Location(NamedTuple):
+    """Where an item's message was put."""
+
+    subscription_id: int
+    message_id: str
+    folder: str
+    file: str | None
+    """None until it is there."""
 
 
 def any_known(db: Connection, subscription_id: int) -> bool:
@@ -64,46 +85,50 @@ def count(db: Connection, subscription_id: int) -> int:
 
 
 def with_keys(db: Connection, subscription_id: int, keys: Mapping[str, Iterable[int]]) -> dict[int, Known]:
-    ids = {
-        item_id
-        for key, values in keys.items()
-        for chunk in chunks(values)
-        for item_id in db.scalars(_WITH_KEY[key], {"subscription": subscription_id, "values": chunk})
-    }
-    histories = defaultdict(list)
-    for chunk in chunks(ids):
-        for item_id, edits, *fields in db.execute(_HISTORIES, {"values": chunk}):
-            histories[item_id, edits].append(Sighting(*fields))
-    return {item_id: Known(item_id, history, edits) for (item_id, edits), history in histories.items()}
+    """The latest few items that have had each of these keys, by id."""
+    holders = defaultdict(set)
+    for key, values in keys.items():
+        for chunk in chunks(values):
+            for value, item_id in db.execute(_WITH_KEY[key], {"subscription": subscription_id, "values": chunk}):
+                holders[key, value].add(item_id)
+    return _known(db, {item_id for ids in holders.values() for item_id in sorted(ids)[-CANDIDATES_PER_KEY:]})
 
 
-def told_elsewhere(db: Connection, subscription: Subscription, folder: str, new: Sequence[NewItem]) -> set[int]:
-    """The stories that another feed has already put in this folder, under a link that is still unique there."""
+def told_elsewhere(db: Connection, subscription: Subscription, new: Iterable[NewItem]) -> dict[int, list[Told]]:
+    """By story, the items of the account's other feeds that have its title, and a link that is unique there."""
     links = {item.story: item.sighting.link for item in new if item.story is not None}
-    told = set()
+    told = defaultdict(list)
     for chunk in chunks(links):
-        for story, teller, its_folder in db.execute(
-            _STORIES, {"values": chunk, "account": subscription.account_id}
-        ).all():
-            if its_folder == folder and teller != subscription.id:
-                holders = select(func.count(sightings.c.item_id.distinct())).where(
-                    sightings.c.subscription_id == teller, sightings.c.link == links[story]
-                )
-                if db.scalar(holders) == 1:
-                    told.add(story)
+        terms = {"values": chunk, "account": subscription.account_id, "subscription": subscription.id}
+        rows = db.execute(_STORIES, terms).all()
+        known = _known(db, (row.id for row in rows))
+        for row in rows:
+            holders = select(func.count(sightings.c.item_id.distinct())).where(
+                sightings.c.subscription_id == row.subscription_id, sightings.c.link == links[row.story]
+            )
+            if db.scalar(holders) == 1:
+                title, forms = row.own_title or row.title, known[row.id].sightings
+                told[row.story].append(Told(title, not row.ended, row.folder, row.file, row.filed_at, forms))
     return told
 
 
-def add(db: Connection, subscription: Subscription, new: Sequence[tuple[NewItem, str | None]]) -> dict[str, int]:
+def add(db: Connection, subscription: Subscription, new: Sequence[tuple[NewItem, str]], now: float) -> dict[str, int]:
     """Takes each item with its folder, and returns their ids by Message-ID."""
-    owner = {"account_id": subscription.account_id, "subscription_id": subscription.id}
+    common = {"account_id": subscription.account_id, "subscription_id": subscription.id, "filed_at": now}
     rows = [
-        {**owner, "message_id": item.message_id, "date": item.date, "story": item.story, "folder": folder}
+        common
+        | {"message_id": item.message_id, "date": item.date, "story": item.story, "withheld": item.withheld}
+        | {"folder": None if item.withheld else folder}
         for item, folder in new
     ]
     ids = {row.message_id: row.id for row in db.execute(_ADD, rows)}
     _add_sightings(db, subscription.id, [(ids[item.message_id], item.sighting) for item, _ in new])
     return ids
+
+
+def revise(db: Connection, revisions: Mapping[int, Revisions]) -> None:
+    if revisions:
+        db.execute(_REVISE, [{"item": item_id, "revisions": list(each)} for item_id, each in revisions.items()])
 
 
 def remember(db: Connection, subscription_id: int, forms: Sequence[tuple[Known, Sighting]]) -> None:
@@ -152,6 +177,25 @@ def folders_used(db: Connection, subscription_id: int) -> list[str]:
     return list(db.scalars(used.distinct()))
 
 
+def all_folders(db: Connection, account_id: int) -> list[str]:
+    return list(
+        db.scalars(
+            select(items.c.folder).where(items.c.account_id == account_id, items.c.folder.is_not(None)).distinct()
+        )
+    )
+
+
+def ids_of(db: Connection, subscription_id: int) -> list[int]:
+    return list(db.scalars(select(items.c.id).where(items.c.subscription_id == subscription_id)))
+
+
+def hand_over(db: Connection, item_ids: Iterable[int], subscription_id: int) -> None:
+    """Makes these items another subscription's."""
+    for chunk in chunks(item_ids):
+        db.execute(items.update().where(items.c.id.in_(chunk)).values(subscription_id=subscription_id))
+        db.execute(sightings.update().where(sightings.c.item_id.in_(chunk)).values(subscription_id=subscription_id))
+
+
 def newest_date(db: Connection, subscription_id: int) -> float | None:
     date: float | None = db.scalar(select(func.max(items.c.date)).where(items.c.subscription_id == subscription_id))
     return date
@@ -162,14 +206,25 @@ def set_file(db: Connection, item_ids: Iterable[int], file: str) -> None:
         db.execute(items.update().where(items.c.id.in_(chunk)).values(file=file))
 
 
-def count_edit(db: Connection, item_id: int) -> None:
-    db.execute(items.update().where(items.c.id == item_id).values(edits=items.c.edits + 1))
+def location(db: Connection, item_id: int) -> Location:
+    wanted = select(items.c.subscription_id, items.c.message_id, items.c.folder, items.c.file)
+    return Location(*db.execute(wanted.where(items.c.id == item_id)).one())
 
 
-def location(db: Connection, item_id: int) -> tuple[str, str | None]:
-    """The folder that the item's message was put in, and its file's name once it is there."""
-    row = db.execute(select(items.c.folder, items.c.file).where(items.c.id == item_id)).one()
-    return row.folder, row.file
+def start_anew(db: Connection, item_id: int, message_id: str) -> None:
+    """From now on its message is the one with this Message-ID, which has yet to be delivered."""
+    db.execute(_REVISE, {"item": item_id, "message_id": message_id, "file": None})
+
+
+def _known(db: Connection, item_ids: Iterable[int]) -> dict[int, Known]:
+    found: dict[int, Known] = {}
+    histories = defaultdict(list)
+    for chunk in chunks(item_ids):
+        for item_id, revisions, withheld, *fields in db.execute(_HISTORIES, {"values": chunk}):
+            histories[item_id].append(Sighting(*fields))
+            if item_id not in found:
+                found[item_id] = Known(item_id, histories[item_id], revisions and Revisions(*revisions), withheld)
+    return found
 
 
 def _add_sightings(db: Connection, subscription_id: int, forms: Sequence[tuple[int, Sighting]]) -> None:

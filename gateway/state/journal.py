@@ -1,7 +1,6 @@
-"""How subscriptions were before each recent change, for `undo`. An occasion is one command or one mail."""
+"""What each recent request changed, for `undo`. An occasion is one command or one mail."""
 
-from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, func, select
 
@@ -11,23 +10,34 @@ from gateway.state.backend import now
 from gateway.state.tables import journal
 
 KEPT = 30 * DAY
+CHOICES = ("own_title", "category", "every", "paused", "ended")
 Snapshot = dict[str, Any]
 
 
+class Change(NamedTuple):
+    subscription_id: int | None
+    """None for the preferences of a scope."""
+    before: Snapshot
+    after: Snapshot | None
+    """None if it was stored without, and then all of `before` counts."""
+
+
 def snapshot(subscription: Subscription) -> Snapshot:
-    if subscription.ended:
-        return {"ended": True}
-    choices = {
-        name: getattr(subscription, name) for name in ("own_title", "category", "every", "paused", "ended", "options")
+    source, grant = subscription.source, subscription.source.grant
+    return {name: getattr(subscription, name) for name in CHOICES} | {
+        "options": dict(subscription.options),
+        "page": source.page,
+        "url": source.url,
+        "grant": {"url": grant.url, "private": grant.private, "user": grant.user, "password": grant.password}
+        | {"headers": dict(grant.headers)},
     }
-    grant = asdict(subscription.source.grant) | {"private": None}
-    del grant["trusted"]
-    return {**choices, "page": subscription.source.page, "grant": grant}
 
 
-def note(db: Connection, account_id: int, occasion: str, subscription_id: int | None, before: Snapshot) -> None:
-    values = {"account_id": account_id, "occasion": occasion, "subscription_id": subscription_id, "before": before}
-    db.execute(journal.insert(), {**values, "noted_at": now(db)})
+def note(db: Connection, account_id: int, occasion: str, change: Change) -> None:
+    if change.before != change.after:
+        db.execute(
+            journal.insert(), {"account_id": account_id, "occasion": occasion, "noted_at": now(db), **change._asdict()}
+        )
 
 
 def expire(db: Connection) -> None:
@@ -45,10 +55,11 @@ def has_undone(db: Connection, account_id: int, occasion: str) -> bool:
     return db.scalar(undone.limit(1)) is not None
 
 
-def take(db: Connection, account_id: int, occasion: str, undone_by: str) -> list[tuple[int | None, Snapshot]]:
-    """Each subscription or scope as it was before the occasion, which is now undone."""
+def take(db: Connection, account_id: int, occasion: str, undone_by: str) -> list[Change]:
+    """The occasion's changes, latest first. They now count as undone."""
     entries = (journal.c.account_id == account_id, journal.c.occasion == occasion)
-    rows = db.execute(select(journal).where(*entries).order_by(journal.c.id.desc())).all()
+    rows = db.execute(
+        select(*(journal.c[name] for name in Change._fields)).where(*entries).order_by(journal.c.id.desc())
+    ).all()
     db.execute(journal.update().where(*entries).values(undone_by=undone_by))
-    earliest = {(row.subscription_id, row.before.get("scope")): row.before for row in rows}
-    return [(subscription_id, before) for (subscription_id, _), before in earliest.items()]
+    return [Change(*row) for row in rows]

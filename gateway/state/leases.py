@@ -38,7 +38,7 @@ _RELEASE = sources.update().where(*_OURS).values(lease_holder=None, lease_until=
 _LEASED = sources.c.lease_until.is_not(None)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Lease:
     source: int
     holder: str
@@ -52,10 +52,11 @@ class Lease:
         """If so, it stays so until the commit."""
         return db.scalar(_HELD, self._terms) is not None
 
-    def extended(self, db: Connection, until: float) -> "Lease | None":
-        """None if it was lost."""
-        renewed = db.execute(sources.update().where(*_OURS).values(lease_until=until), self._terms).rowcount == 1
-        return Lease(self.source, self.holder, until) if renewed else None
+    def extend(self, db: Connection, until: float) -> bool:
+        """False if it was lost."""
+        is_held = db.execute(sources.update().where(*_OURS).values(lease_until=until), self._terms).rowcount == 1
+        self.until = until if is_held else self.until
+        return is_held
 
     def release(self, db: Connection) -> bool:
         """False if it was lost, and then nothing may be written."""

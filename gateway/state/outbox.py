@@ -108,6 +108,18 @@ def finish(db: Connection, delivered: Sequence[tuple[Entry, str | None]]) -> Non
         db.execute(outbox.delete().where(outbox.c.id.in_(chunk)))
 
 
+def make_new(db: Connection, entry_id: int, folder: str, message_id: str, content: bytes) -> None:
+    """Turns an edit into a message of its own."""
+    values = {"replaces": False, "folder": folder, "message_id": message_id, "size": len(content), "staged": None}
+    db.execute(_STAGE, {"entry": entry_id, **values})
+    db.execute(outbox_contents.update().where(outbox_contents.c.outbox_id == entry_id).values(content=content))
+
+
+def get(db: Connection, entry_id: int) -> list[Entry]:
+    """That entry, if it is still waiting."""
+    return [Entry(*row) for row in db.execute(_ENTRIES.where(outbox.c.id == entry_id))]
+
+
 def strike(db: Connection, entry_id: int, refusal: str) -> None:
     """Counts a refusal. With its words, the entry is set aside."""
     db.execute(

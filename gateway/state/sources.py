@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, RowMapping, bindparam, exists, func, select
 
 from gateway import urls
-from gateway.model import OPERATOR, Grant, Response, Source, Validators
+from gateway.model import OPERATOR, Grant, Move, Response, Source, Validators
 from gateway.state.tables import linked_feeds, responses, sources, subscriptions
 
 _MAX_HOST = 255
@@ -40,6 +40,7 @@ def from_row(row: RowMapping) -> Source:
         **{name: row[name] for name in ("attempted_at", "succeeded_at", "downloaded_at", "failing_since")},
         **{name: row[name] for name in ("failures", "error", "unreachable", "gone", "page", "rule_error")},
         further=tuple(row["further"]),
+        move=row["move"] and Move(*row["move"]),
     )
 
 
@@ -82,7 +83,7 @@ def relocate(db: Connection, source_id: int, url: str, private: bool | None) -> 
     if listed := {name: value for name, value in (("listed_title", title), ("listed_site", site)) if value}:
         db.execute(subscriptions.update().where(subscriptions.c.source_id == source_id).values(listed))
     blank = dict.fromkeys(("etag", "last_modified", "title", "site"), "")
-    update(db, source_id, **_location(url), **blank, private=private, body_hash=None, further=[])
+    update(db, source_id, **_location(url), **blank, private=private, body_hash=None, further=[], move=None)
     db.execute(linked_feeds.delete().where(linked_feeds.c.source_id == source_id))
     db.execute(_FORGET_RESPONSE, {"source": source_id})
 

@@ -25,6 +25,7 @@ from gateway.state.tables import (
 _ALL = select(subscriptions, *(column for column in sources.c if column.name != "id")).join(sources)
 _ONE = _ALL.where(subscriptions.c.id == bindparam("subscription"))
 _LIVE = _ALL.where(~subscriptions.c.ended).order_by(subscriptions.c.id)
+_LISTED = _LIVE.where(subscriptions.c.alias_of.is_(None))
 _ON_SOURCE = _LIVE.where(subscriptions.c.source_id == bindparam("source"))
 _AT_ADDRESS = _ALL.join(addresses, addresses.c.subscription_id == subscriptions.c.id).where(
     addresses.c.account_id == bindparam("account"), addresses.c.address == bindparam("address")
@@ -36,8 +37,7 @@ def _from_row(row: RowMapping) -> Subscription:
     own = ("id", "account_id", "handle", "own_title", "category", "every", "paused", "catch_up", "ended", "behind")
     return Subscription(
         source=source_queries.from_row(row),
-        fetched_at=row["fetched_at"],
-        news_at=row["news_at"],
+        **{name: row[name] for name in ("fetched_at", "news_at", "guids", "past_offered_at", "alias_of")},
         reported=Report(row["reported"]),
         options=row["options"] or {},
         **{name: row[name] for name in own},
@@ -75,12 +75,12 @@ def swap_report(db: Connection, subscription: Subscription, report: Report) -> b
 
 
 def of_account(db: Connection, account_id: int) -> list[Subscription]:
-    return [_from_row(row) for row in db.execute(_LIVE.where(subscriptions.c.account_id == account_id)).mappings()]
+    return [_from_row(row) for row in db.execute(_LISTED.where(subscriptions.c.account_id == account_id)).mappings()]
 
 
 def count(db: Connection, account_id: int) -> int:
     live = select(func.count()).where(subscriptions.c.account_id == account_id, ~subscriptions.c.ended)
-    return db.execute(live).scalar_one()
+    return db.execute(live.where(subscriptions.c.alias_of.is_(None))).scalar_one()
 
 
 def with_preferences(db: Connection, account_id: int, everything: bool) -> list[Subscription]:
@@ -113,6 +113,28 @@ def at_address(db: Connection, account_id: int, url: str) -> Subscription | None
     return _from_row(row) if row else None
 
 
+def following(db: Connection, account_id: int, url: str) -> Subscription | None:
+    """The subscription that gets its items from this address now."""
+    found = at_address(db, account_id, url)
+    return found if found and not found.ended and found.is_at(url) else None
+
+
+def aliased(db: Connection, subscription: Subscription) -> Subscription | None:
+    """The subscription that once had this one's address, if it is still followed."""
+    row = (
+        db.execute(_LIVE.where(subscriptions.c.id == subscription.alias_of)).mappings().first()
+        if subscription.alias_of
+        else None
+    )
+    return _from_row(row) if row else None
+
+
+def aliases(db: Connection, subscription_id: int, account_id: int) -> list[Subscription]:
+    """Those that wait to see whether an old address of this one has a feed of its own."""
+    wanted = _ALL.where(subscriptions.c.account_id == account_id, subscriptions.c.alias_of == subscription_id)
+    return [_from_row(row) for row in db.execute(wanted).mappings()]
+
+
 def categories(db: Connection, account_id: int) -> list[str]:
     used = select(subscriptions.c.category).where(subscriptions.c.account_id == account_id, ~subscriptions.c.ended)
     return list(db.scalars(used.distinct()))
@@ -135,14 +157,25 @@ def add_address(db: Connection, account_id: int, subscription_id: int, url: str)
     db.execute(addresses.insert(), {"account_id": account_id, "address": address, "subscription_id": subscription_id})
 
 
-def merge(db: Connection, fetching: Subscription, other: Subscription) -> None:
-    """Two subscriptions have turned out to be one feed. The older one's choices stand, and all items are kept."""
-    keep, drop = (other, fetching) if other.id < fetching.id and not other.ended else (fetching, other)
+def absorb(db: Connection, keep: Subscription, drop: Subscription) -> Subscription:
+    """Removes `drop`, whose addresses and items become those of `keep`, which it returns."""
+    _hand_over(db, keep, drop)
+    source_queries.remove_if_unused(db, drop.source.id)
+    return keep
+
+
+def _hand_over(db: Connection, keep: Subscription, drop: Subscription) -> None:
     for table in (addresses, items, sightings, topics, digest_shares):
         db.execute(table.update().where(table.c.subscription_id == drop.id).values(subscription_id=keep.id))
     if db.scalar(select(heritages.c.subscription_id).where(heritages.c.subscription_id == keep.id)) is None:
         db.execute(heritages.update().where(heritages.c.subscription_id == drop.id).values(subscription_id=keep.id))
     db.execute(subscriptions.delete().where(subscriptions.c.id == drop.id))
+
+
+def merge(db: Connection, fetching: Subscription, other: Subscription) -> None:
+    """Two subscriptions have turned out to be one feed. The older one's choices stand, and all items are kept."""
+    keep, drop = (other, fetching) if other.id < fetching.id and not other.ended else (fetching, other)
+    _hand_over(db, keep, drop)
     category = keep.category or ("" if drop.ended else drop.category)
     is_shared = _has_others(db, fetching.source.id, keep.id)
     # A login, or a private address, must not come to a source that others follow.

@@ -19,7 +19,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 class _TextWithoutNul(TypeDecorator[str]):
@@ -96,6 +96,7 @@ sources = Table(
     _text("password"),
     Column("headers", JSON, nullable=False, server_default="{}"),
     Column("page", Text),
+    Column("move", JSON(none_as_null=True)),  # a permanent redirect that is not saved yet
     # From the last whole feed
     Column("further", JSON, nullable=False, server_default="[]"),
     _text("title"),
@@ -158,6 +159,10 @@ subscriptions = Table(
     Column("news_at", Double),
     _text("reported"),
     Column("options", JSON(none_as_null=True)),
+    _number("guids", Integer),
+    Column("past_offered_at", Double),
+    # Set while its address is an old one of that subscription, until a poll shows a feed of its own there.
+    Column("alias_of", Integer),
     sqlite_autoincrement=True,
 )
 
@@ -182,7 +187,9 @@ items = Table(
     Column("story", BigInteger),
     Column("folder", Text, index=True),  # null if it is muted, or another feed told the story
     Column("file", Text),  # null until it is delivered
-    _number("edits", Integer),
+    Column("filed_at", Double),
+    Column("revisions", JSON(none_as_null=True)),
+    _text("withheld"),  # why it has no folder
     Index(None, "story", "account_id"),
 )
 
@@ -193,10 +200,12 @@ sightings = Table(
     _belongs_to("subscription_id", "subscriptions"),
     _belongs_to("item_id", "items", index=True),
     Column("fingerprint", BigInteger, nullable=False),
-    *(Column(key, BigInteger) for key in ("guid", "link", "site", "title", "series", "date", "text", "media")),
+    *(
+        Column(key, BigInteger)
+        for key in ("guid", "link", "site", "title", "series", "date", "text", "media", "details")
+    ),
     _flag("published"),
     Column("sketch", LargeBinary, nullable=False),
-    _number("text_version", Integer),
     *(Index(None, "subscription_id", key) for key in ("fingerprint", "guid", "link", "title", "text", "date")),
 )
 
@@ -289,6 +298,7 @@ journal = Table(
     _text("occasion"),
     _number("noted_at", Double),
     Column("before", JSON, nullable=False),
+    Column("after", JSON(none_as_null=True)),
     Column("undone_by", Text),
     Index(None, "noted_at"),
     sqlite_autoincrement=True,

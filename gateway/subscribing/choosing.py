@@ -10,7 +10,7 @@ from gateway import categories, preferences
 from gateway.app import App
 from gateway.errors import UserError
 from gateway.model import Subscription
-from gateway.state import choices, journal
+from gateway.state import choices
 from gateway.subscribing import finding, options, scopes, subscriptions
 
 _CATEGORY = re.compile(r"(?:category|folder) ?[: ] ?(.+)", re.IGNORECASE)
@@ -60,5 +60,4 @@ def remove_filter(app: App, target: Target, rule: str) -> None:
 def _change(app: App, scope: Scope, change: Callable[[Mapping[str, Any]], dict[str, Any]]) -> None:
     with app.database.write() as db:
         before = choices.of_account(db, app.account.id).get(scope.key, {})
-        journal.note(db, app.account.id, app.occasion, None, {"scope": scope.key, "options": before})
-        choices.put(db, app.account.id, scope.key, change(before))
+        scopes.put(db, app, scope.key, before, change(before))

@@ -86,7 +86,8 @@ def export_list(app: App, list_format: str) -> bytes:
     feeds = finding.listing(app)
     if list_format.lower() == "opml":
         return opml.write(
-            Listing(each.url, each.title, each.category, each.source.site, page=each.source.page) for each in feeds
+            Listing(each.url, each.whole_title, each.category, each.source.site, page=each.source.page)
+            for each in feeds
         )
     if list_format.lower() != "bandit":
         raise UserError(f"There is no format '{list_format}'. Choose opml or bandit.")

@@ -1,12 +1,15 @@
 """Puts together a feed's preferences from its own, its categories' and the global ones."""
 
+from collections.abc import Mapping
 from typing import Any
+
+from sqlalchemy import Connection
 
 from gateway import categories, preferences, urls
 from gateway.app import App
 from gateway.model import Subscription
 from gateway.preferences import Effective, Preferences
-from gateway.state import choices
+from gateway.state import choices, journal
 
 ALL = ""
 """The scope of all feeds. Any other is a category, in lower case."""
@@ -43,6 +46,13 @@ class Scopes:
         levels = scope_of(category).split("/")
         scopes = ("/".join(levels[:depth]) for depth in range(len(levels), -1, -1))
         return [source[scope] for scope in scopes for source in (self._stored, self._written) if scope in source]
+
+
+def put(db: Connection, app: App, scope: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+    """Changes a scope's stored preferences, so that `undo` can take it back."""
+    change = journal.Change(None, {"scope": scope, "options": before}, {"scope": scope, "options": after})
+    journal.note(db, app.account.id, app.occasion, change)
+    choices.put(db, app.account.id, scope, after)
 
 
 def scope_of(category: str) -> str:

@@ -1,10 +1,11 @@
 """Changing the list of feeds."""
 
+import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -16,9 +17,8 @@ from gateway.errors import UserError
 from gateway.lists.contents import Contents
 from gateway.markup import one_line
 from gateway.model import Grant, Listing, Report, Subscription
-from gateway.state import choices as stored_choices
-from gateway.state import journal, linked, sharing, sources, subscriptions
-from gateway.subscribing import options
+from gateway.state import choices, items, journal, linked, sharing, sources, subscriptions
+from gateway.subscribing import options, scopes
 
 _RESERVED_FOR_CALLER = MINUTE  # so that a running `serve` does not make the first fetch a second time
 
@@ -30,7 +30,13 @@ class Imported:
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     subscription_ids: list[int] = field(default_factory=list)
-    """Of those that were added."""
+    """Of those that were added, and of old addresses that will be tried once."""
+
+
+class Renamed(NamedTuple):
+    feeds: int
+    category: str
+    existed: bool
 
 
 def subscribe(
@@ -42,7 +48,7 @@ def subscribe(
     app.terms.require_interval(feed.every)
     with app.database.write() as db:
         existing = subscriptions.at_address(db, app.account.id, grant.url)
-        if existing and not existing.ended:
+        if existing and not existing.ended and existing.is_at(grant.url):
             return existing, False
         app.terms.require_room_for(subscriptions.count(db, app.account.id) + 1)
         feed = replace(feed, category=_category(db, app, feed.category))
@@ -67,9 +73,12 @@ def merge(app: App, contents: Contents, caller_fetches: bool) -> Imported:
                 every=feed.every and max(feed.every, app.terms.min_every),
             )
             existing = subscriptions.at_address(db, app.account.id, grant.url)
+            has_room = app.terms.has_room_for(followed + len(report.subscription_ids) + 1)
             if existing and not existing.ended:
                 report.present.append(feed)
-            elif not app.terms.has_room_for(followed + len(report.added) + 1):
+                if has_room and not existing.is_at(grant.url):
+                    report.subscription_ids.append(_start(db, app, feed, grant, existing, 0))
+            elif not has_room:
                 report.skipped.append(f"{feed.url}: this account may follow {app.terms.max_feeds:,} feeds at most")
             else:
                 report.subscription_ids.append(_start(db, app, feed, grant, existing, due_at))
@@ -79,26 +88,23 @@ def merge(app: App, contents: Contents, caller_fetches: bool) -> Imported:
 
 def unsubscribe(app: App, subscription: Subscription) -> None:
     """Its mail stays, and so does the memory of its items. Its login stays only for `undo`."""
-    with app.database.write() as db:
-        _note(db, app, subscription.id)
-        _end(db, subscription)
+    with app.database.write() as db, _undoable(db, app, subscription.id):
+        end(db, subscription)
 
 
 def take_back(app: App, subscription: Subscription) -> None:
     """Ends a subscription that should never have begun, which is not a change to undo."""
-    app.database.writing(lambda db: _end(db, subscription))
+    app.database.writing(lambda db: end(db, subscription))
 
 
 def pause(app: App, subscription: Subscription) -> None:
-    with app.database.write() as db:
-        _note(db, app, subscription.id)
+    with app.database.write() as db, _undoable(db, app, subscription.id):
         subscriptions.update(db, subscription.id, paused=True)
 
 
 def resume(app: App, subscription: Subscription) -> None:
     """Also gives a feed that answered 410 another chance."""
-    with app.database.write() as db:
-        _note(db, app, subscription.id)
+    with app.database.write() as db, _undoable(db, app, subscription.id):
         subscriptions.update(db, subscription.id, paused=False)
         with sharing.apart(db, subscription.id) as source_id:
             sources.restart(db, source_id, due_at=0)
@@ -106,8 +112,7 @@ def resume(app: App, subscription: Subscription) -> None:
 
 def change(app: App, subscription: Subscription, assignments: Sequence[str]) -> Subscription:
     """Applies all of the KEY=VALUE assignments, or none."""
-    with app.database.write() as db:
-        old = _note(db, app, subscription.id)
+    with app.database.write() as db, _undoable(db, app, subscription.id) as old:
         new = reduce(options.apply, assignments, old)
         if new.every != old.every:
             app.terms.require_interval(new.every)
@@ -125,37 +130,38 @@ def change(app: App, subscription: Subscription, assignments: Sequence[str]) -> 
 
 
 def change_options(app: App, subscription: Subscription, change: Callable[[Mapping[str, Any]], dict[str, Any]]) -> None:
-    with app.database.write() as db:
-        subscriptions.update(db, subscription.id, options=change(_note(db, app, subscription.id).options) or None)
+    with app.database.write() as db, _undoable(db, app, subscription.id) as old:
+        subscriptions.update(db, subscription.id, options=change(old.options) or None)
 
 
 def accept_offer(app: App, subscription: Subscription, url: str) -> Subscription:
     """Switches to an address that the feed's site named. That does not make it the owner's own."""
-    with app.database.write() as db:
+    with app.database.write() as db, _undoable(db, app, subscription.id):
         now = app.database.now()
         with sharing.apart(db, subscription.id) as source_id:
             current = subscriptions.get(db, subscription.id)
-            _claim_address(db, app, current, urls.typed(url))
+            _move_to(db, app, current, urls.typed(url))
             sources.relocate(db, source_id, url, current.source.grant.private)
             sources.restart(db, source_id, now + _RESERVED_FOR_CALLER)
         subscriptions.update(db, current.id, reported=Report.ANSWERED, news_at=now)
         return subscriptions.get(db, current.id)
 
 
-def rename_category(app: App, old: str, new: str) -> int:
-    """Returns how many feeds it moved."""
-    moved = 0
+def rename_category(app: App, old: str, new: str) -> Renamed:
+    """Moves its feeds. Its settings go along only to a category that is new."""
     with app.database.write() as db:
-        for each in subscriptions.of_account(db, app.account.id):
-            category = each.category or categories.UNSORTED
-            if f"{category}/".lower().startswith(f"{old}/".lower()):
-                _note(db, app, each.id)
-                subscriptions.update(db, each.id, category=categories.clean(new + category[len(old) :]))
-                moved += 1
-        stored_choices.rename(db, app.account.id, old.casefold(), new.casefold())
-    if not moved:
-        raise UserError(f"There is no category '{old}'.")
-    return moved
+        feeds = [each for each in subscriptions.of_account(db, app.account.id) if _is_within(each.category, old)]
+        if not feeds or not old:
+            raise UserError(f"There is no category '{old}'.")
+        new = (new if new.casefold() == old.casefold() else _category(db, app, new)) or categories.UNSORTED
+        existed = new.casefold() != old.casefold() and new.casefold() in _scopes_in_use(db, app)
+        for scope, before, after in _moved_settings(db, app, old, new):
+            scopes.put(db, app, scope, before, after)
+        for each in feeds:
+            with _undoable(db, app, each.id):
+                below = each.category.split("/")[old.count("/") + 1 :]
+                subscriptions.update(db, each.id, category="/".join([new, *below]))
+    return Renamed(len(feeds), new, existed)
 
 
 @contextmanager
@@ -165,6 +171,8 @@ def folder_renamed(app: App, old: str, new: str) -> Iterator[None]:
         yield
         return
     with app.database.write() as db:
+        for scope, _, after in _moved_settings(db, app, categories.of_folder(old), new):
+            choices.put(db, app.account.id, scope, after)
         for each in subscriptions.of_account(db, app.account.id):
             folder = categories.folder(each.category)
             if folder == old or folder.startswith(old + "/"):
@@ -172,31 +180,73 @@ def folder_renamed(app: App, old: str, new: str) -> Iterator[None]:
                 if categories.folder(categories.clean(renamed)) != renamed:
                     raise UserError("A category cannot have that name. Try a shorter one, without extra spaces.")
                 subscriptions.update(db, each.id, category=renamed)
-        stored_choices.rename(db, app.account.id, old.casefold(), new.casefold())
         subscriptions.rename_folder(db, app.account.id, old, new)
         yield
+
+
+def _is_within(category: str, top: str) -> bool:
+    return f"{scopes.scope_of(category)}/".startswith(f"{scopes.scope_of(top)}/")
+
+
+def _scopes_in_use(db: Connection, app: App) -> set[str]:
+    """The categories that have feeds, mail or settings, with those above them."""
+    names = {
+        *subscriptions.categories(db, app.account.id),
+        *map(categories.of_folder, items.all_folders(db, app.account.id)),
+        *(choices.of_account(db, app.account.id).keys() - {scopes.ALL}),
+        *(app.settings.category if app.account.is_operator else ()),
+    }
+    paths = [scopes.scope_of(name).split("/") for name in names]
+    return {"/".join(levels[: depth + 1]) for levels in paths for depth in range(len(levels))}
+
+
+def _moved_settings(
+    db: Connection, app: App, old: str, new: str
+) -> list[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+    """Each scope whose preferences change when `old` becomes `new`, with those before and after."""
+    stored, in_use = choices.of_account(db, app.account.id), _scopes_in_use(db, app)
+    renamed = {
+        scope: scopes.scope_of(new) + scope[len(scopes.scope_of(old)) :]
+        for scope in stored
+        if scope != scopes.ALL and _is_within(scope, old)
+    }
+    moving = [(scope, target) for scope, target in renamed.items() if target not in in_use]
+    return [(scope, stored[scope], {}) for scope, _ in moving] + [
+        (target, {}, stored[scope]) for scope, target in moving
+    ]
 
 
 def _category(db: Connection, app: App, typed: str) -> str:
     return categories.Spellings(subscriptions.categories(db, app.account.id)).adopt(categories.clean(typed))
 
 
-def _start(db: Connection, app: App, feed: Listing, grant: Grant, ended: Subscription | None, due_at: float) -> int:
-    if ended:
-        subscription_id, source_id = ended.id, ended.source.id
+def _start(db: Connection, app: App, feed: Listing, grant: Grant, known: Subscription | None, due_at: float) -> int:
+    """`known` has had the address before: it has ended, and starts again, or it has moved on."""
+    before: journal.Snapshot = {"ended": True}
+    if known and known.ended:
+        subscription_id, source_id, before = known.id, known.source.id, journal.snapshot(known)
         sources.start_over(db, source_id, grant, due_at)
         sources.update(db, source_id, page=feed.page)
     else:
-        handle = messages.handle(grant.url, feed.title, app.account.message_key)
+        # The one that has moved on keeps the handle that this address makes.
+        handle = messages.handle(
+            grant.url + (f"#{secrets.token_hex()}" if known else ""), feed.title, app.account.message_key
+        )
         source_id = sources.add(db, grant, feed.page, due_at)
         subscription_id = subscriptions.add(db, app.account.id, source_id, handle, grant.url)
-        subscriptions.add_address(db, app.account.id, subscription_id, grant.url)
-    choices = {"own_title": one_line(feed.title), "category": feed.category, "every": feed.every}
-    choices |= {"listed_title": one_line(feed.label), **({"listed_site": feed.site} if feed.site else {})}
+        if known:
+            for each in subscriptions.aliases(db, known.id, app.account.id):
+                if urls.canonical(each.source.grant.url) == urls.canonical(grant.url):
+                    subscriptions.absorb(db, known, each)
+            subscriptions.update(db, subscription_id, alias_of=known.id)
+        else:
+            subscriptions.add_address(db, app.account.id, subscription_id, grant.url)
+    chosen = {"own_title": one_line(feed.title), "category": feed.category, "every": feed.every}
+    chosen |= {"listed_title": one_line(feed.label), **({"listed_site": feed.site} if feed.site else {})}
     subscriptions.update(
         db,
         subscription_id,
-        **choices,
+        **chosen,
         ended=False,
         paused=feed.paused,
         catch_up=False,
@@ -207,23 +257,26 @@ def _start(db: Connection, app: App, feed: Listing, grant: Grant, ended: Subscri
         subscriptions.update(db, subscription_id, options=dict(feed.options))
     if feed.heritage:
         linked.put_heritage(db, subscription_id, feed.heritage)
-    journal.note(db, app.account.id, app.occasion, subscription_id, {"ended": True})
+    after = journal.snapshot(subscriptions.get(db, subscription_id)) if "options" in before else {"ended": False}
+    journal.note(db, app.account.id, app.occasion, journal.Change(subscription_id, before, after))
     sharing.join(db, source_id)
     return subscription_id
 
 
-def _end(db: Connection, subscription: Subscription) -> None:
+def end(db: Connection, subscription: Subscription) -> None:
     if subscriptions.exists(db, subscription.id):
         subscriptions.update(db, subscription.id, ended=True)
         sources.start_over(db, sharing.separate(db, subscription.id), Grant(subscription.source.grant.url), due_at=0)
 
 
-def _note(db: Connection, app: App, subscription_id: int) -> Subscription:
-    """Remembers it as it is, for `undo`."""
-    current = subscriptions.get(db, subscription_id)
+@contextmanager
+def _undoable(db: Connection, app: App, subscription_id: int) -> Iterator[Subscription]:
+    """Yields the subscription as it is, and afterwards notes for `undo` what has changed."""
+    old = subscriptions.get(db, subscription_id)
     journal.expire(db)
-    journal.note(db, app.account.id, app.occasion, subscription_id, journal.snapshot(current))
-    return current
+    yield old
+    after = journal.snapshot(subscriptions.get(db, subscription_id))
+    journal.note(db, app.account.id, app.occasion, journal.Change(subscription_id, journal.snapshot(old), after))
 
 
 def _change_source(db: Connection, app: App, old: Subscription, new: Subscription) -> None:
@@ -245,14 +298,23 @@ def _regrant(db: Connection, app: App, old: Subscription, grant: Grant) -> None:
         sources.set_grant(db, source.id, grant)
         sources.restart(db, source.id, due_at=0)
         return
-    _claim_address(db, app, old, grant.url)
+    _move_to(db, app, old, grant.url)
     sources.start_over(db, source.id, grant, due_at=0)
 
 
-def _claim_address(db: Connection, app: App, subscription: Subscription, url: str) -> None:
+def claim_address(db: Connection, app: App, subscription: Subscription, url: str) -> Subscription | None:
+    """Gives it the address, unless another follows that now. Returns the ended subscription that had it, if any."""
     other = subscriptions.at_address(db, app.account.id, url)
-    if other and other.id != subscription.id:
-        if not other.ended:
-            raise UserError(f"That address belongs to {other.label}. Remove one of the two instead.")
-        subscriptions.merge(db, subscription, other)
+    if other and other.id != subscription.id and not other.ended and other.is_at(url):
+        raise UserError(f"That address belongs to {other.label}. Remove one of the two instead.")
     subscriptions.add_address(db, app.account.id, subscription.id, url)
+    return other if other and other.id != subscription.id and other.ended else None
+
+
+def _move_to(db: Connection, app: App, subscription: Subscription, url: str) -> None:
+    """What an ended subscription has delivered from there must not arrive again, so its items come along."""
+    if ended := claim_address(db, app, subscription, url):
+        taken = items.ids_of(db, ended.id)
+        items.hand_over(db, taken, subscription.id)
+        change = journal.Change(ended.id, {"items": taken, "address": url}, {})
+        journal.note(db, app.account.id, app.occasion, change)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from gateway import categories
 from gateway.app import App
 from gateway.compose import digests as layout
-from gateway.compose import messages
+from gateway.compose import messages, pictures
 from gateway.compose.article import Article
 from gateway.durations import DAY
 from gateway.model import Letter, Subscription
@@ -60,9 +60,9 @@ def _send(db: Connection, app: App, members: list[Subscription], is_one_feed: bo
         messages.message_id(key, "digest", *shares, now),
     )
     headers = messages.headers(sender, title, message_id, now)
-    content = messages.assemble(
-        headers, layout.write(title, pieces), sender, lambda url: digests.picture(db, list(shares), url)
-    )
+    written = layout.write(title, pieces)
+    embedded = pictures.embed(written.html, lambda url: digests.picture(db, list(shares), url))
+    content = messages.assemble(headers, written.text, embedded, sender)
     outbox.add(db, app.account.id, [Letter(folder, message_id, now, content)])
     category = "" if is_one_feed else members[0].category or categories.UNSORTED
     conversations.note_topic(

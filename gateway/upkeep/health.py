@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
-from gateway import posting, urls
+from gateway import posting, redaction, urls
 from gateway.app import App
 from gateway.compose.notices import Notice, Section
 from gateway.durations import DAY
 from gateway.model import Report, Source, Subscription
 from gateway.refresh.retrieval import Retriever
-from gateway.state import conversations, subscriptions
+from gateway.state import subscriptions
 
 SILENCE = 180 * DAY
 _LASTING_FAILURES, _LASTING_TIME = 3, DAY
@@ -68,17 +68,14 @@ async def _tell(
     def record(db: Connection) -> None:
         is_news = (subscription.reported, report) != (Report.ANSWERED, Report.WELL)
         if subscriptions.swap_report(db, subscription, report) and is_news:
-            message_id = posting.post(db, owner, _notice(owner, subscription, report, offer))
-            conversations.note_topic(
-                db, owner.account.id, message_id, conversations.Topic(subscription.id, offer=offer)
-            )
+            posting.post_about(db, owner, subscription.id, _notice(owner, subscription, report, offer), offer)
 
     await asyncio.to_thread(app.database.writing, record)
 
 
 def _notice(app: App, subscription: Subscription, report: Report, offer: str) -> Notice:
     source, label = subscription.source, subscription.label
-    title = subscription.own_title or source.title or urls.host(source.url)
+    title = subscription.title if subscription.own_title or source.title else urls.host(source.url)
     if report is Report.WELL:
         change = "has a new item" if subscription.reported is Report.SILENT else "is working"
         return Notice(f"{title} is back", [Section(f"{label} {change} again. There is nothing to do.")])
@@ -93,7 +90,7 @@ def _notice(app: App, subscription: Subscription, report: Report, offer: str) ->
         subject, cause = (
             "is failing",
             f"{label} has failed since {_day(source.failing_since or source.attempted_at)}: "
-            f"{source.error or source.rule_error}.",
+            f"{redaction.of_text(source.error or source.rule_error)}.",
         )
     choices = {
         "use it": offer and "switches to that address, and repeats nothing",
@@ -101,7 +98,10 @@ def _notice(app: App, subscription: Subscription, report: Report, offer: str) ->
         "resume": "tries it again" if report is Report.GONE else "",
         "pause": "stops polling it for now" if report is Report.FAILING else "",
     }
-    sections = [Section(cause), *([Section(f"Its site now names another feed: {offer}")] if offer else [])]
+    sections = [
+        Section(cause),
+        *([Section(f"Its site now names another feed: {redaction.without_tokens(offer)}")] if offer else []),
+    ]
     points = [f"'{command}' {effect}" for command, effect in choices.items() if effect]
     closing = (
         "" if report is Report.GONE else " If you do nothing, feedpost keeps trying, and tells you when it is back."

@@ -20,12 +20,11 @@ from gateway import __version__, durations, urls
 from gateway.errors import FetchError
 from gateway.model import Grant, Response, Validators
 from gateway.settings import Fetch
-from gateway.web import failures, policy, responses
+from gateway.web import connecting, failures, policy, responses
 from gateway.web.hosts import Hosts
 from gateway.web.routing import Route, Router
 
 MAX_REDIRECTS = 10
-_CONNECT_SECONDS = 15
 _PERMANENT = (301, 308)
 _REDIRECTS = (*_PERMANENT, 302, 303, 307)
 _HEADERS = {
@@ -126,31 +125,12 @@ class Web:
         headers = _headers(url, grant, terms)
         try:
             async with httpx.AsyncHTTPTransport(verify=tls, proxy=route.proxy) as transport:
-                yield await _send(transport, url, route, headers)
+                yield await connecting.send(transport, url, route, headers)
         except (httpx.HTTPError, SOCKSError, OSError) as error:
             raise failures.of_transport(error, url.host, proxied=route.proxy is not None) from None
 
 
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and saves loading the authorities
-
-
-async def _send(
-    transport: httpx.AsyncHTTPTransport, url: httpx.URL, route: Route, headers: httpx.Headers
-) -> httpx.Response:
-    extensions: dict[str, object] = {"timeout": {"connect": _CONNECT_SECONDS}}
-    targets = [url]
-    if not route.proxy:
-        extensions["sni_hostname"] = url.raw_host.decode("ascii").rstrip(".")
-        targets = [url.copy_with(host=str(address)) for address in route.addresses]
-    errors = []
-    for target in targets:
-        try:
-            return await transport.handle_async_request(
-                httpx.Request("GET", target, headers=headers, extensions=extensions)
-            )
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            errors.append(error)
-    raise max(errors, key=lambda error: "certificate" in str(error).lower())
 
 
 def _headers(url: httpx.URL, grant: Grant, terms: _Terms) -> httpx.Headers:

@@ -6,6 +6,7 @@ import email.policy
 import io
 import json
 import os
+import re
 import shutil
 import signal
 import smtplib
@@ -43,6 +44,12 @@ def parse(data):
 
 def text_of(message, subtype="plain"):
     return message.get_body((subtype,)).get_content()
+
+
+def embedded(message):
+    """The bytes of each picture that the HTML shows, in order."""
+    parts = {part["Content-ID"]: part.get_content() for part in message.walk() if part["Content-ID"]}
+    return [parts[f"<{name}>"] for name in re.findall(r'src="cid:([^"]+)"', text_of(message, "html"))]
 
 
 def message_files(maildir, directory="*"):
@@ -146,6 +153,11 @@ class Feedpost:
     def let_time_pass(self, seconds):
         columns = ("due_at", "retry_at", "attempted_at", "succeeded_at", "downloaded_at", "failing_since")
         self.sql("UPDATE sources SET " + ", ".join(f"{name} = {name} - {seconds}" for name in columns))
+
+    def poll_daily(self, days):
+        for _ in range(days):
+            self.let_time_pass(86400)
+            self("fetch", "--all", code=None)
 
     def files(self, directory="*"):
         return message_files(self.maildir, directory)

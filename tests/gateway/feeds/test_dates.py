@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from babel.dates import format_date
 
 from gateway.feeds import dates
 
@@ -50,6 +51,17 @@ def test_spellings(text):
         ("2020-01-02T24:00:00Z", 1, 3),
         ("mar, 14 gen 2020", 1, 14),
         ("14 juillet 2020", 7, 14),
+        ("Ke, 09 Lok 2020", 10, 9),
+        ("Vi, 03 ian. 2020", 1, 3),
+        ("5. marraskuuta 2020", 11, 5),
+        ("2020. márc. 9.", 3, 9),
+        ("9 Οκτωβρίου 2020", 10, 9),
+        ("T6, 09 Th10 2020", 10, 9),
+        ("3 d’abril de 2020", 4, 3),
+        ("Sept. 3, 2020", 9, 3),
+        ("03-Feb-2020", 2, 3),
+        ("13/02/2020", 2, 13),
+        ("02/13/2020", 2, 13),
     ],
 )
 def test_day_and_month(text, month, day):
@@ -61,3 +73,43 @@ def test_day_and_month(text, month, day):
 )
 def test_no_date(text):
     assert dates.parse(text) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("09 Xyz 2024", "Ke, 09 Xyz 2024 09:00:00 +0300", "mar 09 Xyz 2024", "Xyz 9, 2024", "9 Xyz 24 10:00"),
+        *("March 2024", "2024", "5 listopada 2024", "5 jui 2024", "01/02/2024"),
+    ],
+)
+def test_a_date_in_doubt_is_absent(text):
+    assert dates.parse(text) is None
+
+
+@pytest.mark.parametrize(
+    ("language", "others", "text", "month", "day"),
+    [
+        ("pl", [], "5 listopada 2024", 11, 5),
+        ("hr", [], "5 listopada 2024", 10, 5),
+        ("fi", [], "Ti, 05 Mar 2024", 11, 5),
+        ("fi", [], "Tue, 5 Mar 2024", 3, 5),
+        ("", ["20-04-2024 19:00"], "10-04-2024", 4, 10),
+        ("fr", ["04/20/2024"], "10/04/2024", 10, 4),
+        ("en-GB", [], "10/04/2024", 4, 10),
+        ("en-US", [], "10/04/2024", 10, 4),
+    ],
+)
+def test_the_feeds_language_and_other_dates_settle_the_doubt(language, others, text, month, day):
+    assert dates.Reader(language, others).parse(text) == datetime(2024, month, day, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    "language", ["cs", "de", "el", "es", "fi", "fr", "hr", "hu", "lt", "pl", "ro", "ru", "tr", "uk"]
+)
+@pytest.mark.parametrize("is_declared", [True, False])
+def test_a_written_date_is_right_or_absent(language, is_declared):
+    for month in range(1, 13):
+        for pattern in ("d MMMM y", "EEE, dd MMM y"):
+            written = format_date(date := datetime(2024, month, 9, tzinfo=UTC), pattern, locale=language)
+            found = dates.Reader(language * is_declared).parse(written)
+            assert found == date or (found is None and not (is_declared and "MMMM" in pattern)), written

@@ -1,11 +1,11 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.identity import decision, keys
-from gateway.identity.decision import Known, Verdict
+from gateway.identity.decision import Guids, Known
 from gateway.model import Item
 
 
@@ -34,12 +34,13 @@ FAULTS = st.sampled_from(
 
 @given(st.lists(st.tuples(st.lists(st.integers(0, 9), unique=True), FAULTS), max_size=6))
 def test_with_one_fault_in_each_response_every_story_is_new_exactly_once(polls):
-    known, told = [], []
+    known, told, guids = [], [], Guids.HONEST
     for poll, (numbers, fault) in enumerate(polls):
         entries = [sight(fault(story(n), poll)) for n in numbers]
-        for n, entry, decided in zip(numbers, entries, decision.compare(entries, known), strict=True):
+        decisions, guids = decision.compare(entries, known, guids)
+        for n, entry, decided in zip(numbers, entries, decisions, strict=True):
             assert decided.reason
-            if decided.verdict is Verdict.NEW:
+            if decided.known is None:
                 told.append(n)
                 known.append(Known(len(known), [entry]))
             else:
@@ -48,7 +49,29 @@ def test_with_one_fault_in_each_response_every_story_is_new_exactly_once(polls):
     assert sorted(told) == sorted({n for numbers, _ in polls for n in numbers})
 
 
-def test_a_text_hash_of_another_version_is_no_edit():
-    old = sight(story(1))._replace(fingerprint=0, text=1, text_version=0)
-    [decided] = decision.compare([sight(story(1))], [Known(1, [old])])
-    assert decided.verdict is Verdict.REKEYED
+TITLES = st.sampled_from(["", "Update", "Build 1", "Build 2", "Service restored"])
+TEXTS = st.sampled_from(
+    ["", "All systems are up.", "All systems are down.", "word " * 5 + "and more " * 40, "Price: 7"]
+)
+PICTURES = st.sampled_from(["", '<img src="/a.png">', '<img src="/b.png">', '<img src="/2/a.png">'])
+LISTING = st.dictionaries(st.integers(0, 7), st.tuples(TITLES, TEXTS, PICTURES), max_size=5)
+
+
+@settings(max_examples=400)
+@given(st.lists(LISTING, max_size=8), st.sampled_from([1, 24]))
+def test_an_item_with_its_own_guid_link_and_date_is_one_item_whatever_its_content(polls, hours_apart):
+    known, told, guids = [], [], Guids.HONEST
+    for listing in polls:
+        entries = [
+            sight(replace(story(n), title=title, html=text + picture, published=story(n * hours_apart).published))
+            for n, (title, text, picture) in listing.items()
+        ]
+        decisions, guids = decision.compare(entries, known, guids)
+        for n, entry, decided in zip(listing, entries, decisions, strict=True):
+            if decided.known is None:
+                told.append(n)
+                known.append(Known(len(known), [entry]))
+            else:
+                assert told[decided.known.id] == n
+                decided.known.sightings.append(entry)
+    assert sorted(told) == sorted({n for listing in polls for n in listing}) and guids is Guids.HONEST

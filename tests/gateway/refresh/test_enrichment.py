@@ -3,13 +3,14 @@
 import base64
 import re
 import threading
+import time
 from email.utils import formatdate
 
 import pytest
 
-from gateway.refresh import enrichment
-from tests.support.program import text_of
-from tests.support.site import PICTURE, entry, post, rss
+from gateway.refresh import enrichment, recording
+from tests.support.program import embedded, text_of
+from tests.support.site import PICTURE, entry, opml, post, rss
 
 DOT = b"GIF89a\x01\x00\x01\x00" + bytes(30)
 PARAGRAPH = "The harbour board met on Tuesday and agreed to dredge the northern channel before the season. " * 3
@@ -17,12 +18,6 @@ PARAGRAPH = "The harbour board met on Tuesday and agreed to dredge the northern 
 
 def fresh(html, number=1, **changes):
     return post(number, **{"text": html, "date": formatdate(), "link": None} | changes)
-
-
-def embedded(message):
-    """The bytes of each picture that the HTML shows, in order."""
-    parts = {part["Content-ID"]: part.get_content() for part in message.walk() if part["Content-ID"]}
-    return [parts[f"<{name}>"] for name in re.findall(r'src="cid:([^"]+)"', text_of(message, "html"))]
 
 
 def deliver(feedpost, site, *items, settings=()):
@@ -95,14 +90,48 @@ def test_a_message_has_a_cap_and_large_items_are_all_delivered(feedpost, site):
     assert [len(embedded(each)) for each in messages] == [3] * 3 and list((feedpost.home / "locks").iterdir()) == []
 
 
-def test_old_items_keep_links_on_the_first_fetch_only(feedpost, site):
+def test_a_first_fetch_embeds_the_pictures_of_the_latest_items_and_links_the_rest(feedpost, site):
     site.put("/p.png", PICTURE)
-    html = '<img src="/p.png">'
-    feedpost("add", site.put("/feed", rss(post(1, text=html, link=None), fresh(html, 2))))
-    site.put("/feed", rss(post(3, text=html + "Late", link=None)))
+    items = [post(n, text='<img src="/p.png">', link=None) for n in range(50)]
+    feedpost("add", site.put("/feed", rss(*items[:25])))
+    site.put("/feed", rss(*items))
     feedpost("fetch", "--all")
-    assert [len(embedded(each)) for each in feedpost.messages()] == [0, 1, 1]
-    assert f'<img src="{site.origin}/p.png"' in text_of(feedpost.messages()[0], "html")
+    assert [len(embedded(each)) for each in feedpost.messages()] == [0] * 5 + [1] * 45
+    assert f'<a href="{site.origin}/p.png">[Picture' in text_of(feedpost.messages()[0], "html")
+
+
+@pytest.mark.parametrize("settings", [(), ("digest=daily",)])
+def test_no_message_loads_anything_from_the_web(feedpost, site, settings):
+    gallery = "".join(f'<img src="{site.put(f"/{n}.png", PICTURE)}">' for n in range(103))
+    odd = '<img src="ftp://a.example/a.png"><IMAGE SRC="HTTP://a.example/b.png"><img src="//a.example/c.png">'
+    deliver(feedpost, site, fresh(gallery + odd), settings=settings)
+    feedpost("set", "Blog", "digest=")
+    feedpost("fetch")
+    [message] = feedpost.messages()
+    assert set(re.findall(r'src="(\w*)', text_of(message, "html"))) == {"cid"} and len(embedded(message)) == 100
+
+
+@pytest.mark.databases
+def test_waiting_for_our_own_slots_costs_no_picture_and_no_lease(feedpost, web, monkeypatch):
+    monkeypatch.setattr(enrichment, "_AT_ONCE", 1)
+    monkeypatch.setattr(enrichment, "SECONDS_FOR_A_FEED", 2)
+    monkeypatch.setattr(recording, "_RENEWAL_SECONDS", 0.25)
+    feedpost.configure(fetch__timeout="1s")
+    for n in range(40):
+        web.pages[f"http://site{n}.example/p.png"] = lambda _: time.sleep(0.1) or (200, {}, PICTURE)
+    feeds = {web.put(f"http://site{n}.example/feed", rss(fresh('<img src="/p.png">', n))): "" for n in range(40)}
+    feedpost.import_list(opml(feeds))
+    feedpost("fetch")
+    assert [embedded(each) for each in feedpost.messages()] == [[PICTURE]] * 40 and len(web.requests) == 80
+
+
+def test_a_host_that_keeps_timing_out_is_given_up_for_that_poll(feedpost, site, monkeypatch):
+    monkeypatch.setattr(enrichment, "PICTURE_SECONDS", 0.1)
+    release = threading.Event()
+    site.pages |= {f"/{n}": lambda _: release.wait(30) and None for n in range(30)}
+    [message] = deliver(feedpost, site, fresh("".join(f'<img src="/{n}">' for n in range(30))))
+    release.set()
+    assert text_of(message, "html").count("[Picture") == 30 and len(site.requests) < 10
 
 
 def test_pictures_can_be_turned_off(feedpost, site):

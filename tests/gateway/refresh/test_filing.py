@@ -1,97 +1,71 @@
-"""Edits, the same story in two feeds, and backlogs."""
+"""The same story in two feeds, and feeds that offer their past again."""
+
+import time
+from email.utils import formatdate
 
 import pytest
 
-from tests.support.program import parse, set_flags, text_of
+from gateway.durations import DAY, HOUR
+from tests.support.lives import words
+from tests.support.program import text_of
 from tests.support.site import entry, opml, post, rss
 
-TEXT = "A long story about cats and the people who feed them"
+LONG = words("story", 300)
+FILE = '<enclosure url="https://cdn.example/1.mp3" type="audio/mpeg"/>'
 
 
-@pytest.fixture
-def publish(feedpost, site):
-    feedpost("add", site.put("/feed", rss(post(1, text=TEXT))))
-
-    def publish(**changes):
-        site.put("/feed", rss(post(1, **{"text": TEXT} | changes)))
-        feedpost("fetch", "--all")
-
-    return publish
-
-
-def test_an_edit_is_a_new_file_with_the_old_flags_id_and_date(feedpost, publish):
-    old = set_flags(feedpost.files()[0], "FSa")
-    before = parse(old.read_bytes())
-    publish(text=TEXT + ", corrected")
-    [new] = feedpost.files()
-    after = parse(new.read_bytes())
-    assert new.name != old.name and new.name.endswith(":2,FSa")
-    assert (after["Message-ID"], after["Date"]) == (before["Message-ID"], before["Date"])
-    assert "corrected" in text_of(after)
-
-
-def test_an_edit_of_unread_mail_stays_new(feedpost, publish):
-    publish(title="A better title")
-    assert [path.parent.name for path in feedpost.files()] == ["new"]
-    assert feedpost.subjects() == ["A better title"]
-
-
-def test_an_edit_finds_a_file_that_mbsync_renamed(feedpost, publish):
-    [path] = feedpost.files()
-    path.rename(path.parent.parent / "cur" / f"{path.name},U=7:2,S")
-    publish(text=TEXT + ", corrected")
-    assert ["corrected" in text_of(each) for each in feedpost.messages()] == [True]
-
-
-@pytest.mark.parametrize("fate", ["deleted", "marked deleted", "moved"])
-def test_an_edit_leaves_alone_what_the_user_put_away(feedpost, publish, fate):
-    [path] = feedpost.files()
-    if fate == "deleted":
-        path.unlink()
-    elif fate == "moved":
-        path.rename(feedpost.maildir / "cur" / path.name)
-    else:
-        set_flags(path, "ST")
-    before = feedpost.files() + feedpost.files("")
-    publish(text=TEXT + ", corrected", guid="changed")
-    assert feedpost.files() + feedpost.files("") == before
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"text": f"<div class='x'><p>{TEXT.replace('cats', '<b>cats</b>')}</p></div><img width=1 src='/pixel?7'>"},
-        {"text": TEXT + "<p>1,204 views · Comments (3) · 5 minutes ago</p>"},
-        {"text": TEXT + " Points: 45"},
-        {"title": "Post 1 (12 Kommentare)"},
-    ],
-)
-def test_markup_and_counters_are_no_edit(feedpost, publish, change):
-    before = feedpost.files()
-    publish(**change)
-    assert feedpost.files() == before
-
-
-def test_an_item_is_replaced_three_times_at_most(feedpost, publish):
-    for word in ("first", "second", "third", "fourth", "fifth"):
-        publish(text=f"{TEXT} {word}")
-    assert ["third" in text_of(each) for each in feedpost.messages()] == [True]
-
-
-def test_a_cut_off_response_edits_nothing(feedpost, site, publish):
-    before = feedpost.files()
-    site.put("/feed", rss(post(1, text="A long story"), 2)[:-60])
-    feedpost("fetch", "--all")
-    assert feedpost.files() == before
+def read_count(feedpost):
+    return sum(path.name.endswith(":2,S") for path in feedpost.files())
 
 
 @pytest.mark.parametrize(("categories", "copies"), [(("A", "A"), 1), (("A", "B"), 2)])
 def test_one_story_in_two_feeds_arrives_once_in_a_folder(feedpost, site, categories, copies):
-    planet = post(1, guid="planet", link="http://blog.example/p/1?utm_source=planet", text="In short.")
+    planet = post(1, guid="planet", link="http://blog.example/p/1?utm_source=planet", text="TEXT of post number 1")
     urls = site.put("/a", rss(1)), site.put("/b", rss(planet))
     feedpost.import_list(opml(dict(zip(urls, categories, strict=True))))
     feedpost("fetch")
     assert feedpost.subjects() == ["Post 1"] * copies
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "copies"),
+    [
+        ({"text": LONG}, {"text": f"<p>{LONG}</p>"}, 1),
+        ({"text": LONG}, {"text": " ".join(LONG.split()[:30])}, 1),
+        ({"text": LONG}, {"text": None}, 1),
+        ({"text": " ".join(LONG.split()[:30])}, {"text": LONG}, 2),
+        ({"text": "Flooding is expected in Avonmouth"}, {"text": "Flooding is expected in Usk"}, 2),
+        ({"text": f"{LONG} Avonmouth {LONG}"}, {"text": f"{LONG} Usk {LONG}"}, 2),
+        ({"text": None}, {"text": None, "extra": FILE}, 2),
+    ],
+)
+def test_a_second_feed_is_held_back_only_if_it_adds_nothing(feedpost, site, first, second, copies):
+    feedpost("add", site.put("/a", rss(post(1, **first), title="First")))
+    said = feedpost("add", url := site.put("/b", rss(post(1, **second)))).out
+    assert len(feedpost.files()) == copies and ("1 that you have from another feed" in said) == (copies == 1)
+    assert ("the same story came from First" in feedpost("preview", url).out) == (copies == 1)
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+@pytest.mark.parametrize("since", ["nothing", "removed", "days"])
+def test_a_story_counts_as_told_while_it_is_there_or_fresh(feedpost, site, is_deleted, since):
+    feedpost("add", free := site.put("/free", rss(1)))
+    if is_deleted:
+        feedpost.files()[0].unlink()
+    if since == "removed":
+        feedpost("remove", free)
+    feedpost.sql(f"UPDATE items SET filed_at = filed_at - {4 * DAY * (since == 'days')}")
+    feedpost("add", site.put("/paid", rss(1)))
+    assert len(feedpost.files()) == (not is_deleted or since != "nothing")
+
+
+def test_a_teaser_that_was_held_back_arrives_when_it_becomes_the_article(feedpost, site):
+    for path in ("/free", "/paid"):
+        feedpost("add", site.put(path, rss(1)))
+    site.put("/paid", rss(post(1, text=LONG)))
+    for _ in range(2):
+        feedpost("fetch", "--all")
+    assert sorted(LONG.split()[-1] in text_of(each) for each in feedpost.messages()) == [False, True]
 
 
 @pytest.mark.parametrize("first", ["/shared", "/single"])
@@ -106,12 +80,22 @@ def test_a_link_that_is_shared_within_a_feed_makes_no_twin(feedpost, site, first
 @pytest.mark.parametrize(
     ("second", "read"), [(range(10, 20), 10), (range(10, 19), 0), ([1, *range(10, 25)], 0)], ids=str
 )
-def test_an_unrecognisable_backlog_arrives_as_read(feedpost, site, second, read):
+def test_an_unrecognisable_past_arrives_as_read_with_a_notice(feedpost, site, second, read):
     feedpost("add", site.put("/feed", rss(1)))
-    site.put("/feed", rss(*second))
+    site.put("/feed", rss(*second, post(99, date=formatdate()) * (len(second) > 9)))
     feedpost("fetch", "--all")
-    assert len(feedpost.files()) == len({1, *second})
-    assert sum(path.name.endswith(":2,S") for path in feedpost.files()) == read
+    assert len(feedpost.files()) == len({1, *second}) + (len(second) > 9) and read_count(feedpost) == read
+    assert [f"{read} of them" in text_of(each) for each in feedpost.messages("")] == [True] * bool(read)
+
+
+@pytest.mark.parametrize(("lag", "step"), [(2 * HOUR, 0), (2 * HOUR, DAY), (30 * DAY, DAY)])
+def test_batches_that_are_dated_before_they_appear_are_news(feedpost, site, lag, step):
+    feedpost("add", site.put("/feed", rss()))
+    for batch in range(3):
+        date = time.time() - lag - (2 - batch) * step
+        site.put("/feed", rss(*(post(batch * 15 + n, date=formatdate(date - n * 60)) for n in range(15))))
+        feedpost("fetch", "--all")
+    assert (len(feedpost.files()), read_count(feedpost), feedpost.files("")) == (45, 0, [])
 
 
 def test_catch_up_applies_to_the_first_fetch_alone(feedpost, site):

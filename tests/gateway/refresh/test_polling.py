@@ -122,37 +122,6 @@ def test_410_stops_a_feed_until_it_is_resumed(feedpost, site):
     assert len(feedpost.files()) == 2
 
 
-@pytest.mark.parametrize(
-    ("status", "target", "saved"),
-    [(301, rss(1, 2), "/new"), (308, rss(1), "/new"), (302, rss(1, 2), "/old"), (301, "<html>Parked</html>", "/old")],
-)
-def test_a_redirect_is_saved_when_permanent_and_a_feed(feedpost, site, status, target, saved):
-    old = site.put("/old", rss(1))
-    feedpost("add", old)
-    site.put("/old", status=status, location=site.put("/new", target))
-    feedpost("fetch", "--all", code=None)
-    assert feedpost.feed()["url"] == site.origin + saved
-    assert feedpost.subjects().count("Post 1") == 1
-    assert "added 0" in feedpost.import_list(opml({old: ""})).out
-
-
-def test_a_permanent_redirect_behind_a_temporary_one_is_not_saved(feedpost, site):
-    site.put("/b", status=301, location=site.put("/c", rss(1)))
-    feedpost("add", site.put("/a", status=302, location="/b"))
-    assert feedpost.feed()["url"].endswith("/a")
-
-
-def test_two_addresses_of_one_feed_become_one_subscription(feedpost, site):
-    feed = site.put("/feed", rss(1, 2))
-    page = site.put("/", '<html><link rel="alternate" type="application/rss+xml" href="/feed">')
-    feedpost.import_list(opml({feed: "A", page: "A", site.put("/old", status=301, location=feed): "A"}))
-    feedpost("fetch")
-    feedpost("fetch", "--all")
-    assert (feedpost.feed()["url"], feedpost.subjects()) == (feed, ["Post 1", "Post 2"])
-    assert "already follow" in feedpost("add", site.put("/alias", status=301, location=feed), "--category", "B").out
-    assert (feedpost.feed()["category"], len(feedpost.files())) == ("A", 2)
-
-
 def test_a_page_leads_to_its_main_feed_and_the_others_are_listed(feedpost, site):
     page = """<!doctype html><head><base href="/blog/">
         <link rel=alternate type=application/rss+xml title="Comments Feed" href="comments">

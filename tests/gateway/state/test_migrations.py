@@ -1,5 +1,6 @@
 """`tests/data/released` has a dump of a database that each released schema wrote."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -9,16 +10,25 @@ from alembic.script import ScriptDirectory
 
 from gateway.state import tables
 from tests.support.environment import DATA
-from tests.support.site import rss
+from tests.support.postgresql import run_sql
+from tests.support.program import text_of
+from tests.support.site import entry, rss
 
 
 @pytest.fixture
 def released(feedpost):
-    feedpost.home.mkdir(0o700)
-    with closing(sqlite3.connect(feedpost.home / "feedpost.db")) as db:
-        db.execute("PRAGMA journal_mode=WAL")
-        db.executescript((DATA / "released" / "0001.sql").read_text())
+    load(feedpost, "0001")
     return feedpost
+
+
+def load(program, revision):
+    program.home.mkdir(0o700)
+    if program.postgresql:
+        run_sql(program.env["FEEDPOST_DATABASE__URL"], (DATA / "released" / f"{revision}.postgresql.sql").read_text())
+        return
+    with closing(sqlite3.connect(program.home / "feedpost.db")) as db:
+        db.execute("PRAGMA journal_mode=WAL")
+        db.executescript((DATA / "released" / f"{revision}.sql").read_text())
 
 
 def shape(program):
@@ -79,3 +89,57 @@ def test_a_new_account_shares_old_feeds_but_not_their_secrets(released, web):
         ann("add", web.put(f"http://{host}.example/feed", rss(1, 2, 3, title=host), etag='"2"'), "--category", host)
     assert len(ann.files()) == 6 and not any(each.headers["Authorization"] for each in web.requests)
     assert released.sql("SELECT count(*) FROM sources WHERE host = 'blog.example'") == [(1,)]
+
+
+@pytest.fixture
+def second(feedpost, web):
+    """A home of the second schema, with its Maildir, and its feeds as they were at its last poll."""
+    load(feedpost, "0002")
+    home = json.loads((DATA / "released" / "0002.json").read_text())
+    [(key,)] = feedpost.sql("SELECT message_key FROM accounts")
+    (feedpost.home / "message-key").write_bytes(key)
+    for name, text in home["files"].items() if not feedpost.postgresql else ():
+        (feedpost.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (feedpost.home / name).write_bytes(text.encode())
+    for url, body in home["feeds"].items():
+        web.put(url, body + "\n")
+    return home["feeds"]
+
+
+@pytest.mark.databases
+def test_nothing_that_the_second_schema_knew_arrives_again_or_is_replaced(feedpost, web, second):
+    before = feedpost.files()
+    feedpost("fetch", "--all")
+    for url, body in second.items():
+        web.put(url, body.replace("&lt;p&gt;", "&lt;p class=a&gt;").replace("</description>", " </description>"))
+    feedpost("fetch", "--all")
+    assert feedpost.files() == before and feedpost.sql("SELECT count(*) FROM items") == [(6,)]
+    assert "in Unsorted" in feedpost("undo").out and "mute is not set" in feedpost("undo").out
+    alert = entry("Suspended", "http://alerts.example/", "No trains.", "2020-02-03T08:00:00Z", "a3")
+    web.put("http://alerts.example/feed", rss(alert))
+    feedpost("fetch", "--all")
+    assert len(feedpost.files()) == len(before) + 1
+
+
+def test_a_message_of_the_second_schema_keeps_what_it_had_through_an_edit(feedpost, web, second):
+    url = "http://blog.example/feed"
+    web.put(url, second[url].replace("northern", "southern", 1))
+    feedpost("fetch", "--all")
+    [(path, message)] = [
+        each for each in zip(feedpost.files(), feedpost.messages(), strict=True) if each[1]["Subject"] == "Post 1"
+    ]
+    assert path.name.endswith(":2,FS") and "the [-northern-] {+southern+} channel" in text_of(message)
+    assert [part.get_content_type() for part in message.walk() if part["Content-ID"]] == ["image/png"]
+
+
+def test_on_postgresql_a_migrated_database_is_like_a_new_one(feedpost, postgresql):
+    feedpost.move_to(postgresql)
+    load(feedpost, "0002")
+    (new := feedpost.elsewhere("new")).move_to(postgresql)
+    columns = "table_name, column_name, data_type, is_nullable, column_default"
+    shapes = [
+        each("list")
+        and set(each.sql(f"SELECT {columns} FROM information_schema.columns WHERE table_schema = 'public'"))
+        for each in (feedpost, new)
+    ]
+    assert shapes[0] == shapes[1]

@@ -151,6 +151,7 @@ def test_addresses_that_lead_to_one_feed_come_to_share_it(feedpost, web, pair):
     feedpost("add", URL)
     ann("add", web.put("http://old.example/?key=hush", status=301, location=URL))
     bob("add", web.put("http://blog.example/", f'<html><link rel="alternate" type="application/rss+xml" href="{URL}">'))
+    feedpost.poll_daily(3)
     web.put(URL, rss(1, 2), etag="2")
     assert requests_in_a_pass(feedpost, web) == 1
     assert [each.subjects() for each in (feedpost, ann, bob)] == [posts(1, 2)] * 3
@@ -167,8 +168,7 @@ def test_a_shared_feed_that_moves_to_one_with_a_login_takes_nobody_along(feedpos
     cat("add", new.replace("//", "//cat:hush@"))
     cat("add", URL)
     web.put(URL, status=301, location=new)
-    for _ in range(2):
-        feedpost("fetch", "--all")
+    feedpost.poll_daily(5)
     assert bob.subjects() == posts(1, 2) and cat.feed()["url"] == new
 
 
@@ -278,8 +278,7 @@ def test_a_paused_feed_that_moves_does_not_pause_the_one_it_moves_to(feedpost, w
     ann("pause", URL)
     ann("add", new := web.put("http://new.example/feed", rss(1)), "--category", "New")
     web.put(URL, status=301, location=web.put(new, rss(1, 2)))
-    for _ in range(2):
-        feedpost("fetch", "--all")
+    feedpost.poll_daily(5)
     assert not ann.feed()["paused"] and ann.subjects().count("Post 2") == 1
 
 

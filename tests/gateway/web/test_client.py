@@ -5,6 +5,7 @@ import socketserver
 import threading
 import time
 import zlib
+from contextlib import ExitStack
 from ipaddress import ip_address
 
 import httpx
@@ -13,7 +14,8 @@ import pytest
 from gateway.model import Grant
 from gateway.web import policy
 from tests.support.environment import free_port
-from tests.support.site import Site, opml, rss
+from tests.support.program import embedded
+from tests.support.site import PICTURE, Site, opml, post, rss
 
 FEED = rss(1).encode()
 
@@ -114,8 +116,30 @@ def test_a_site_that_was_public_cannot_turn_private_by_redirect(feedpost, site):
 def test_a_saved_address_does_not_become_the_owners(feedpost, site, other_site):
     feedpost.configure(fetch__allow_private="127.0.0.2")
     feedpost("add", site.put("/feed", status=301, location=other_site.put("/feed", FEED)))
+    feedpost.poll_daily(3)
+    assert feedpost.feed()["url"].startswith(other_site.origin)
     feedpost.configure(fetch__allow_private="")
     assert "a private address" in feedpost("fetch", "--all", code=3).err
+
+
+@pytest.mark.parametrize("first", ["silent", "closed", "working"])
+def test_the_address_that_connects_first_gets_the_one_request(feedpost, site, monkeypatch, first):
+    port, real = site.server_port, socket.getaddrinfo
+    with ExitStack() as stack:
+        if first == "silent":  # with its queue full, the kernel drops what comes
+            stack.enter_context(socket.create_server(("127.0.0.3", port), backlog=0))
+            stack.enter_context(socket.create_connection(("127.0.0.3", port)))
+        hosts = ["127.0.0.1", "127.0.0.3"] if first == "working" else ["127.0.0.3", "127.0.0.1"]
+        found = [each for host in hosts for each in real(host, port, 0, socket.SOCK_STREAM)]
+        monkeypatch.setattr(
+            socket,
+            "getaddrinfo",
+            lambda host, *more, **rest: found if host == "localhost" else real(host, *more, **rest),
+        )
+        site.put("/p.png", PICTURE)
+        site.put("/feed", rss(post(1, link=None, text='<img src="/p.png">')))
+        feedpost("add", f"http://localhost:{port}/feed")
+    assert embedded(feedpost.messages()[0]) == [PICTURE] and site.paths() == ["/feed", "/p.png"]
 
 
 PRIVATE = """0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.0.1 192.0.0.9 224.0.0.1 255.255.255.255 :: ::1 fe80::1

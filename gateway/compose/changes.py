@@ -1,0 +1,77 @@
+"""Marks the words that differ between two versions of a text, as HTML."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from html import escape
+from itertools import groupby
+
+ADDED = '<ins style="background:rgba(46,160,67,.25);text-decoration:underline">'
+REMOVED = '<del style="background:rgba(248,81,73,.2)">'
+_CONTEXT = 8
+_LONGEST_ADDITION = 80  # words; the whole of it is in the text above
+_MAX_COMPARISONS = 1_000_000  # the library's time can grow with the product of the lengths
+_WORD = re.compile(r"\s*(?:[\u3000-\u9fff]|[^\s\u3000-\u9fff]+)")
+
+_Run = tuple[str, list[str], list[str]]
+
+
+def paragraphs(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    """One for each place where the lines differ. What was removed is there in full."""
+    return [
+        f'<p dir="auto" style="white-space:pre-wrap">{_marked(removed, added)}</p>'
+        for tag, removed, added in _runs(old, new)
+        if tag != "equal"
+    ]
+
+
+def _marked(removed: list[str], added: list[str]) -> str:
+    old, new = (_WORD.findall("\n".join(lines)) for lines in (removed, added))
+    runs = list(_runs(old, new))
+    if 2 * sum(len(words) for tag, words, _ in runs if tag == "equal") < min(len(old), len(new)):
+        return "<br>".join(filter(None, (_mark(REMOVED, old), _mark(ADDED, _shortened(new, _LONGEST_ADDITION)))))
+    # A word or two that agree by chance would cut a withdrawn sentence to pieces.
+    kinds = [tag == "equal" and (len(words) > 2 or at in (0, len(runs) - 1)) for at, (tag, words, _) in enumerate(runs)]
+    pieces = []
+    for is_same, group in groupby(zip(kinds, runs, strict=True), lambda pair: pair[0]):
+        members = [run for _, run in group]
+        old, new = ([word for run in members for word in run[side]] for side in (1, 2))
+        if is_same:
+            pieces.append(_text(_shortened(new, 2 * _CONTEXT)))
+        else:
+            pieces += [_mark(REMOVED, old), _mark(ADDED, _shortened(new, _LONGEST_ADDITION))]
+    return "".join(pieces)
+
+
+def _runs(old: Sequence[str], new: Sequence[str]) -> Iterator[_Run]:
+    """Splits both into stretches that are equal and stretches that are not."""
+    ours, theirs = ([each.strip() for each in side] for side in (old, new))
+    start = _agreeing(ours, theirs)
+    end = _agreeing(ours[start:][::-1], theirs[start:][::-1])
+    a, b = ours[start : len(old) - end], theirs[start : len(new) - end]
+    middle: Sequence[tuple[str, int, int, int, int]] = [("replace", 0, len(a), 0, len(b))]
+    if len(a) * len(b) <= _MAX_COMPARISONS:
+        middle = SequenceMatcher(None, a, b).get_opcodes()
+    spans = [("equal", -start, 0, -start, 0), *middle, ("equal", len(a), len(a) + end, len(b), len(b) + end)]
+    for tag, i, j, k, m in spans:
+        if i < j or k < m:
+            yield tag, list(old[start + i : start + j]), list(new[start + k : start + m])
+
+
+def _agreeing(one: Sequence[str], other: Sequence[str]) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
+
+
+def _shortened(words: list[str], limit: int) -> list[str]:
+    return words if len(words) <= limit + 2 else [*words[: limit // 2], " …", *words[-limit // 2 :]]
+
+
+def _mark(tag: str, words: list[str]) -> str:
+    text = "".join(words)
+    space = text[: len(text) - len(text.lstrip())]
+    return f"{_text([space])}{tag}{_text([text.lstrip()])}</{tag[1:4]}>" if words else ""
+
+
+def _text(words: list[str]) -> str:
+    return escape("".join(words), quote=False).replace("\n", "<br>")

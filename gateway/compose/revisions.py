@@ -1,0 +1,143 @@
+"""Merges an edited item with the message that it replaces, so that nothing in that message is lost.
+
+The result has the latest text, and below it "What changed": the words that were added and removed,
+and the pictures and links that were withdrawn. The old message itself is the record of what came before.
+"""
+
+import email
+import html
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from email.message import Message
+from typing import NamedTuple
+
+from gateway import urls
+from gateway.compose import article, changes, messages, mime, page, pictures, plain
+
+MAX_HISTORY = 200_000  # characters of HTML
+_MAX_BYTES = 2 * pictures.MAX_PER_MESSAGE * 3 // 4  # of pictures; encoded, still what providers take
+_HEADING = "What changed"
+# A publisher cannot write these marks: the cleaner allows no class, and escapes quotes and brackets elsewhere.
+_HISTORY = '<div class="what-changed" lang="en" style="clear:both;font-size:.9em">'
+_ENTRY = '<div class="change">'
+_SOURCE = re.compile(r'<img[^<>]*? src="([^"]*)"')
+_LINK = re.compile(r'<a[^<>]*? href="(http[^"]*)"')
+_ATTRIBUTES = re.compile(r'<([a-z0-9]+)(?: [a-z]+="[^"]*")+>')
+_MESSAGE_ID = re.compile(rb"^Message-ID: .*", re.MULTILINE)
+_THREAD = re.compile(rb"^(?:In-Reply-To|References): .*\n(?: .*\n)*", re.MULTILINE)
+
+
+class Revised(NamedTuple):
+    content: bytes
+    is_separate: bool = False
+    """The history has outgrown one message, so this is a new one, and the old one must stay."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Version:
+    header: bytes
+    text: str
+    frame: page.Frame
+    article: str
+    history: list[str]
+    """The entries of "What changed", latest first."""
+    pictures: dict[str, pictures.Picture]
+    attached: list[bytes]
+
+
+def revise(old_message: bytes, edit: bytes, message_id: str, next_id: str, now: float) -> Revised:
+    """The edited message, under `message_id`. If it has to be a separate one, it gets `next_id`."""
+    old, new = _read(old_message), _read(edit)
+    new = replace(new, attached=new.attached or old.attached)
+    content = pictures.restore(new.article, old.pictures)
+    held = old.pictures | new.pictures
+    entry = _entry(old.article, content, held, now)
+    history = [entry, *old.history] if entry else old.history
+    size = sum(len(each.data) for each in _used(content + "".join(history), held))
+    if sum(map(len, history)) <= MAX_HISTORY and size <= _MAX_BYTES:
+        header = _identified(new.header, message_id, b"".join(_THREAD.findall(old.header)))
+        return Revised(_write(header, new, content, history, held))
+    note = f"{_ENTRY}<p>This is the latest version. The earlier ones are in the message that it answers.</p></div>"
+    header = _identified(new.header, next_id, f"In-Reply-To: {message_id}\nReferences: {message_id}\n".encode())
+    return Revised(_write(header, new, content, [note], held), is_separate=True)
+
+
+def _entry(old: str, new: str, held: dict[str, pictures.Picture], now: float) -> str:
+    """Says how the new article differs from the old. Empty if it does not."""
+    old, new = article.content_of(old), article.content_of(new)
+    blocks = changes.paragraphs(_lines(old), _lines(new))
+    kept = {each.data for each in _used(new, held)}
+    if withdrawn := [each for each in _used(old, held) if each.data not in kept]:
+        images = "".join(
+            f'<img src="cid:{html.escape(each.content_id)}" alt="An earlier picture">' for each in withdrawn
+        )
+        blocks.append(f"<p>Pictures of the earlier version:<br>{images}</p>")
+    linked = {urls.media_key(each) for each in _addresses(new)}
+    if lost := [each for each in _addresses(old) if urls.media_key(each) not in linked]:
+        links = "<br>".join(page.anchor(each, html.escape(each, quote=False)) for each in lost)
+        blocks.append(f"<p>Links that were withdrawn:<br>{links}</p>")
+    moment = datetime.fromtimestamp(now, UTC)
+    when = f'<p style="{page.MUTED}">{article.day(moment)}, {moment:%H:%M} UTC</p>'
+    return "\n".join([_ENTRY, when, *blocks, "</div>"]) if blocks else ""
+
+
+def _lines(content: str) -> list[str]:
+    bare = _ATTRIBUTES.sub(r"<\1>", content).replace("&#x27;", "'").replace("&quot;", '"').replace("&#xFE0E;", "")
+    return [line.removeprefix("## ") for line in plain.render(bare, plain.Links()).split("\n") if line.strip()]
+
+
+def _addresses(content: str) -> list[str]:
+    found = (*_LINK.findall(content), *(each for each in _SOURCE.findall(content) if each.startswith("http")))
+    return list(dict.fromkeys(map(html.unescape, found)))
+
+
+def _used(content: str, held: dict[str, pictures.Picture]) -> list[pictures.Picture]:
+    names = dict.fromkeys(html.unescape(each).removeprefix("cid:") for each in _SOURCE.findall(content))
+    return [held[name] for name in names if name in held]
+
+
+def _identified(header: bytes, message_id: str, thread: bytes) -> bytes:
+    return _MESSAGE_ID.sub(f"Message-ID: {message_id}".encode(), _THREAD.sub(b"", header), count=1) + thread
+
+
+def _read(content: bytes) -> _Version:
+    content = content.replace(b"\r\n", b"\n")
+    message = email.message_from_bytes(content)
+    leaves = [part for part in message.walk() if not part.is_multipart()]
+    attached = [part for part in leaves if part.get_content_disposition() == "attachment"]
+    frame, body = page.split(_text(leaves, "text/html"))
+    content_html, _, history = body.partition(_HISTORY)
+    found = (
+        pictures.Picture(str(part["Content-ID"]).strip("<> "), _data(part)) for part in leaves if part["Content-ID"]
+    )
+    return _Version(
+        header=content.partition(b"\nMIME-Version: 1.0\n")[0] + b"\n",
+        text=_text(leaves, "text/plain"),
+        frame=frame,
+        article=content_html,
+        history=[_ENTRY + each for each in history.rstrip().removesuffix("</div>").split(_ENTRY)[1:]],
+        pictures={each.content_id: each for each in found},
+        attached=[part.as_bytes() for part in attached],
+    )
+
+
+def _data(part: Message) -> bytes:
+    payload = part.get_payload(decode=True)
+    return payload if isinstance(payload, bytes) else b""
+
+
+def _text(leaves: list[Message], media_type: str) -> str:
+    return next((_data(part).decode(errors="replace") for part in leaves if part.get_content_type() == media_type), "")
+
+
+def _write(header: bytes, new: _Version, content: str, history: list[str], held: dict[str, pictures.Picture]) -> bytes:
+    text = new.text
+    if history:
+        content += f"{_HISTORY}<hr><h2>{_HEADING}</h2>{''.join(history)}</div>"
+        marked = "".join(history).replace(changes.REMOVED, "[-").replace(changes.ADDED, "{+")
+        said = plain.render(marked.replace("</del>", "-]").replace("</ins>", "+}"), plain.Links())
+        above, mark, signature = text.rpartition(messages.SIGNATURE) if messages.SIGNATURE in text else (text, "", "")
+        text = f"{above}\n\n## {_HEADING} ([-removed-], {{+added+}})\n\n{said}{mark}{signature}"
+    document = new.frame.above + content + new.frame.below
+    return header + mime.message({}, messages.body(text, document, _used(content, held), new.attached))

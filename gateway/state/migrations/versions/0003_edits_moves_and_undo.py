@@ -1,0 +1,23 @@
+"""Adds what is known of a feed's guids and moves, each item's revisions, and the outcome of each change for undo."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+_INTEGER = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def upgrade() -> None:
+    op.add_column("sources", sa.Column("move", sa.JSON))
+    op.add_column("subscriptions", sa.Column("guids", _INTEGER, nullable=False, server_default="0"))
+    op.add_column("subscriptions", sa.Column("past_offered_at", sa.Double))
+    op.add_column("subscriptions", sa.Column("alias_of", _INTEGER))
+    op.add_column("items", sa.Column("filed_at", sa.Double))
+    op.add_column("items", sa.Column("revisions", sa.JSON))
+    op.add_column("items", sa.Column("withheld", sa.Text, nullable=False, server_default=""))
+    op.add_column("sightings", sa.Column("details", sa.BigInteger))
+    op.add_column("journal", sa.Column("after", sa.JSON))
+    op.drop_column("items", "edits")
+    op.drop_column("sightings", "text_version")
