@@ -8,6 +8,8 @@ from itertools import groupby
 
 ADDED = '<ins style="background:rgba(46,160,67,.25);text-decoration:underline">'
 REMOVED = '<del style="background:rgba(248,81,73,.2)">'
+_WITHDRAWN = '<del style="background:rgba(248,81,73,.12);text-decoration:none">'
+_LONGEST_STRUCK = 40  # words; a longer passage is there to be read
 _CONTEXT = 8
 _LONGEST_ADDITION = 80  # words; the whole of it is in the text above
 _MAX_COMPARISONS = 1_000_000  # the library's time can grow with the product of the lengths
@@ -69,6 +71,8 @@ def _shortened(words: list[str], limit: int) -> list[str]:
 
 def _mark(tag: str, words: list[str]) -> str:
     text = "".join(words)
+    if tag == REMOVED and len(words) > _LONGEST_STRUCK:
+        return f" <i>Withdrawn:</i> {_WITHDRAWN}{_text([text.lstrip()])}</del>"
     space = text[: len(text) - len(text.lstrip())]
     return f"{_text([space])}{tag}{_text([text.lstrip()])}</{tag[1:4]}>" if words else ""
 

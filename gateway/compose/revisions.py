@@ -135,7 +135,7 @@ def _write(header: bytes, new: _Version, content: str, history: list[str], held:
     text = new.text
     if history:
         content += f"{_HISTORY}<hr><h2>{_HEADING}</h2>{''.join(history)}</div>"
-        marked = "".join(history).replace(changes.REMOVED, "[-").replace(changes.ADDED, "{+")
+        marked = re.sub("<del [^<>]*>", "[-", "".join(history)).replace(changes.ADDED, "{+")
         said = plain.render(marked.replace("</del>", "-]").replace("</ins>", "+}"), plain.Links())
         above, mark, signature = text.rpartition(messages.SIGNATURE) if messages.SIGNATURE in text else (text, "", "")
         text = f"{above}\n\n## {_HEADING} ([-removed-], {{+added+}})\n\n{said}{mark}{signature}"

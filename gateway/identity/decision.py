@@ -136,7 +136,7 @@ class _Pairing:
         if entry.link != old.link and not has_moved:
             return is_undated and not has_guid and not self._is_steady
         if is_undated:
-            return has_moved or not self._is_steady or self._is_own(entry, "link")
+            return has_moved or not has_guid or not self._is_steady or self._is_own(entry, "link")
         return (guids is Guids.UNSTABLE_WITH_DATES or not has_guid) and (has_moved or not self._is_steady)
 
     def by_likeness(self, entry: Sighting, old: Sighting, guids: Guids) -> bool:
@@ -149,9 +149,10 @@ class _Pairing:
             return not self._is_reused(entry, old, "link")
         if is_redated or not likeness.is_close(entry, old):
             return False
-        if entry.link == old.link and entry.title == old.title and self._is_own(entry, "title"):
-            return entry.date is not None or not likeness.is_next_issue(entry, old, is_redated=False)
         is_telling = entry.words >= TELLING_WORDS and self._is_own(entry, "text")
+        is_named = self._is_own(entry, "title") or (entry.title is None and is_telling)
+        if (entry.link, entry.title) == (old.link, old.title) and is_named:
+            return entry.date is not None or not likeness.is_next_issue(entry, old, is_redated=False)
         return entry.date == old.date and self._is_own_time(entry) and (is_telling or entry.link == old.link)
 
     def decision(self, index: int) -> Decision:
@@ -184,7 +185,7 @@ class _Pairing:
             for index, entry in enumerate(self._entries)
             if index not in self._decisions and self._known
             for item in self._candidates(entry)
-            if (old := next((each for each in reversed(item.sightings) if is_same(entry, each)), None))
+            if (old := next((each for each in _latest_forms(item) if is_same(entry, each)), None))
         ]
         return [(index, item) for *_, index, item in sorted(found, key=lambda each: each[:2], reverse=True)]
 
@@ -233,6 +234,11 @@ class _Pairing:
     def _boilerplate(self) -> frozenset[int]:
         counts = Counter(pair for entry in self._entries if entry.text is not None for pair in entry.sample)
         return frozenset(pair for pair, count in counts.items() if count > 1)
+
+
+def _latest_forms(item: Known) -> Iterable[Sighting]:
+    """The last form that it has had under each of its guids and links."""
+    return {(each.guid, each.link): each for each in item.sightings}.values()
 
 
 def _keys(entry: Sighting) -> list[tuple[str, int]]:
