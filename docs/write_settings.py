@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import SecretStr
 
-from gateway import settings
+from gateway.config import settings
 
 PAGE = Path(__file__).with_name("settings.md")
 _TABLE = re.compile(r"(?<=<!-- Written by write_settings.py -->\n\n)(?:\|.*\n)*")

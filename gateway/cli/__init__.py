@@ -4,12 +4,12 @@ import io
 import os
 import sys
 
-from gateway.cli import accounts, feeds, inspecting, running, storing
+from gateway.cli import accounts, data, feeds, serve, show
 from gateway.cli.program import Exit, program
 from gateway.cli.terminal import complain
-from gateway.errors import UserError
+from gateway.common.errors import UserError
 
-__all__ = ["accounts", "feeds", "inspecting", "main", "running", "storing"]
+__all__ = ["accounts", "data", "feeds", "main", "serve", "show"]
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ import typer
 
 from gateway.cli.program import AccountName, AsJson, chosen_account, open_app, program
 from gateway.cli.terminal import say, show_json, show_table
-from gateway.errors import UserError
+from gateway.common.errors import UserError
 
 group = typer.Typer(invoke_without_command=True, rich_markup_mode=None)
 program.add_typer(group, name="account")
@@ -37,47 +37,48 @@ def show(
         if as_json or client or new_password or new_secret:
             raise typer.BadParameter(f"put options after '{context.invoked_subcommand}'")
         return
-    from gateway import accounts
-    from gateway.cli import connecting
+    from gateway.cli import client_config
+    from gateway.commands import accounts
 
     app = open_app(context)
-    connecting.require_known(client)
+    client_config.require_known(client)
     password = accounts.set_password(app) if new_password else accounts.known_password(app)
     if new_secret:
         accounts.renew_secret(app)
     if client:
-        say(connecting.configuration(app, password, client))
+        say(client_config.configuration(app, password, client))
     elif as_json:
-        show_json(connecting.facts(app, password))
+        show_json(client_config.facts(app, password))
     else:
-        say(connecting.instructions(app, password))
+        say(client_config.instructions(app, password))
 
 
 @group.command()
 def add(context: typer.Context, name: Name, assignments: Assignments = None, as_json: AsJson = False) -> None:
     """Add an account, and show its password this once."""
-    from gateway import accounts, passwords
-    from gateway.cli import connecting
+    from gateway.cli import client_config
+    from gateway.commands import accounts
+    from gateway.config import passwords
 
     password = passwords.generate()
     added, left = accounts.add(open_app(context), name, password, assignments or ())
     if left:
         print(f"An earlier account of that name had left mail, which is now in {left}.", file=sys.stderr)
     if as_json:
-        show_json(connecting.facts(added, password))
+        show_json(client_config.facts(added, password))
     else:
         once = "" if added.remote else " Its password is shown this once."
-        say(f"Added {added.account.name}.{once}\n\n{connecting.instructions(added, password)}")
+        say(f"Added {added.account.name}.{once}\n\n{client_config.instructions(added, password)}")
 
 
 @group.command()
 def remove(context: typer.Context, name: Name) -> None:
     """Remove an account and its subscriptions. Its mail is kept."""
-    from gateway import accounts
+    from gateway.commands import accounts
 
     app = accounts.named(open_app(context), name)
     kept = accounts.remove(app)
-    places = [*([] if app.has_own_store else [app.terms.destination]), *([str(kept)] if kept else [])]
+    places = [*([] if app.has_own_store else [app.config.destination]), *([str(kept)] if kept else [])]
     say(f"Removed {app.account.name}." + (f" Its mail is kept in {' and in '.join(places)}." if places else ""))
 
 
@@ -89,7 +90,7 @@ def password(
     _account: AccountName = None,
 ) -> None:
     """Set a password, typed at a prompt or piped in."""
-    from gateway import accounts
+    from gateway.commands import accounts
 
     app = accounts.named(open_app(context), name) if name else open_app(context)
     if name and chosen_account(context) and open_app(context).account.id != app.account.id:
@@ -104,20 +105,19 @@ def set_(
     context: typer.Context, name: Name, assignments: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...")]
 ) -> None:
     """Change an account's destination or limits. The keys are those of add."""
-    from gateway import accounts
+    from gateway.commands import accounts
 
     changed = accounts.change(accounts.named(open_app(context), name), assignments)
-    say(f"Changed {changed.account.name}. Its mail goes to {changed.terms.destination}.")
+    say(f"Changed {changed.account.name}. Its mail goes to {changed.config.destination}.")
 
 
 @group.command("list")
 def list_(context: typer.Context, as_json: AsJson = False) -> None:
     """Show all accounts."""
-    from gateway import accounts
     from gateway.state import outbox, subscriptions
 
     app = open_app(context)
-    apps = accounts.every(app)
+    apps = app.of_every_account()
     with app.database.read() as db:
         rows = [
             {
@@ -125,8 +125,8 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
                 "operator": each.account.is_operator,
                 "feeds": subscriptions.count(db, each.account.id),
                 "waiting": outbox.count(db, each.account.id),
-                "destination": each.terms.destination,
-                **{key: getattr(each.terms, key) for key in ("max_feeds", "min_every", "max_connections")},
+                "destination": each.config.destination,
+                **{key: getattr(each.config, key) for key in ("max_feeds", "min_every", "max_connections")},
             }
             for each in apps
         ]

@@ -8,7 +8,7 @@ import typer
 
 from gateway.cli.program import AccountName, Exit, FeedName, exit_if_mail_waits, open_app, program
 from gateway.cli.terminal import complain, say, show_bytes
-from gateway.errors import StorageError, UserError
+from gateway.common.errors import StorageError, UserError
 
 
 @program.command()
@@ -25,16 +25,16 @@ def add(
     _account: AccountName = None,
 ) -> None:
     """Subscribe to a feed and fetch it."""
-    from gateway import durations, wording
-    from gateway.model import Listing
-    from gateway.service import passes
-    from gateway.subscribing import subscriptions
+    from gateway.commands import phrases, subscriptions
+    from gateway.common import durations
+    from gateway.common.model import FeedSpec
+    from gateway.service import once
 
     app = open_app(context)
     if not all(":" in each for each in header or ()):
         raise UserError("Write --header as 'NAME: VALUE'.")
     headers = [(name, value) for name, _, value in (each.partition(":") for each in header or ())]
-    feed = Listing(
+    feed = FeedSpec(
         url,
         title,
         category,
@@ -43,14 +43,14 @@ def add(
     )
     subscription, is_new = subscriptions.subscribe(app, feed, catch_up, headers)
     if not is_new:
-        say(wording.already_subscribed(subscription) + " To change it, use 'move' or 'set'.")
+        say(phrases.already_subscribed(subscription) + " To change it, use 'move' or 'set'.")
         return
-    result = passes.fetch_one(app, subscription, is_new=True)
+    result = once.fetch_one(app, subscription, is_new=True)
     outcome = result.outcomes[0] if result.outcomes else None
     if outcome and outcome.error:
-        complain(wording.subscribed(subscription, outcome))
+        complain(phrases.subscribed(subscription, outcome))
         raise typer.Exit(Exit.ERROR if outcome.no_such_feed else Exit.FEED_FAILED)
-    say("\n  ".join([wording.subscribed(subscription, outcome), *wording.other_feeds(outcome)]))
+    say("\n  ".join([phrases.subscribed(subscription, outcome), *phrases.other_feeds(outcome)]))
     exit_if_mail_waits(result.deliveries)
 
 
@@ -64,9 +64,9 @@ def import_(
     _account: AccountName = None,
 ) -> None:
     """Merge a subscription list into yours."""
-    from gateway import redaction, wording
+    from gateway.commands import feed_lists, phrases
+    from gateway.common import redaction
     from gateway.lists import formats, starters
-    from gateway.subscribing import moving
 
     if (file is None) == (not starter):
         raise typer.BadParameter(f"give a FILE, or --starter with one of: {', '.join(starters.DESCRIPTIONS)}")
@@ -77,13 +77,13 @@ def import_(
         with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
             name, data = file.name, stream.read(formats.MAX_BYTES + 1)
     try:
-        report = moving.import_list(app, data, moving.companions_of(file, data) if file else ())
+        report = feed_lists.import_list(app, data, feed_lists.companions_of(file, data) if file else ())
     except StorageError:
         raise
     except UserError as error:
         raise UserError(f"{file} was not imported: {error}") from None
     remarks = map(redaction.of_text, [*(f"skipped {each}" for each in report.skipped), *report.notes])
-    say("\n  ".join([f"{name}: {wording.imported(report)}", *remarks]))
+    say("\n  ".join([f"{name}: {phrases.imported(report)}", *remarks]))
 
 
 @program.command()
@@ -93,21 +93,20 @@ def export(
     _account: AccountName = None,
 ) -> None:
     """Write your subscriptions to standard output, without logins."""
-    from gateway.subscribing import moving
+    from gateway.commands import feed_lists
 
-    show_bytes(moving.export_list(open_app(context), list_format))
+    show_bytes(feed_lists.export_list(open_app(context), list_format))
 
 
 @program.command()
 def remove(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
     """Unsubscribe. The feed's mail stays."""
-    from gateway import wording
-    from gateway.subscribing import finding, subscriptions
+    from gateway.commands import lookup, phrases, subscriptions
 
     app = open_app(context)
-    subscription = finding.find(app, feed)
+    subscription = lookup.find(app, feed)
     subscriptions.unsubscribe(app, subscription)
-    say(wording.unsubscribed(subscription))
+    say(phrases.unsubscribed(subscription))
 
 
 @program.command()
@@ -118,21 +117,20 @@ def move(
     _account: AccountName = None,
 ) -> None:
     """Send a feed's future items to another folder."""
-    from gateway import wording
-    from gateway.subscribing import finding, subscriptions
+    from gateway.commands import lookup, phrases, subscriptions
 
     app = open_app(context)
-    moved = subscriptions.change(app, finding.find(app, feed), [f"category={category}"])
-    say(wording.moved(moved))
+    moved = subscriptions.change(app, lookup.find(app, feed), [f"category={category}"])
+    say(phrases.moved(moved))
 
 
 @program.command()
 def pause(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
     """Stop polling a feed for now."""
-    from gateway.subscribing import finding, subscriptions
+    from gateway.commands import lookup, subscriptions
 
     app = open_app(context)
-    subscription = finding.find(app, feed)
+    subscription = lookup.find(app, feed)
     subscriptions.pause(app, subscription)
     say(f"Paused {subscription.label}.")
 
@@ -140,10 +138,10 @@ def pause(context: typer.Context, feed: FeedName, _account: AccountName = None) 
 @program.command()
 def resume(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
     """Poll a paused, failing or gone feed again."""
-    from gateway.subscribing import finding, subscriptions
+    from gateway.commands import lookup, subscriptions
 
     app = open_app(context)
-    subscription = finding.find(app, feed)
+    subscription = lookup.find(app, feed)
     subscriptions.resume(app, subscription)
     say(f"Resumed {subscription.label}.")
 
@@ -162,17 +160,16 @@ def set_(
     For a feed also: title, category, every, selector, url, user, password and header.NAME.
     An empty value brings back the default.
     """
-    from gateway.subscribing import choosing, finding
+    from gateway.commands import lookup, targets
 
     app = open_app(context)
-    changed = choosing.choose(app, choosing.scope_named(app, feed) or finding.find(app, feed), assignments)
+    changed = targets.choose(app, targets.scope_named(app, feed) or lookup.find(app, feed), assignments)
     say(f"Changed {', '.join(each.partition('=')[0] for each in assignments)} of {changed.label}.")
 
 
 @program.command("undo")
 def undo_(context: typer.Context, _account: AccountName = None) -> None:
     """Take back the last change to your subscriptions."""
-    from gateway import wording
-    from gateway.subscribing import undo
+    from gateway.commands import phrases, undo
 
-    say("\n  ".join(["Undone.", *map(wording.restored, undo.undo(open_app(context)))]))
+    say("\n  ".join(["Undone.", *map(phrases.restored, undo.undo(open_app(context)))]))

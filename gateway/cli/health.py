@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 
-from gateway import categories, durations, wording
-from gateway.app import App
 from gateway.cli.terminal import say, show_json, show_table
-from gateway.model import Subscription
+from gateway.commands import phrases
+from gateway.common import categories, durations
+from gateway.common.model import Subscription
+from gateway.context.app import App
 from gateway.state import outbox
-from gateway.subscribing import finding
 
 
 def describe(app: App, feed: Subscription) -> dict[str, object]:
@@ -20,7 +20,7 @@ def describe(app: App, feed: Subscription) -> dict[str, object]:
         "every": _every(app, feed),
         "options": feed.options,
         "paused": feed.paused,
-        "state": wording.state(feed),
+        "state": phrases.state(feed),
         "error": source.error or source.rule_error or None,
         "failures": source.failures,
         "failing_since": _instant(source.failing_since),
@@ -41,11 +41,11 @@ def show_as_json(app: App) -> None:
             "error": outbox.destination(db, app.account.id).error or None,
             "set_aside": [{"folder": folder, "error": words} for folder, words in outbox.refusals(db, app.account.id)],
         }
-    show_json({"feeds": [describe(app, each) for each in finding.listing(app)], "outbox": mail})
+    show_json({"feeds": [describe(app, each) for each in app.feeds()], "outbox": mail})
 
 
 def show(app: App) -> None:
-    feeds = finding.listing(app)
+    feeds = app.feeds()
     if feeds:
         show_table(
             ("Feed", "State", "Last success", "Next poll"), (_status_row(each, app.database.now()) for each in feeds)
@@ -54,18 +54,18 @@ def show(app: App) -> None:
     for feed in feeds:
         if error := feed.source.error or feed.source.rule_error:
             say(f"{feed.whole_label}: {error}.")
-    say("\n".join([wording.tally(feeds), *wording.outbox_lines(app)]))
+    say("\n".join([phrases.tally(feeds), *phrases.outbox_lines(app)]))
 
 
 def _status_row(feed: Subscription, now: float) -> tuple[str, ...]:
     source = feed.source
     last = f"{durations.spell(max(now - source.succeeded_at, 0))} ago" if source.succeeded_at else "never"
     following = f"in {durations.spell(source.due_at - now)}" if source.due_at > now else "now"
-    return feed.whole_title, wording.state(feed), last, "-" if feed.paused or source.gone else following
+    return feed.whole_title, phrases.state(feed), last, "-" if feed.paused or source.gone else following
 
 
 def _every(app: App, feed: Subscription) -> int:
-    return max(feed.every or app.settings.fetch.every, app.terms.min_every)
+    return max(feed.every or app.settings.fetch.every, app.config.min_every)
 
 
 def _instant(moment: float | None) -> str | None:

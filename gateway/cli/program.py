@@ -9,10 +9,10 @@ import typer
 
 from gateway import __version__
 from gateway.cli.terminal import complain
-from gateway.errors import UserError
+from gateway.common.errors import UserError
 
 if TYPE_CHECKING:
-    from gateway.app import App
+    from gateway.context.app import App
     from gateway.deliver.report import Delivery
 
 program = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -73,8 +73,8 @@ def chosen_account(context: typer.Context) -> str | None:
 
 
 def open_app(context: typer.Context, whole_home: bool = False) -> "App":
-    from gateway import accounts
-    from gateway.app import App
+    from gateway.commands import accounts
+    from gateway.context.app import App
 
     name = chosen_account(context)
     if whole_home and name is not None:
@@ -84,14 +84,14 @@ def open_app(context: typer.Context, whole_home: bool = False) -> "App":
 
 
 def exit_if_mail_waits(deliveries: Mapping[str, "Delivery"]) -> None:
-    from gateway import wording
+    from gateway.commands import phrases
 
     for account, delivery in deliveries.items():
         whose = f" for {account}" if len(deliveries) > 1 else ""
         if delivery.set_aside:
-            complain(f"The server refused {wording.count(delivery.set_aside, 'message')}{whose}. 'status' says why.")
+            complain(f"The server refused {phrases.count(delivery.set_aside, 'message')}{whose}. 'status' says why.")
         if delivery.error:
-            waiting = wording.count(delivery.waiting, "message")
+            waiting = phrases.count(delivery.waiting, "message")
             complain(f"{waiting}{whose} still to deliver: {delivery.error}. Nothing is lost; run 'fetch' again.")
     if any(each.error for each in deliveries.values()):
         raise typer.Exit(Exit.MAIL_WAITING)

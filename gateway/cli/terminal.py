@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from gateway import redaction
-from gateway.markup import one_line, without_controls
+from gateway.common import redaction
+from gateway.common.markup import one_line, without_controls
 
 _GAP = "   "
 

@@ -6,9 +6,9 @@ from datetime import datetime
 from functools import partial
 from html import escape
 
-from gateway import urls
+from gateway.common import urls
+from gateway.common.model import Enclosure, Item
 from gateway.compose import cleaning, enclosures, page, plain
-from gateway.model import Enclosure, Item
 
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June"),

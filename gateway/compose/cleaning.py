@@ -8,7 +8,7 @@ from typing import Any
 
 import nh3
 
-from gateway import markup, urls
+from gateway.common import markup, urls
 from gateway.compose import images
 
 MAX_NESTING = 1000

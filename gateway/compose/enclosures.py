@@ -4,8 +4,8 @@ import mimetypes
 import re
 from urllib.parse import unquote
 
-from gateway.markup import one_line, shortened
-from gateway.model import Enclosure, Item
+from gateway.common.markup import one_line, shortened
+from gateway.common.model import Enclosure, Item
 
 _ACTIONS = {"audio": "Listen", "video": "Watch", "image": "Picture"}
 _SMALLEST_REAL_SIZE = 2000  # publishers who do not know the size write 1, or 1234

@@ -3,7 +3,7 @@
 import html
 import re
 
-from gateway import markup
+from gateway.common import markup
 
 _IMAGE = re.compile(
     r"((?:<source\b[^<>]*+>\s*+){0,12}+)<img\b((?:[^<>\"']++|\"[^\"]{0,2000000}+\"|'[^'<>]*+'|['\"])*+)>", re.I

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gateway import markup, urls
+from gateway.common import markup, urls
+from gateway.common.model import DOMAIN, Item
 from gateway.compose import mime, page, pictures
-from gateway.model import DOMAIN, Item
 
 SIGNATURE = "\n\n-- \n"
 _MAX_SUBJECT = 1000

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from email.utils import formatdate
 from hashlib import blake2b
 
-from gateway import urls
-from gateway.markup import one_line, shortened, utf8_without_controls
+from gateway.common import urls
+from gateway.common.markup import one_line, shortened, utf8_without_controls
 
 _MAX_LINE = 998
 _MAX_PLAIN_VALUE = 900

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from email.parser import BytesHeaderParser
 from html import escape
 
+from gateway.common.markup import one_line
 from gateway.compose import mime, page
-from gateway.markup import one_line
 
 
 @dataclass(frozen=True, slots=True)

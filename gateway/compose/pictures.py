@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
 
-from gateway import urls
-from gateway.model import DOMAIN
+from gateway.common import urls
+from gateway.common.model import DOMAIN
 
 MAX_PICTURE = 5 * 2**20
 MAX_PER_MESSAGE = 12 * 2**20  # which is 16 MB once encoded, under what providers take
@@ -31,7 +31,7 @@ _SIGNATURES = {
     )
 }
 
-Shelf = Callable[[str], bytes | None]
+PictureSource = Callable[[str], bytes | None]
 """The bytes of the picture at an address; empty if getting it failed; None if it is to stay on the web."""
 _MISSING = "missing:"
 
@@ -58,7 +58,7 @@ def subtype(data: bytes) -> str | None:
     return next((name for signature, name in _SIGNATURES.items() if signature.match(data)), None)
 
 
-def embed(content: str, shelf: Shelf, *, is_edit: bool = False) -> Embedded:
+def embed(content: str, fetched: PictureSource, *, is_edit: bool = False) -> Embedded:
     """A picture that cannot be embedded becomes a link. In an edit it is left for `restore` to deal with."""
     found: dict[str, Picture] = {}
     room = MAX_PER_MESSAGE
@@ -66,7 +66,7 @@ def embed(content: str, shelf: Shelf, *, is_edit: bool = False) -> Embedded:
     def source_for(url: str) -> str | None:
         nonlocal room
         if url not in found:
-            data = _inline_data(url) if url.startswith("data:") else shelf(url)
+            data = _inline_data(url) if url.startswith("data:") else fetched(url)
             if data is None:
                 return url
             if not (kind := subtype(data)) or len(data) > min(room, MAX_PICTURE):

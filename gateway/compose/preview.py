@@ -10,7 +10,7 @@ from html import escape
 import nh3
 from lxml import etree
 
-from gateway.markup import one_line
+from gateway.common.markup import one_line
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; form-action 'none'"
 _STYLE = """

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 from email.message import Message
 from typing import NamedTuple
 
-from gateway import urls
+from gateway.common import urls
 from gateway.compose import article, changes, messages, mime, page, pictures, plain
 
 MAX_HISTORY = 200_000  # characters of HTML

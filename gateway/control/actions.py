@@ -4,19 +4,19 @@ import asyncio
 from dataclasses import dataclass
 from itertools import groupby
 
-from gateway import redaction, urls
-from gateway.app import App
+from gateway.commands import feed_lists
+from gateway.common import redaction, urls
+from gateway.common.errors import StorageError, UserError
+from gateway.common.markup import shortened
 from gateway.compose.notices import Notice, Section
-from gateway.control import adding, changing, grammar, reporting, sifting, texts
+from gateway.context.app import App
+from gateway.control import adding, changing, grammar, help, reporting, sifting
 from gateway.control.grammar import Command
 from gateway.control.job import Handler, Job
-from gateway.control.reading import Request
+from gateway.control.request_parser import Request
 from gateway.deliver.destination import Destination
-from gateway.errors import StorageError, UserError
-from gateway.markup import shortened
-from gateway.refresh.polling import Poller
+from gateway.refresh.poller import Poller
 from gateway.state import conversations
-from gateway.subscribing import moving
 
 _HANDLERS: dict[str, Handler] = {**adding.HANDLERS, **changing.HANDLERS, **sifting.HANDLERS, **reporting.HANDLERS}
 
@@ -36,8 +36,8 @@ async def carry_out(app: App, poller: Poller, destination: Destination, request:
     parsed = await asyncio.to_thread(grammar.parse, subject, request.lines, bool(request.files), topic is not None)
     job = Job(app, poller, destination, request, topic)
     sections = [Section(request.problem)] if request.problem else []
-    lists = [(name, data) for name, data in request.files if not moving.is_companion(data)] or request.files
-    companions = [moving.Companion(data) for _, data in request.files if moving.is_companion(data)]
+    lists = [(name, data) for name, data in request.files if not feed_lists.is_companion(data)] or request.files
+    companions = [feed_lists.Companion(data) for _, data in request.files if feed_lists.is_companion(data)]
     for name, data in lists:
         sections += await adding.import_file(job, name or "The list", data, companions)
     for subscribing, commands in groupby(parsed.commands, lambda command: command.verb == "subscribe"):
@@ -48,7 +48,7 @@ async def carry_out(app: App, poller: Poller, destination: Destination, request:
     sections += (Section(redaction.of_text(each)) for each in parsed.mistakes)
     if not sections:
         nothing = Section("Your message had no command and no OPML file, so nothing was done.")
-        sections = [nothing, *texts.help_sections(app)]
+        sections = [nothing, *help.help_sections(app)]
     title = shortened(redaction.of_text(urls.without_logins(request.subject[:2000])), 200) or "your message"
     title = title if title.lower().startswith("re:") else f"Re: {title}"
     notice = Notice(title, sections, job.attachments, request.message_id, request.replies_to[::-1])

@@ -3,62 +3,64 @@
 import asyncio
 from collections.abc import Sequence
 
-from gateway import categories, durations, redaction, wording
+from gateway.commands import feed_lists, phrases, subscriptions
+from gateway.common import categories, durations, redaction
+from gateway.common.errors import StorageError, UserError
+from gateway.common.model import FeedSpec, Outcome, Subscription
 from gateway.compose.notices import Section
-from gateway.control import texts
+from gateway.control import help
 from gateway.control.grammar import Command
 from gateway.control.job import Handler, Job
-from gateway.errors import StorageError, UserError
 from gateway.lists import starters
-from gateway.model import Listing, Outcome, Subscription
-from gateway.refresh.polling import Poll
+from gateway.refresh.poller import Poll
 from gateway.state.leases import Wanted
-from gateway.subscribing import finding, moving, subscriptions
 
 _PATIENCE = 15  # seconds; a slow feed must not keep the answer, and the requests behind it, waiting
 
 
-async def import_file(job: Job, name: str, data: bytes, companions: Sequence[moving.Companion] = ()) -> list[Section]:
+async def import_file(
+    job: Job, name: str, data: bytes, companions: Sequence[feed_lists.Companion] = ()
+) -> list[Section]:
     try:
-        report = await asyncio.to_thread(moving.import_list, job.app, data, companions, caller_fetches=True)
+        report = await asyncio.to_thread(feed_lists.import_list, job.app, data, companions, caller_fetches=True)
     except StorageError:
         raise
     except UserError as error:
         return [Section(f"{name} was not imported: {error}")]
     added = [
         f"{redaction.of_title(feed.title or feed.url)}, in {categories.folder(feed.category)}"
-        + wording.every(feed.every)
+        + phrases.every(feed.every)
         for feed in report.added
     ]
-    sections = [Section(f"{name}: {wording.imported(report)}", added)]
+    sections = [Section(f"{name}: {phrases.imported(report)}", added)]
     sections += [Section("Skipped:", list(map(redaction.of_text, report.skipped)))] if report.skipped else []
     sections += [Section("Also:", list(map(redaction.of_text, report.notes)))] if report.notes else []
     new = set(report.subscription_ids)
-    feeds = [each for each in await asyncio.to_thread(finding.listing, job.app) if each.id in new]
+    feeds = [each for each in await asyncio.to_thread(job.app.feeds) if each.id in new]
     return sections + (await _fetch_all(job, feeds) if added else [])
 
 
 async def _starter(job: Job, command: Command) -> list[Section]:
     if command.target not in starters.DESCRIPTIONS:
-        return [texts.starter_offer(job.app)]
+        return [help.starter_offer(job.app)]
     return await import_file(job, f"The starter list '{command.target}'", starters.read(command.target))
 
 
 async def _subscribe(job: Job, command: Command) -> list[Section]:
     every = durations.interval(command.every) if command.every else None
-    feed = Listing(command.target, category=command.category, every=every, page=command.page)
+    feed = FeedSpec(command.target, category=command.category, every=every, page=command.page)
     subscription, is_new = await asyncio.to_thread(subscriptions.subscribe, job.app, feed)
     if not is_new:
         job.concerned.add(subscription.id)
-        return [Section(wording.already_subscribed(subscription))]
+        return [Section(phrases.already_subscribed(subscription))]
     outcome = await _patiently(job.poller.poll_now(subscription, is_new=True))
     job.concerned.add((outcome.subscription if outcome else subscription).id)
-    return [Section(wording.subscribed(subscription, outcome), wording.other_feeds(outcome))]
+    return [Section(phrases.subscribed(subscription, outcome), phrases.other_feeds(outcome))]
 
 
 async def _refresh(job: Job, command: Command) -> list[Section]:
     if command.target.lower() == "all" or not (command.target or job.topic):
-        feeds = await asyncio.to_thread(finding.listing, job.app)
+        feeds = await asyncio.to_thread(job.app.feeds)
         return await _fetch_all(job, [each for each in feeds if not _is_too_soon(job, each)])
     if _is_too_soon(job, feed := await asyncio.to_thread(job.feed, command.target)):
         return [Section(f"{feed.label} was fetched less than a minute ago.")]
@@ -82,12 +84,12 @@ async def _use_it(job: Job, command: Command) -> list[Section]:
 
 async def _fetch_one(job: Job, feed: Subscription) -> Section:
     if feed.paused or feed.source.gone or feed.source.retry_at > job.app.database.now():
-        return Section(wording.held_back(feed))
+        return Section(phrases.held_back(feed))
     outcome = await _patiently(job.poller.poll_now(feed))
     if outcome is None:
         return Section(f"{feed.label} is still being fetched.")
     return Section(
-        wording.failed(outcome) if outcome.error else f"{feed.label}: {wording.count(outcome.new, 'new item')}."
+        phrases.failed(outcome) if outcome.error else f"{feed.label}: {phrases.count(outcome.new, 'new item')}."
     )
 
 
@@ -96,9 +98,9 @@ async def _fetch_all(job: Job, feeds: list[Subscription]) -> list[Section]:
     polls = job.poller.start(Wanted(each.host, each.id, even_if_early=True) for each in active)
     done, pending = await asyncio.wait(polls, timeout=_PATIENCE) if polls else (set(), set())
     outcomes = [each for poll in done for each in poll.result() if each.subscription.account_id == job.app.account.id]
-    failures = sorted(wording.failed(each) for each in outcomes if each.error)
-    news = wording.count(sum(each.new for each in outcomes), "new item")
-    summary = f"Fetched {wording.count(len(outcomes) - len(failures), 'feed')}: {news}."
+    failures = sorted(phrases.failed(each) for each in outcomes if each.error)
+    news = phrases.count(sum(each.new for each in outcomes), "new item")
+    summary = f"Fetched {phrases.count(len(outcomes) - len(failures), 'feed')}: {news}."
     summary += f" {len(pending):,} more are under way." if pending else ""
     return [Section(summary + (" These failed:" if failures else ""), failures)]
 

@@ -4,7 +4,7 @@ import hmac
 import re
 from email.parser import BytesHeaderParser
 
-from gateway.app import App
+from gateway.context.app import App
 from gateway.state import accounts
 
 _RECIPIENT_FIELDS = ("to", "cc", "bcc", "delivered-to", "x-original-to", "x-delivered-to", "envelope-to")

@@ -8,11 +8,12 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-from gateway import categories, turns
-from gateway.app import App
-from gateway.control import authority, desk, reading
+from gateway.common import categories
+from gateway.common.errors import StorageError
+from gateway.context import job_locks
+from gateway.context.app import App
+from gateway.control import authority, request_parser, requests
 from gateway.deliver.destination import Destination
-from gateway.errors import StorageError
 from gateway.state import conversations
 from mailstore.maildir.names import INBOX
 from mailstore.remote.account import RemoteError
@@ -25,7 +26,7 @@ _STANDBY_SECONDS = 5
 log = logging.getLogger(__name__)
 
 
-class Entrances:
+class ControlFolders:
     def __init__(self, app: App, destination: Destination, on_taken: Callable[[], None] = lambda: None) -> None:
         self._app = app
         self._destination = destination
@@ -49,7 +50,7 @@ class Entrances:
         pause, last_error = _FIRST_PAUSE, ""
         while True:
             try:
-                async with turns.turn(self._app, f"watch {folder[0]}") as held:
+                async with job_locks.hold(self._app, f"watch {folder[0]}") as held:
                     while held and held.is_sure():
                         async with self._destination.pool.client() as client:
                             await self._empty(tray := RemoteTray(client, folder), folder)
@@ -82,26 +83,28 @@ class Entrances:
     async def _take_command(self, tray: Tray, held: Held, key: str, header: bytes) -> bool:
         if not await asyncio.to_thread(self._is_taken, key):
             allowed = await asyncio.to_thread(authority.may_command_from_folder, self._app, held.is_draft, header)
-            if not allowed or reading.is_automatic(header):
+            if not allowed or request_parser.is_automatic(header):
                 return False
             content = (
-                await tray.read(held) if held.size <= reading.MAX_BYTES else reading.stand_in_for_oversized(header)
+                await tray.read(held)
+                if held.size <= request_parser.MAX_BYTES
+                else request_parser.stand_in_for_oversized(header)
             )
             if not content:
                 return False
-            await asyncio.to_thread(desk.accept, self._app.database, self._app.account.id, content, key)
+            await asyncio.to_thread(requests.accept, self._app.database, self._app.account.id, content, key)
         await tray.move(held, INBOX, as_read_mail=True)
         return True
 
     async def _take_item(self, tray: Tray, held: Held, key: str, header: bytes) -> bool:
-        message_id = reading.message_id_of(header)
+        message_id = request_parser.message_id_of(header)
         topic = await asyncio.to_thread(
             self._app.database.reading, lambda db: conversations.topic_of(db, self._app.account.id, [message_id])
         )
         if topic is None:
             return False
         as_a_reply = f"Subject: Unsubscribe\nMessage-ID: {message_id}\nIn-Reply-To: {message_id}\n\nunsubscribe\n"
-        await asyncio.to_thread(desk.accept, self._app.database, self._app.account.id, as_a_reply.encode(), key)
+        await asyncio.to_thread(requests.accept, self._app.database, self._app.account.id, as_a_reply.encode(), key)
         await tray.move(held, categories.levels(topic.folder or ""), as_read_mail=False)
         return True
 

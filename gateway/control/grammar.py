@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from gateway.common.filters import QUOTES
+from gateway.common.urls import without_logins
 from gateway.control import wrapping
 from gateway.control.wrapping import STARTS_WITH_ADDRESS
-from gateway.filters import QUOTES
-from gateway.urls import without_logins
 
 MAX_LINES = 2000
 

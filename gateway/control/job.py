@@ -3,17 +3,17 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from gateway.app import App
+from gateway.commands import lookup
+from gateway.common.errors import UserError
+from gateway.common.model import Subscription
 from gateway.compose.notices import Attachment, Section
+from gateway.context.app import App
 from gateway.control.grammar import Command
-from gateway.control.reading import Request
+from gateway.control.request_parser import Request
 from gateway.deliver.destination import Destination
-from gateway.errors import UserError
-from gateway.model import Subscription
-from gateway.refresh.polling import Poller
+from gateway.refresh.poller import Poller
 from gateway.state import subscriptions as queries
 from gateway.state.conversations import Topic
-from gateway.subscribing import finding
 
 
 @dataclass(slots=True)
@@ -30,7 +30,7 @@ class Job:
     def feed(self, reference: str) -> Subscription:
         """With no reference, the feed of the message that was replied to. May block."""
         if reference and not (self.topic and reference.lower() in ("it", "this", "this feed")):
-            found = finding.find(self.app, reference)
+            found = lookup.find(self.app, reference)
         elif self.topic and self.topic.category:
             raise UserError(f"That digest is for all of {self.topic.category}, so name the feed.")
         elif topic := self.topic:

@@ -3,14 +3,14 @@
 import re
 from contextlib import suppress
 
+from gateway.commands import assignments, lookup, targets
+from gateway.commands.targets import Target
+from gateway.common.errors import UserError
+from gateway.common.filters import QUOTES
+from gateway.common.model import Subscription
 from gateway.compose.notices import Section
 from gateway.control.grammar import Command
 from gateway.control.job import Handler, Job
-from gateway.errors import UserError
-from gateway.filters import QUOTES
-from gateway.model import Subscription
-from gateway.subscribing import choosing, finding, options
-from gateway.subscribing.choosing import Target
 
 _QUOTED = f"[{QUOTES[0]}“„«][^{QUOTES[0]}”“»]*[{QUOTES[0]}”“»]"
 _KEY = re.compile(rf"{_QUOTED}|(?:^| )([A-Za-z][\w.-]*) ?= ?")
@@ -26,7 +26,7 @@ _EFFECTS = {
 
 
 def _target(job: Job, reference: str) -> Target:
-    return choosing.scope_named(job.app, reference) or job.feed(reference.strip(QUOTES + " "))
+    return targets.scope_named(job.app, reference) or job.feed(reference.strip(QUOTES + " "))
 
 
 def _set(job: Job, command: Command) -> list[Section]:
@@ -34,13 +34,13 @@ def _set(job: Job, command: Command) -> list[Section]:
     keys = [match for match in _KEY.finditer(text) if match[1]]
     if not keys:
         raise UserError("Write it as: set FEED KEY=VALUE")
-    assignments = []
+    changes = []
     for key, end in zip(keys, [*(each.start() for each in keys[1:]), len(text)], strict=True):
         value = text[key.end() : end].strip()
-        options.require_settable_by_mail(key[1])
-        assignments.append(f"{key[1].lower()}={value[1:-1] if re.fullmatch(_QUOTED, value) else value}")
-    changed = choosing.choose(job.app, _target(job, text[: keys[0].start()]), assignments)
-    return [Section(f"Changed {changed.label}:", assignments)]
+        assignments.require_settable_by_mail(key[1])
+        changes.append(f"{key[1].lower()}={value[1:-1] if re.fullmatch(_QUOTED, value) else value}")
+    changed = targets.choose(job.app, _target(job, text[: keys[0].start()]), changes)
+    return [Section(f"Changed {changed.label}:", changes)]
 
 
 def _rules_and_target(job: Job, command: Command) -> tuple[list[str], Target]:
@@ -65,18 +65,18 @@ def _rules_and_target(job: Job, command: Command) -> tuple[list[str], Target]:
 def _named(job: Job, name: str) -> Target | None:
     """Only by its whole name, since "made in China" may be the words to look for."""
     name = name.strip(QUOTES)
-    if finding.is_title(job.app, name) or "://" in name or name.lower() == "this feed":
+    if lookup.is_title(job.app, name) or "://" in name or name.lower() == "this feed":
         return job.feed(name)
     with suppress(UserError):
-        return choosing.scope_named(job.app, name) or choosing.scope_named(job.app, f"category {name}")
+        return targets.scope_named(job.app, name) or targets.scope_named(job.app, f"category {name}")
     return None
 
 
 def _add_filter(job: Job, command: Command) -> list[Section]:
     action = command.verb.replace(" ", "_")
     rules, target = _rules_and_target(job, command)
-    choosing.choose(job.app, target, [f"{action}={rule}" for rule in rules])
-    place = target.label.removeprefix("the ") if isinstance(target, choosing.Scope) else target.title
+    targets.choose(job.app, target, [f"{action}={rule}" for rule in rules])
+    place = target.label.removeprefix("the ") if isinstance(target, targets.Scope) else target.title
     place = target.handle if isinstance(target, Subscription) and place != target.whole_title else place
     return [
         Section(
@@ -90,7 +90,7 @@ def _add_filter(job: Job, command: Command) -> list[Section]:
 def _remove_filter(job: Job, command: Command) -> list[Section]:
     rules, target = _rules_and_target(job, command)
     for rule in rules:
-        choosing.remove_filter(job.app, target, rule)
+        targets.remove_filter(job.app, target, rule)
     return [Section(f"Removed the filter {rule} from {target.label}.") for rule in rules]
 
 

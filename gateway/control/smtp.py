@@ -7,10 +7,10 @@ from typing import Any
 
 from aiosmtpd.smtp import SMTP, AuthResult, Envelope, LoginPassword, Session
 
-from gateway.app import App
-from gateway.control import authority, reading
-from gateway.model import DOMAIN
-from mailstore.access.gate import MAX_FAILED_LOGINS, SECONDS_TO_LOG_IN, Door, LoginPutOff, Visit
+from gateway.common.model import DOMAIN
+from gateway.context.app import App
+from gateway.control import authority, request_parser
+from mailstore.access.limits import MAX_FAILED_LOGINS, SECONDS_TO_LOG_IN, ClientSlot, Listener, LoginPutOff
 
 _IDLE_SECONDS = 300
 
@@ -25,20 +25,20 @@ Accept = Callable[[int, bytes], Awaitable[None]]
 class Connection(SMTP):
     line_length_limit = 2**20  # scripts attach a one-line OPML file without encoding it
 
-    def __init__(self, app: App, accept: Accept, door: Door, encrypted: bool) -> None:
-        self._door = door
+    def __init__(self, app: App, accept: Accept, listener: Listener, encrypted: bool) -> None:
+        self._listener = listener
         self._encrypted = encrypted
-        self._visit: Visit | None = None
+        self._slot: ClientSlot | None = None
         self._login_deadline: asyncio.TimerHandle | None = None
         super().__init__(
             _Handler(app, accept),
             hostname=DOMAIN,
             ident="feedpost",
-            data_size_limit=reading.MAX_BYTES,
+            data_size_limit=request_parser.MAX_BYTES,
             enable_SMTPUTF8=True,
             timeout=_IDLE_SECONDS,
-            tls_context=None if encrypted else door.tls,
-            auth_require_tls=door.needs_tls and not encrypted,
+            tls_context=None if encrypted else listener.tls,
+            auth_require_tls=listener.needs_tls and not encrypted,
             # aiosmtpd's authenticator cannot wait, so it only hands the login on to `_log_in`.
             authenticator=lambda *arguments: AuthResult(success=False, handled=False, auth_data=arguments[-1]),
             loop=asyncio.get_running_loop(),
@@ -46,12 +46,12 @@ class Connection(SMTP):
 
     @property
     def is_private(self) -> bool:
-        return self._encrypted or not self._door.needs_tls or bool(self.session and self.session.ssl)
+        return self._encrypted or not self._listener.needs_tls or bool(self.session and self.session.ssl)
 
     @property
     def account_id(self) -> int | None:
         """That of the login. STARTTLS starts the session afresh."""
-        account = self._visit.account if self._visit and self.session and self.session.authenticated else None
+        account = self._slot.account if self._slot and self.session and self.session.authenticated else None
         return int(account) if account else None
 
     def allow_time(self) -> None:
@@ -60,10 +60,10 @@ class Connection(SMTP):
             self._login_deadline.cancel()
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        if self._visit is None:  # it is called again after STARTTLS
+        if self._slot is None:  # it is called again after STARTTLS
             assert isinstance(transport, asyncio.WriteTransport)
-            self._visit = self._door.admit(transport)
-            if self._visit is None:
+            self._slot = self._listener.admit(transport)
+            if self._slot is None:
                 transport.write(b"421 4.7.0 Too many connections. Try again later.\r\n")
                 transport.close()
                 return
@@ -71,10 +71,10 @@ class Connection(SMTP):
         super().connection_made(transport)
 
     def connection_lost(self, error: Exception | None) -> None:
-        if self._visit and self._login_deadline:
+        if self._slot and self._login_deadline:
             self._login_deadline.cancel()
-            self._visit.end()
-            self._visit = None
+            self._slot.end()
+            self._slot = None
             super().connection_lost(error)
 
     async def auth_PLAIN(self, server: Any, args: list[str]) -> AuthResult:
@@ -84,18 +84,18 @@ class Connection(SMTP):
         return await self._log_in(await super().auth_LOGIN(server, args))
 
     async def _log_in(self, offered: AuthResult) -> AuthResult:
-        visit, login = self._visit, offered.auth_data
-        if visit is None or not isinstance(login, LoginPassword):
+        slot, login = self._slot, offered.auth_data
+        if slot is None or not isinstance(login, LoginPassword):
             return offered
         try:
-            if await visit.log_in(login.login, login.password):
+            if await slot.log_in(login.login, login.password):
                 self.allow_time()
                 return AuthResult(success=True)
         except LoginPutOff as reason:
             await self.push(f"454 4.7.0 {reason}")
             return AuthResult(success=False, handled=True)
         await self.push("535 5.7.8 Wrong user name or password. If you run feedpost, 'feedpost account' shows them.")
-        if visit.failures >= MAX_FAILED_LOGINS and self.transport:
+        if slot.failures >= MAX_FAILED_LOGINS and self.transport:
             self.transport.close()
         return AuthResult(success=False, handled=True)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
-from gateway import categories
+from gateway.common import categories
 from mailstore.remote.client import Client, Mark, Stored
 
 

@@ -9,10 +9,10 @@ from typing import Self
 
 import httpx
 
-from gateway import turns
-from gateway.app import App
-from gateway.deliver.local import LocalCourier
-from gateway.deliver.remote import RemoteCourier
+from gateway.context import job_locks
+from gateway.context.app import App
+from gateway.deliver.imap import RemoteCourier
+from gateway.deliver.maildir import LocalCourier
 from gateway.deliver.report import Delivery
 from gateway.state import outbox
 from mailstore.remote.account import Secret
@@ -44,11 +44,11 @@ class Destination:
             return Delivery()
         if not self._app.reaches_store:
             return Delivery(waiting=waiting, error="the Maildir is in the home that has this database's message-key")
-        if problem := self._app.terms.problem.rstrip("."):
+        if problem := self._app.config.problem.rstrip("."):
             return await asyncio.to_thread(self._noted, Delivery(error=problem))
         if self.pool is None:
             return await asyncio.to_thread(lambda: self._noted(LocalCourier(self._app).run()))
-        async with turns.turn(self._app, DELIVERY, wait) as held:
+        async with job_locks.hold(self._app, DELIVERY, wait) as held:
             if held is None:
                 return Delivery()
             delivery = await RemoteCourier(held, self.pool).run()
@@ -77,7 +77,7 @@ def _tls(authorities: str) -> ssl.SSLContext:
 
 
 def _secret(app: App) -> Secret:
-    settings = app.terms.deliver
+    settings = app.config.deliver
     if settings.token_command:
         return Secret(command=settings.token_command, is_token=True)
     assert app.remote is not None

@@ -1,7 +1,7 @@
 """Turns an edit in the outbox into the message that takes the old one's place."""
 
-from gateway.app import App
 from gateway.compose import messages, revisions
+from gateway.context.app import App
 from gateway.state import conversations, items, outbox
 from gateway.state.items import Location
 from gateway.state.outbox import Entry

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gateway import categories
-from gateway.app import App
+from gateway.common import categories
+from gateway.context.app import App
 from gateway.deliver.destination import Destination
 from gateway.state.items import Filed
 from mailstore.index.flags import Flags

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from w3lib.encoding import html_to_unicode
 
-from gateway.errors import FetchError, NotAFeed
+from gateway.common.errors import FetchError, NotAFeed
+from gateway.common.model import Feed
+from gateway.common.redaction import Secrets
 from gateway.feeds import jsonfeed, xml, xmlfeed
-from gateway.model import Feed
-from gateway.redaction import Secrets
 
 MAX_TAGS = 3_000_000
 MAX_ITEMS = 50_000

@@ -4,10 +4,10 @@ import json
 import re
 from typing import Any
 
-from gateway import markup, urls
-from gateway.errors import NotAFeed
+from gateway.common import markup, urls
+from gateway.common.errors import NotAFeed
+from gateway.common.model import Enclosure, Feed, Item
 from gateway.feeds import dates, media, prose
-from gateway.model import Enclosure, Feed, Item
 
 Json = dict[str, Any]
 

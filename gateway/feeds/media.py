@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from gateway.common.markup import one_line
+from gateway.common.model import Enclosure
 from gateway.feeds.node import Node, address
 from gateway.feeds.xml import Element
-from gateway.markup import one_line
-from gateway.model import Enclosure
 
 _CLOCK = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,7})(?:\.\d*)?", re.ASCII)
 _RDF_RESOURCE = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}resource"

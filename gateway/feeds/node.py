@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lxml import etree
 
-from gateway import markup, urls
+from gateway.common import markup, urls
 from gateway.feeds.namespaces import usual_prefix
 from gateway.feeds.xml import Element
 

@@ -4,7 +4,7 @@ import base64
 import binascii
 import re
 
-from gateway import markup
+from gateway.common import markup
 from gateway.feeds.node import inner_html, text_of
 from gateway.feeds.xml import Element
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lxml import etree
 
-from gateway.errors import NotAFeed
+from gateway.common.errors import NotAFeed
 from gateway.feeds import mending
 
 Element = etree._Element

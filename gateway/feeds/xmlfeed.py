@@ -1,12 +1,12 @@
 """RSS 0.90 to 2.0, RSS 1.0 and Atom. They borrow each other's elements, so one reader takes them all."""
 
-from gateway import markup, urls
-from gateway.durations import DAY, HOUR, MINUTE, WEEK
-from gateway.errors import NotAFeed
+from gateway.common import markup, urls
+from gateway.common.durations import DAY, HOUR, MINUTE, WEEK
+from gateway.common.errors import NotAFeed
+from gateway.common.model import Feed, Item, Parent
 from gateway.feeds import dates, media, prose
 from gateway.feeds.node import Node, address, language, qualified, text_of, xml_base
 from gateway.feeds.xml import Document, Element
-from gateway.model import Feed, Item, Parent
 
 _RDF_ABOUT = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}about"
 _MAX_LINKED = 100

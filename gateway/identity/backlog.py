@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gateway.durations import DAY, HOUR
+from gateway.common.durations import DAY, HOUR
 
 _FLOOD = 10
 _AGE = 2 * DAY  # papers and listings are often dated a day or two before they appear

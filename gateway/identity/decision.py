@@ -11,7 +11,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from gateway.durations import DAY
+from gateway.common.durations import DAY
 from gateway.identity import likeness
 from gateway.identity.edits import Revisions
 from gateway.identity.keys import TELLING_WORDS, Sighting

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from gateway.common.model import Item
 from gateway.identity import keys
 from gateway.identity.keys import Sighting
-from gateway.model import Item
 
 _RUNNING = 3
 _HEAD = 2  # the title and the picture come before the parts of the text

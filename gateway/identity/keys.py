@@ -11,8 +11,8 @@ from hashlib import blake2b
 from typing import NamedTuple
 from zlib import crc32
 
-from gateway import markup, urls
-from gateway.model import Item
+from gateway.common import markup, urls
+from gateway.common.model import Item
 
 SKETCH_SIZE = 64
 TELLING_WORDS = 16

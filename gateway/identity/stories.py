@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from gateway import redaction
-from gateway.durations import DAY
+from gateway.common import redaction
+from gateway.common.durations import DAY
 from gateway.identity import likeness
 from gateway.identity.keys import Sighting
 

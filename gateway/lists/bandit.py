@@ -7,12 +7,12 @@ from importlib import resources
 
 from lxml import etree
 
-from gateway import categories, durations
-from gateway.errors import UserError
+from gateway.common import categories, durations
+from gateway.common.errors import UserError
+from gateway.common.markup import one_line
+from gateway.common.model import FeedSpec, ImportedState, Subscription
 from gateway.feeds import mending, xml
 from gateway.lists.contents import Contents
-from gateway.markup import one_line
-from gateway.model import Heritage, Listing, Subscription
 
 NAMESPACE = "http://www.25hoursaday.com/2003/RSSBandit/feeds/"
 _LARGEST_INTERVAL = 2**31 - 1
@@ -37,8 +37,8 @@ def read(text: str) -> Contents:
             contents.note(f"The category {category}", "it is not declared in the list, and was created")
         every = _interval(contents, name, feed.findtext("{*}refresh-rate") or root.get("refresh-rate") or "")
         read_stories, deleted = (_stories(feed, tag) for tag in ("stories-recently-viewed", "deleted-stories"))
-        heritage = Heritage(deleted, read_stories) if read_stories or deleted else None
-        contents.add(Listing(feed.findtext("{*}link") or "", title, category, every=every, heritage=heritage), name)
+        imported = ImportedState(deleted, read_stories) if read_stories or deleted else None
+        contents.add(FeedSpec(feed.findtext("{*}link") or "", title, category, every=every, imported=imported), name)
     checker = schema()
     if str(root.tag).startswith(f"{{{NAMESPACE}}}") and not checker.validate(root):
         lines = sorted({error.line for error in checker.error_log if "keyref" not in error.message})

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass, field, replace
 
-from gateway import urls
-from gateway.errors import UserError
-from gateway.markup import one_line
-from gateway.model import Listing
+from gateway.common import urls
+from gateway.common.errors import UserError
+from gateway.common.markup import one_line
+from gateway.common.model import FeedSpec
 
 
 @dataclass(slots=True)
 class Contents:
-    feeds: list[Listing] = field(default_factory=list)
+    feeds: list[FeedSpec] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     """Each names an entry and the reason."""
     notes: list[str] = field(default_factory=list)
@@ -18,7 +18,7 @@ class Contents:
     categories: list[str] = field(default_factory=list)
     """Those that are to have a folder even if they are empty."""
 
-    def add(self, feed: Listing, name: str) -> None:
+    def add(self, feed: FeedSpec, name: str) -> None:
         """For another tool's settings, whose passwords are never copied."""
         try:
             url = urls.typed(feed.url)

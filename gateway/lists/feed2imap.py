@@ -6,11 +6,11 @@ from urllib.parse import unquote
 
 import yaml
 
-from gateway import categories, durations
-from gateway.errors import UserError
+from gateway.common import categories, durations
+from gateway.common.errors import UserError
+from gateway.common.markup import one_line
+from gateway.common.model import FeedSpec
 from gateway.lists.contents import Contents
-from gateway.markup import one_line
-from gateway.model import Listing
 
 _MAX_ENTRIES = 100_000  # aliases can make a small file endless
 _MAX_DEPTH = 20
@@ -61,7 +61,7 @@ def _add(contents: Contents, entry: _Entry, path: tuple[str, ...]) -> None:
         contents.note(name, f"left out {', '.join(left_out)}")
     hours = _text(entry, "min-frequency")
     every = min(int(hours) * durations.HOUR, durations.LONGEST_INTERVAL) if hours.isdecimal() and len(hours) < 9 else 0
-    feed = Listing(
+    feed = FeedSpec(
         _text(entry, "url"),
         name,
         _category(path, _text(entry, "target" if "target" in entry else "name")),

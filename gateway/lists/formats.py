@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from gateway.errors import UserError
+from gateway.common.errors import UserError
 from gateway.lists import outlines
 
 MAX_BYTES = 20 * 2**20

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from gateway import categories
+from gateway.common import categories
+from gateway.common.model import FeedSpec, ImportedState
 from gateway.lists.contents import Contents
-from gateway.model import Heritage, Listing
 
 _WORD = re.compile(r'"((?:[^"\\]|\\.)*+)"?|(\S+)')
 _NEWSBOAT_ONLY = re.compile(
@@ -16,7 +16,7 @@ _TAGGED = re.compile(r"\w+://\S+(?:\s+\w[\w/&-]*){1,2}")
 _NOT_FEEDS = {"query": "it is a saved search", "exec": "it runs a command", "filter": "it runs a command"}
 
 
-def read(text: str, histories: Mapping[str, Heritage]) -> Contents:
+def read(text: str, histories: Mapping[str, ImportedState]) -> Contents:
     contents = Contents()
     is_newsboat = bool(histories or _NEWSBOAT_ONLY.search(text))
     for number, line in enumerate(text.split("\n"), 1):
@@ -26,7 +26,7 @@ def read(text: str, histories: Mapping[str, Heritage]) -> Contents:
             and (found := _ADDRESS.findall(line.partition(" #")[0]))
         ):
             for address in () if line.lstrip().startswith("#") else found:  # the other words are remarks
-                contents.add(Listing(address.rstrip(",;.)")), f"Line {number}")
+                contents.add(FeedSpec(address.rstrip(",;.)")), f"Line {number}")
             continue
         words = [
             re.sub(r"\\(.)", r"\1", quoted) or bare for quoted, bare in _WORD.findall(re.sub(r"^\s*[-*] ", "", line))
@@ -40,6 +40,6 @@ def read(text: str, histories: Mapping[str, Heritage]) -> Contents:
             continue
         title = next((tag[1:] for tag in tags if tag.startswith("~")), "")
         category = next((tag for tag in tags if not tag.startswith(("~", "!"))), "")
-        feed = Listing(address.rstrip(",;"), title, categories.clean(category), heritage=histories.get(address))
+        feed = FeedSpec(address.rstrip(",;"), title, categories.clean(category), imported=histories.get(address))
         contents.add(feed, f"Line {number}")
     return contents

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from gateway import categories, urls
-from gateway.errors import UserError
+from gateway.common import categories, urls
+from gateway.common.errors import UserError
+from gateway.common.markup import decode_entities, one_line
+from gateway.common.model import FeedSpec
 from gateway.lists import outlines
 from gateway.lists.contents import Contents
 from gateway.lists.outlines import Outline
-from gateway.markup import decode_entities, one_line
-from gateway.model import Listing
 
 
 def recognises(data: bytes) -> bool:
@@ -36,7 +36,7 @@ def _collect(outline: Outline, category: str, contents: Contents) -> None:
             own_category = categories.clean(outline.attributes.get("category", "").partition(",")[0])
             site = urls.resolve("", outline.attributes.get("htmlurl", ""))
             contents.feeds.append(
-                Listing(
+                FeedSpec(
                     url,
                     "" if title == address else title,
                     category or own_category,
@@ -73,7 +73,7 @@ def _address(outline: Outline) -> str:
     return attributes.get("xmlurl", "").strip() or (attributes.get("url", "").strip() if is_feed else "")
 
 
-def write(feeds: Iterable[Listing]) -> bytes:
+def write(feeds: Iterable[FeedSpec]) -> bytes:
     root = etree.Element("opml", version="2.0")
     etree.SubElement(etree.SubElement(root, "head"), "title").text = "feedpost subscriptions"
     folders = {"": etree.SubElement(root, "body")}

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
-from gateway.errors import UserError
+from gateway.common.errors import UserError
+from gateway.common.markup import decode_entities
 from gateway.feeds import xml
-from gateway.markup import decode_entities
 
 MAX_DEPTH = 100
 _START = re.compile(r"<(?:\w+:)?(?:opml|outline)[\s>]", re.IGNORECASE)

@@ -4,11 +4,11 @@ import configparser
 import json
 from typing import Any
 
-from gateway import categories
-from gateway.errors import UserError
+from gateway.common import categories
+from gateway.common.errors import UserError
+from gateway.common.model import FeedSpec, ImportedState
 from gateway.feeds import dates
 from gateway.lists.contents import Contents
-from gateway.model import Heritage, Listing
 
 _LEFT_OUT = ("post-process", "digest-post-process", "bonus-header", "proxy")
 
@@ -27,15 +27,15 @@ def read(text: str, state: str | None, state_changed_at: float | None) -> Conten
         section, name = settings[name], name[len("feed.") :]
         if left_out := [key for key in _LEFT_OUT if section.get(key)]:
             contents.note(name, f"left out {', '.join(left_out)}")
-        heritage = _heritage(section, seen[name], state_changed_at) if name in seen else None
+        imported = _heritage(section, seen[name], state_changed_at) if name in seen else None
         is_paused = not _is_on(section, "active", True)
         contents.add(
-            Listing(
+            FeedSpec(
                 section.get("url", "").strip("\"'"),
                 "",
                 _category(section),
                 paused=is_paused,
-                heritage=heritage,
+                imported=imported,
                 label=name,
             ),
             name,
@@ -52,10 +52,10 @@ def _states(state: str | None) -> dict[str, dict[str, Any]]:
         raise UserError("the rss2email.json that goes with it is damaged. Mend it, or move it away.") from None
 
 
-def _heritage(section: configparser.SectionProxy, state: dict[str, Any], changed_at: float | None) -> Heritage:
+def _heritage(section: configparser.SectionProxy, state: dict[str, Any], changed_at: float | None) -> ImportedState:
     modified = dates.parse(str(state.get("modified") or ""))
     keyed_by = ["link"] * _is_on(section, "trust-link", False) + ["guid"] * _is_on(section, "trust-guid", True)
-    return Heritage(
+    return ImportedState(
         skip=frozenset(map(str, state["seen"])),
         keyed_by=(*keyed_by, "hash"),
         as_of=changed_at or (modified.timestamp() if modified else None),

@@ -5,7 +5,7 @@ import re
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from gateway import urls
+from gateway.common import urls
 from gateway.pages import documents
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml", "application/feed+json"}

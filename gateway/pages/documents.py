@@ -8,8 +8,8 @@ from cssselect import HTMLTranslator, SelectorError
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from gateway import markup, urls
-from gateway.errors import UserError
+from gateway.common import markup, urls
+from gateway.common.errors import UserError
 from gateway.feeds import mending, xml
 from gateway.feeds.node import inner_html
 from gateway.feeds.xml import Element

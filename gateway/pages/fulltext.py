@@ -5,7 +5,7 @@ import warnings
 
 from lxml import etree
 
-from gateway import markup
+from gateway.common import markup
 
 logging.getLogger("trafilatura").addHandler(logging.NullHandler())
 logging.getLogger("trafilatura").propagate = False

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
-from gateway import markup, urls
+from gateway.common import markup, urls
 from gateway.feeds.xml import Element
 from gateway.pages import documents
 from gateway.pages.documents import Document

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
-from gateway import urls
-from gateway.errors import UserError
+from gateway.common import urls
+from gateway.common.errors import UserError
 from gateway.feeds import xml
 from gateway.pages import documents, scripts
 from gateway.pages.scripts import Script

@@ -9,10 +9,10 @@ from typing import Any
 
 import nh3
 
-from gateway import markup
-from gateway.errors import UserError
+from gateway.common import markup
+from gateway.common.errors import UserError
+from gateway.common.model import Item
 from gateway.feeds import dates
-from gateway.model import Item
 from gateway.pages import documents
 from gateway.pages.documents import Document
 

@@ -12,7 +12,7 @@ from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
-from gateway import urls
+from gateway.common import urls
 from gateway.feeds.xml import Element
 from gateway.pages import links
 from gateway.pages.documents import Document

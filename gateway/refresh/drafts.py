@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from gateway import filters, markup, redaction
+from gateway.common import filters, markup, redaction
+from gateway.common.filters import FilterResult
+from gateway.common.model import Item
+from gateway.common.redaction import NO_SECRETS, Secrets
 from gateway.compose import article, enclosures, messages, mime, pictures
 from gateway.compose.article import Article
-from gateway.filters import Fate
+from gateway.config.preferences import Effective
 from gateway.identity import stories
-from gateway.model import Item
-from gateway.preferences import Effective
-from gateway.redaction import NO_SECRETS, Secrets
-from gateway.refresh.scraping import Extract
+from gateway.refresh.scraper import Extract
 from gateway.state.digests import Share
 from gateway.state.items import NewItem
 
@@ -25,11 +25,11 @@ log = logging.getLogger(__name__)
 class Draft:
     item: Item
     sender: messages.Sender
-    wishes: Effective
+    preferences: Effective
     message_id: str
     date: float
     references: Sequence[str] = ()
-    fate: Fate = field(default_factory=Fate)
+    filtered: FilterResult = field(default_factory=FilterResult)
     new: NewItem | None = None
     edits: int | None = None
     """The id of the item whose message it replaces."""
@@ -42,7 +42,7 @@ class Draft:
     """Not among the latest items of a first fetch, so that its pictures become links."""
     files: dict[str, Path | None] = field(default_factory=dict)
     """Its pictures, by address. None for one that did not come."""
-    recording: Path | None = None
+    enclosure_file: Path | None = None
     extract: Extract | None = None
     _article: Article | None = None
 
@@ -62,16 +62,16 @@ class Draft:
 
     @property
     def wants_page(self) -> bool:
-        wanted = not self.item.enclosures if self.item.is_link else self.wishes.full_text
+        wanted = not self.item.enclosures if self.item.is_link else self.preferences.full_text
         return wanted and self.item.link.startswith("http")
 
     @property
     def wants_pictures(self) -> bool:
-        return self.wishes.pictures and not self.is_far_back and "<img" in self.article.html
+        return self.preferences.pictures and not self.is_far_back and "<img" in self.article.html
 
     @property
     def wants_recording(self) -> bool:
-        return self.wishes.attach and not self.is_stale and enclosures.recording(self.item) is not None
+        return self.preferences.attach and not self.is_stale and enclosures.recording(self.item) is not None
 
     @property
     def needs_fetching(self) -> bool:
@@ -83,23 +83,23 @@ class Draft:
         self._article, self.item, self.extract = self._write(item), item, extract
         if item.is_link and self.new:
             self.date = min(item.date.timestamp(), self.date) if item.date else self.date
-            self.fate = filters.fate(item, self.wishes.rules)
-            self.new = replace(self.new, date=self.date, withheld=self.fate.why_muted)
+            self.filtered = filters.apply(item, self.preferences.rules)
+            self.new = replace(self.new, date=self.date, withheld=self.filtered.why_muted)
 
     def message(self) -> bytes:
         attached = []
-        if self.recording and (recording := enclosures.recording(self.item)):
+        if self.enclosure_file and (recording := enclosures.recording(self.item)):
             name, media_type = enclosures.as_attachment(recording)
-            attached.append(mime.attachment(name, media_type, self.recording.read_bytes()))
+            attached.append(mime.attachment(name, media_type, self.enclosure_file.read_bytes()))
         headers = messages.item_headers(self._shown_item(), self.sender, self.message_id, self.date, self.references)
         shown = self.shown_article()
-        embedded = pictures.embed(shown.html, self._shelf(), is_edit=self.edits is not None)
+        embedded = pictures.embed(shown.html, self._picture_source(), is_edit=self.edits is not None)
         return messages.assemble(headers, shown.text, embedded, self.sender, attached)
 
     def share(self) -> Share:
         """Its part in a digest."""
-        shown, shelf = self.shown_article(), self._shelf()
-        held = {url: data for url in pictures.addresses(shown.html) if (data := shelf(url)) is not None}
+        shown, source = self.shown_article(), self._picture_source()
+        held = {url: data for url in pictures.addresses(shown.html) if (data := source(url)) is not None}
         return Share(self.sender.title, messages.subject(self._shown_item()), shown.text, shown.html, held)
 
     def shown_article(self) -> Article:
@@ -109,23 +109,23 @@ class Draft:
         return Article(hide(self.article.text), hide(self.article.html, is_html=True))
 
     def _shown_item(self) -> Item:
-        item, hide = article.shown(self.item, self.wishes.private), self.secrets.hide
+        item, hide = article.shown(self.item, self.preferences.private), self.secrets.hide
         if item.title and hide(item.link) == item.link:
             return item
         files = tuple(replace(each, url=hide(each.url)) for each in item.enclosures[:1])
         return replace(item, link=hide(item.link), enclosures=files)
 
-    def _shelf(self) -> pictures.Shelf:
+    def _picture_source(self) -> pictures.PictureSource:
         files = {self.secrets.hide(url): path for url, path in self.files.items()}
-        missing = b"" if self.wishes.pictures else None
+        missing = b"" if self.preferences.pictures else None
         return lambda url: path.read_bytes() if (path := files.get(url)) else missing
 
     def _write(self, item: Item) -> Article:
         try:
-            return article.write(item, self.sender.title, self.wishes.private)
+            return article.write(item, self.sender.title, self.preferences.private)
         except Exception as fault:  # a fault of ours in one item must not lose it, or hold back the feed
             log.error(
                 "An item of %s is delivered as plain text (%s)", self.sender.title, redaction.of_text(repr(fault))
             )
             bare = replace(item, html=markup.from_plain(markup.visible_text(item.html)), enclosures=())
-            return article.write(bare, self.sender.title, self.wishes.private)
+            return article.write(bare, self.sender.title, self.preferences.private)

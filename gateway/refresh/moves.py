@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from gateway import categories, posting, urls
-from gateway.app import App
+from gateway.common import categories, urls
+from gateway.common.durations import DAY
+from gateway.common.errors import UserError
+from gateway.common.model import Move, Outcome, Report, Response, Source, Subscription
 from gateway.compose.notices import Notice, Section
-from gateway.durations import DAY
-from gateway.errors import UserError
-from gateway.model import Move, Outcome, Report, Response, Source, Subscription
+from gateway.context.app import App
+from gateway.deliver import notices
 from gateway.state import accounts, sources, subscriptions
 from gateway.state.leases import Lease
 
@@ -71,13 +72,13 @@ def drop_aliases(db: Connection, subscribers: list[Subscription]) -> dict[int, O
 def confirm(db: Connection, app: App, subscription: Subscription) -> None:
     """Makes a full subscription of one to an old address, which has a feed of its own again."""
     subscriptions.update(db, subscription.id, alias_of=None)
-    subscriptions.add_address(db, app.account.id, subscription.id, subscription.source.grant.url)
+    subscriptions.add_address(db, app.account.id, subscription.id, subscription.source.access.url)
     if subscription.reported is not Report.ANSWERED:
         text = (
             f"{subscription.label} once led to another of your feeds, and now has items of its own. "
             f"They go to {categories.folder(subscription.category)}."
         )
-        posting.post_about(
+        notices.post_about(
             db, app, subscription.id, Notice("An old address in your list has been added", [Section(text)])
         )
 
@@ -112,7 +113,7 @@ def _absorb_if_known(db: Connection, app: App, new: Subscription, response: Resp
                     "If it should have a feed of its own, subscribe to it again later."
                 )
                 notice = Notice("A feed in your list is one that you follow", [Section(text)])
-                posting.post_about(db, _owner(db, app, new), other.id, notice)
+                notices.post_about(db, _owner(db, app, new), other.id, notice)
             return subscriptions.absorb(db, other, new)
     return None
 
@@ -129,7 +130,7 @@ def _note(db: Connection, app: App, source_id: int, move: Move, pairs: list[tupl
         move = move._replace(seconds=_BEFORE_TELLING, is_announced=True)
         for each, other in pairs:
             owner = _owner(db, app, each)
-            posting.post_about(db, owner, each.id, _warning(owner, each, other))
+            notices.post_about(db, owner, each.id, _warning(owner, each, other))
     sources.update(db, source_id, move=list(move))
     for each in subscriptions.on_source(db, source_id):
         # It has only ever been found there, so subscribing to that address would bring the same feed.

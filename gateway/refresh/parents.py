@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from gateway.app import App
+from gateway.common.model import Item
 from gateway.compose import messages
+from gateway.context.app import App
 from gateway.identity import keys
-from gateway.model import Item
 from gateway.state import items
 
 _MAX_ANCESTORS = 10

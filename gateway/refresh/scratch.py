@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gateway.state import marks
+from gateway.state import process_lock
 
 _SUFFIX = ".files"
 
@@ -12,19 +12,19 @@ _SUFFIX = ".files"
 class Scratch:
     def __init__(self, directory: Path) -> None:
         self._directory = directory
-        self._mark: marks.Mark | None = None
+        self._lock: process_lock.ProcessLock | None = None
 
     def folder(self) -> "TemporaryDirectory[str]":
-        if self._mark is None:
-            self._mark = marks.Mark(self._directory)
+        if self._lock is None:
+            self._lock = process_lock.ProcessLock(self._directory)
             for other in self._directory.glob(f"*{_SUFFIX}"):
-                if not marks.is_alive(other.with_suffix("")):
+                if not process_lock.is_alive(other.with_suffix("")):
                     shutil.rmtree(other, ignore_errors=True)
-        own = self._mark.path.with_suffix(_SUFFIX)
+        own = self._lock.path.with_suffix(_SUFFIX)
         own.mkdir(0o700, exist_ok=True)
         return TemporaryDirectory(dir=own, ignore_cleanup_errors=True)
 
     def close(self) -> None:
-        if self._mark:
-            shutil.rmtree(self._mark.path.with_suffix(_SUFFIX), ignore_errors=True)
-            self._mark.remove()
+        if self._lock:
+            shutil.rmtree(self._lock.path.with_suffix(_SUFFIX), ignore_errors=True)
+            self._lock.remove()

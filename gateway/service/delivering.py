@@ -6,18 +6,19 @@ from contextlib import suppress
 
 from sqlalchemy import Connection
 
-from gateway import turns
-from gateway.app import App
+from gateway.common.model import Account
+from gateway.context import job_locks
+from gateway.context.app import App
 from gateway.control.folders import CONTROL, UNSUBSCRIBE
 from gateway.deliver.destination import DELIVERY
-from gateway.model import Account
-from gateway.refresh.polling import Poller
-from gateway.service.chores import Chore, Setback
+from gateway.maintenance import digests
+from gateway.refresh.poller import Poller
+from gateway.service.account_worker import Office, Stores
+from gateway.service.jobs import BackgroundJob, RetryLater
 from gateway.service.metrics import Metrics
-from gateway.service.offices import Office, Stores
-from gateway.state import accounts, conversations, digests, outbox
-from gateway.state import turns as turn_queries
-from gateway.upkeep import digesting
+from gateway.state import accounts, conversations, outbox
+from gateway.state import digests as digest_queries
+from gateway.state import job_locks as lock_queries
 
 WATCHED_ACCOUNTS = 10
 """Each takes two connections all the time. The folders of further remote accounts are looked at now and then."""
@@ -27,9 +28,9 @@ _SECONDS_FOR_A_REMOTE_LOOK, _SECONDS_FOR_A_LOCAL_LOOK = 0.5, 0.02  # so the peri
 
 class Delivering:
     def __init__(self, app: App, poller: Poller, metrics: Metrics) -> None:
-        self.staffing = Chore(self._staff, rest=20)
-        self.dispatching = Chore(self._dispatch, rest=4)
-        self.digesting = Chore(self._send_digests, rest=4)
+        self.staffing = BackgroundJob(self._staff, rest=20)
+        self.dispatching = BackgroundJob(self._dispatch, rest=4)
+        self.digesting = BackgroundJob(self._send_digests, rest=4)
         self._app = app
         self._poller = poller
         self._metrics = metrics
@@ -73,7 +74,7 @@ class Delivering:
 
         def app_of(account: Account) -> App:
             clerk = self._clerks.get(account.id)
-            if clerk and clerk.office.app.account.terms == account.terms:
+            if clerk and clerk.office.app.account.overrides == account.overrides:
                 return clerk.office.app
             return self._app.of(account)
 
@@ -82,7 +83,7 @@ class Delivering:
 
     async def _dispatch(self) -> None:
         def waiting(db: Connection) -> tuple[set[int], set[int]]:
-            busy = turn_queries.unavailable(db, DELIVERY, self._app.database.backend.holder())
+            busy = lock_queries.unavailable(db, DELIVERY, self._app.database.backend.holder())
             return outbox.accounts_waiting(db) - busy, conversations.accounts_waiting(db)
 
         with_mail, with_requests = await asyncio.to_thread(self._app.database.reading, waiting)
@@ -92,7 +93,7 @@ class Delivering:
             self._clerks[key].answering.wake()
 
     async def _send_digests(self) -> None:
-        for key in await asyncio.to_thread(self._app.database.reading, digests.accounts_waiting):
+        for key in await asyncio.to_thread(self._app.database.reading, digest_queries.accounts_waiting):
             if clerk := self._clerks.get(key):
                 clerk.digesting.wake()
 
@@ -102,13 +103,13 @@ class _Clerk:
 
     def __init__(self, app: App, poller: Poller, stores: Stores, metrics: Metrics, watches: bool) -> None:
         name = app.account.name
-        self.delivering = Chore(self._deliver, name)
-        self.answering = Chore(self._answer, name)
-        self.digesting = Chore(self._send_digests, name)
+        self.delivering = BackgroundJob(self._deliver, name)
+        self.answering = BackgroundJob(self._answer, name)
+        self.digesting = BackgroundJob(self._send_digests, name)
         self.office = Office(app, poller, stores, self.answering.wake)
-        self.tidying = Chore(self.office.look_after_folders, name)
+        self.tidying = BackgroundJob(self.office.look_after_folders, name)
         self.watches = watches
-        self._looking = Chore(self._look, name)
+        self._looking = BackgroundJob(self._look, name)
         self._metrics = metrics
         self._look_period = 0.0
         self._next_look = 0.0
@@ -138,7 +139,7 @@ class _Clerk:
         if not self.office.app.remote:
             await self.office.look_for_requests()
             return
-        async with turns.turn(self.office.app, "look") as held:
+        async with job_locks.hold(self.office.app, "look") as held:
             if held:
                 held.rest = 0.9 * self._look_period  # one worker's look does for all
                 await self.office.look_for_requests()
@@ -148,13 +149,13 @@ class _Clerk:
             self.delivering.wake()
 
     async def _send_digests(self) -> None:
-        if await asyncio.to_thread(digesting.send_due, self.office.app):
+        if await asyncio.to_thread(digests.send_due, self.office.app):
             self.delivering.wake()
 
     async def _deliver(self) -> None:
         delivery = await self.office.deliver(wait=False)
         self._metrics.count_delivery(delivery)
         if delivery.error and (delivery.asked_to_wait or not delivery.delivered):
-            raise Setback(f"Mail is waiting: {delivery.error}.", delivery.asked_to_wait)
+            raise RetryLater(f"Mail is waiting: {delivery.error}.", delivery.asked_to_wait)
         if delivery.delivered:
             await asyncio.to_thread(self.office.app.database.backend.release_space)

@@ -2,21 +2,21 @@
 
 import logging
 
-from gateway import wording
-from gateway.app import App
-from gateway.errors import StorageError
-from gateway.model import Outcome
-from gateway.refresh.polling import Poll, Poller
-from gateway.service.chores import Chore, log_failure
-from gateway.upkeep import health
+from gateway.commands import phrases
+from gateway.common.errors import StorageError
+from gateway.common.model import Outcome
+from gateway.context.app import App
+from gateway.maintenance import health
+from gateway.refresh.poller import Poll, Poller
+from gateway.service.jobs import BackgroundJob, log_failure
 
 log = logging.getLogger(__name__)
 
 
 class Fetching:
     def __init__(self, app: App, poller: Poller) -> None:
-        self.polling = Chore(self._poll, rest=4)
-        self.reviewing = Chore(self._review)
+        self.polling = BackgroundJob(self._poll, rest=4)
+        self.reviewing = BackgroundJob(self._review)
         self._app = app
         self._poller = poller
         self._to_review: set[int] | None = None
@@ -31,11 +31,11 @@ class Fetching:
             self._to_review.add(first.source.id)
         # One line for the feed, however many accounts follow it.
         if new := max(each.new for each in outcomes):
-            log.info("%s: %s", first.title, wording.count(new, "new item"), extra={"items": new})
+            log.info("%s: %s", first.title, phrases.count(new, "new item"), extra={"items": new})
         if twins := max(each.told_elsewhere for each in outcomes):
-            log.info("%s: %s already there from another feed", first.title, wording.count(twins, "item"))
+            log.info("%s: %s already there from another feed", first.title, phrases.count(twins, "item"))
         if outcomes[0].error and outcomes[0].error != first.source.error:
-            log.warning("%s", wording.failed(outcomes[0]))
+            log.warning("%s", phrases.failed(outcomes[0]))
 
     async def _poll(self) -> None:
         for poll in await self._poller.start_due():
@@ -45,7 +45,7 @@ class Fetching:
         sources, self._to_review = self._to_review, set()
         try:
             if sources is None or sources:
-                await health.review(self._app, self._poller.retriever, sources)
+                await health.review(self._app, self._poller.fetcher, sources)
         except StorageError:
             self.review_all()
             raise

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from gateway.app import App
-from gateway.errors import StorageError, UserError
+from gateway.commands import subscriptions
+from gateway.common.errors import StorageError, UserError
+from gateway.context.app import App
 from gateway.service.news import Categories
-from gateway.subscribing import subscriptions
 from mailstore.index.tree import NotAllowed, Tree
 from mailstore.maildir.locks import locked
 from mailstore.maildir.names import Folder

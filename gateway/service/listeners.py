@@ -7,47 +7,49 @@ import socket
 from collections.abc import Callable
 from functools import partial
 
-from gateway import accounts
-from gateway.app import App
-from gateway.errors import StorageError, UserError
-from gateway.settings import Listener
-from mailstore.access.gate import Door, Gate, Login, Visit, is_loopback
+from gateway.commands import accounts
+from gateway.common.errors import StorageError, UserError
+from gateway.config.settings import ServerSettings
+from gateway.context.app import App
 from mailstore.access.handshake import Handshake
+from mailstore.access.limits import ClientSlot, ConnectionLimiter, Listener, Login, is_loopback
 from mailstore.access.tls import Certificate
 
-Protocol = Callable[[Door, bool], asyncio.Protocol]
+Protocol = Callable[[Listener, bool], asyncio.Protocol]
 """Makes the protocol for one connection. The flag says whether it is already encrypted."""
 
 
 class Listeners:
     def __init__(self, app: App) -> None:
         self._verify = partial(_verify, app)
-        self._gates = [Gate(self._verify)]
+        self._limiters = [ConnectionLimiter(self._verify)]
         self._certificate = _certificate(app)
         self._servers: list[asyncio.Server] = []
 
-    async def open(self, section: str, settings: Listener, protocol: Protocol, has_guests: bool = False) -> None:
+    async def open(self, section: str, settings: ServerSettings, protocol: Protocol, has_guests: bool = False) -> None:
         """Guests get a gate of their own, so that a crowd of them cannot lock the owner out of the other servers."""
         tls = self._certificate.context if self._certificate else None
-        self._gates += [Gate(self._verify)] * has_guests
-        door = Door(self._gates[-1 if has_guests else 0], section, tls, needs_tls=not is_loopback(settings.host))
-        if tls is None and (door.needs_tls or settings.tls_port):
-            cause = f"{section}.host is not a loopback address" if door.needs_tls else f"{section}.tls_port is set"
+        self._limiters += [ConnectionLimiter(self._verify)] * has_guests
+        listener = Listener(
+            self._limiters[-1 if has_guests else 0], section, tls, needs_tls=not is_loopback(settings.host)
+        )
+        if tls is None and (listener.needs_tls or settings.tls_port):
+            cause = f"{section}.host is not a loopback address" if listener.needs_tls else f"{section}.tls_port is set"
             raise UserError(f"{cause}, so TLS is required. Set tls.certificate and tls.key.")
         for key, port in (("port", settings.port), ("tls_port", settings.tls_port)):
             if port is None:
                 continue
-            factory: Callable[[], asyncio.Protocol] = partial(protocol, door, key == "tls_port")
+            factory: Callable[[], asyncio.Protocol] = partial(protocol, listener, key == "tls_port")
             if key == "tls_port":
-                factory = partial(Handshake, door, factory)
+                factory = partial(Handshake, listener, factory)
             try:
                 server = await asyncio.get_running_loop().create_server(factory, settings.host, port)
             except OSError as error:
                 raise UserError(explain(error, section, key, f"{settings.host}:{port}")) from None
             self._servers.append(server)
 
-    def visits(self) -> list[Visit]:
-        return [visit for gate in self._gates for visit in list(gate.visits)]
+    def slots(self) -> list[ClientSlot]:
+        return [slot for limiter in self._limiters for slot in list(limiter.slots)]
 
     def close(self) -> None:
         for server in self._servers:

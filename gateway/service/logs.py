@@ -4,10 +4,10 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from gateway import redaction
-from gateway.durations import MINUTE
-from gateway.markup import one_line, without_controls
-from gateway.settings import Log
+from gateway.common import redaction
+from gateway.common.durations import MINUTE
+from gateway.common.markup import one_line, without_controls
+from gateway.config.settings import Log
 
 _LABELS = ("account", "items")
 

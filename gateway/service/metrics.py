@@ -7,10 +7,10 @@ from prometheus_client import CollectorRegistry, Counter, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from gateway.common.durations import MINUTE
+from gateway.common.errors import StorageError
+from gateway.common.model import Outcome
 from gateway.deliver.report import Delivery
-from gateway.durations import MINUTE
-from gateway.errors import StorageError
-from gateway.model import Outcome
 from gateway.state import leases, outbox, sources
 from gateway.state.database import Database
 

@@ -9,9 +9,9 @@ from socketserver import ThreadingTCPServer
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from gateway.app import App
-from gateway.errors import StorageError, UserError
-from gateway.model import OPERATOR
+from gateway.common.errors import StorageError, UserError
+from gateway.common.model import OPERATOR
+from gateway.context.app import App
 from gateway.service import listeners
 from gateway.service.metrics import Metrics
 from gateway.state import accounts

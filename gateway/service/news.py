@@ -4,10 +4,10 @@ import re
 
 from sqlalchemy import Connection
 
-from gateway import categories
-from gateway.app import App
-from gateway.errors import StorageError
-from gateway.model import DOMAIN
+from gateway.common import categories
+from gateway.common.errors import StorageError
+from gateway.common.model import DOMAIN
+from gateway.context.app import App
 from gateway.state import newsgroups, subscriptions
 from mailstore.nntp import names
 from mailstore.nntp.catalogue import Listed

@@ -5,11 +5,11 @@ import logging
 from collections.abc import Callable, Set
 from functools import partial
 
-from gateway.app import App
-from gateway.control import desk, smtp
-from gateway.model import OPERATOR
-from gateway.service.chores import Chore
+from gateway.common.model import OPERATOR
+from gateway.context.app import App
+from gateway.control import requests, smtp
 from gateway.service.folders import Folders
+from gateway.service.jobs import BackgroundJob
 from gateway.service.listeners import Listeners
 from gateway.state import accounts
 from mailstore.imap import server as imap
@@ -24,7 +24,7 @@ class Servers:
     def __init__(self, app: App, roles: Set[str], on_request: Callable[[], None]) -> None:
         self.running = {name for name in ROLES if name in roles and getattr(app.settings, name).enabled}
         self.listeners = Listeners(app)
-        self.expelling = Chore(self._expel, rest=20)
+        self.expelling = BackgroundJob(self._expel, rest=20)
         self._app = app
         self._folders = Folders(app)
         self._on_request = on_request
@@ -44,14 +44,14 @@ class Servers:
                 log.warning("This home lacks the database's message-key, so no mail is delivered to its Maildirs.")
 
     async def _accept(self, account_id: int, content: bytes) -> None:
-        await asyncio.to_thread(desk.accept, self._app.database, account_id, content)
+        await asyncio.to_thread(requests.accept, self._app.database, account_id, content)
         self._on_request()
 
     async def _expel(self) -> None:
         """Those whose account has been removed, or has a new password."""
-        if visits := [each for each in self.listeners.visits() if each.login]:
+        if slots := [each for each in self.listeners.slots() if each.login]:
             current = await asyncio.to_thread(self._app.database.reading, accounts.every)
             stamps = {each.password_hash for each in current}
-            for visit in visits:
-                if visit.login and visit.login.stamp not in stamps:
-                    visit.hang_up()
+            for slot in slots:
+                if slot.login and slot.login.stamp not in stamps:
+                    slot.hang_up()

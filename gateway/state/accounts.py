@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from gateway.model import Account
+from gateway.common.model import Account
 from gateway.state import sources
 from gateway.state.database import chunks
 from gateway.state.tables import accounts, destinations, subscriptions
@@ -37,7 +37,7 @@ def get(db: Connection, account_id: int) -> Account | None:
     return Account(*row) if row else None
 
 
-def terms_of(db: Connection, account_ids: Iterable[int]) -> dict[int, dict[str, Any]]:
+def overrides_of(db: Connection, account_ids: Iterable[int]) -> dict[int, dict[str, Any]]:
     return {row.id: row.terms for chunk in chunks(account_ids) for row in db.execute(_TERMS, {"accounts": chunk})}
 
 
@@ -48,7 +48,7 @@ def lock(db: Connection, account_ids: Iterable[int]) -> int:
 
 def add(db: Connection, account: Account) -> None:
     login = {"name": account.name, "password_hash": account.password_hash, "message_key": account.message_key}
-    db.execute(accounts.insert().values(id=account.id, terms=dict(account.terms), **login))
+    db.execute(accounts.insert().values(id=account.id, terms=dict(account.overrides), **login))
     db.execute(destinations.insert().values(account_id=account.id))
     renew_control_secret(db, account.id)
 
@@ -64,7 +64,7 @@ def set_password_hash(db: Connection, account_id: int, password_hash: str) -> No
     _update(db, account_id, password_hash=password_hash)
 
 
-def set_terms(db: Connection, account_id: int, terms: Mapping[str, Any]) -> None:
+def set_overrides(db: Connection, account_id: int, terms: Mapping[str, Any]) -> None:
     _update(db, account_id, terms=dict(terms))
 
 

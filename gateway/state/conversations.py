@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from gateway.durations import DAY
+from gateway.common.durations import DAY
 from gateway.state.backend import now
 from gateway.state.tables import items, requests, topics
 

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from sqlalchemy import Connection, inspect, select
 
-from gateway import settings
-from gateway.errors import UserError
-from gateway.home import Home
+from gateway.common.errors import UserError
+from gateway.config import settings
+from gateway.config.home import Home
 from gateway.state import tables
 from gateway.state.backend import Backend
 from gateway.state.sqlite import Sqlite

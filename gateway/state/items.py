@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Connection, bindparam, func, select
 
+from gateway.common.model import Subscription
 from gateway.identity.decision import CANDIDATES_PER_KEY, LOOKUP_KEYS, Known
 from gateway.identity.edits import Revisions
 from gateway.identity.keys import Sighting
 from gateway.identity.stories import Told
-from gateway.model import Subscription
 from gateway.state.database import chunks
 from gateway.state.tables import items, sightings, sources, subscriptions
 
@@ -99,8 +99,8 @@ def told_elsewhere(db: Connection, subscription: Subscription, new: Iterable[New
     links = {item.story: item.sighting.link for item in new if item.story is not None}
     told = defaultdict(list)
     for chunk in chunks(links):
-        terms = {"values": chunk, "account": subscription.account_id, "subscription": subscription.id}
-        rows = db.execute(_STORIES, terms).all()
+        parameters = {"values": chunk, "account": subscription.account_id, "subscription": subscription.id}
+        rows = db.execute(_STORIES, parameters).all()
         known = _known(db, (row.id for row in rows))
         for row in rows:
             holders = select(func.count(sightings.c.item_id.distinct())).where(

@@ -1,11 +1,11 @@
-"""What each recent request changed, for `undo`. An occasion is one command or one mail."""
+"""What each recent request changed, for `undo`. A change's id names one command or one mail."""
 
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, func, select
 
-from gateway.durations import DAY
-from gateway.model import Subscription
+from gateway.common.durations import DAY
+from gateway.common.model import Subscription
 from gateway.state.backend import now
 from gateway.state.tables import journal
 
@@ -23,20 +23,20 @@ class Change(NamedTuple):
 
 
 def snapshot(subscription: Subscription) -> Snapshot:
-    source, grant = subscription.source, subscription.source.grant
+    source, access = subscription.source, subscription.source.access
     return {name: getattr(subscription, name) for name in CHOICES} | {
         "options": dict(subscription.options),
         "page": source.page,
         "url": source.url,
-        "grant": {"url": grant.url, "private": grant.private, "user": grant.user, "password": grant.password}
-        | {"headers": dict(grant.headers)},
+        "grant": {"url": access.url, "private": access.private, "user": access.user, "password": access.password}
+        | {"headers": dict(access.headers)},
     }
 
 
-def note(db: Connection, account_id: int, occasion: str, change: Change) -> None:
+def note(db: Connection, account_id: int, change_id: str, change: Change) -> None:
     if change.before != change.after:
         db.execute(
-            journal.insert(), {"account_id": account_id, "occasion": occasion, "noted_at": now(db), **change._asdict()}
+            journal.insert(), {"account_id": account_id, "occasion": change_id, "noted_at": now(db), **change._asdict()}
         )
 
 
@@ -44,20 +44,20 @@ def expire(db: Connection) -> None:
     db.execute(journal.delete().where(journal.c.noted_at < now(db) - KEPT))
 
 
-def occasions(db: Connection, account_id: int) -> list[str]:
+def change_ids(db: Connection, account_id: int) -> list[str]:
     """Those that have not been undone, latest first."""
     standing = select(journal.c.occasion).where(journal.c.account_id == account_id, journal.c.undone_by.is_(None))
     return list(db.scalars(standing.group_by(journal.c.occasion).order_by(func.max(journal.c.id).desc())))
 
 
-def has_undone(db: Connection, account_id: int, occasion: str) -> bool:
-    undone = select(journal.c.id).where(journal.c.account_id == account_id, journal.c.undone_by == occasion)
+def has_undone(db: Connection, account_id: int, change_id: str) -> bool:
+    undone = select(journal.c.id).where(journal.c.account_id == account_id, journal.c.undone_by == change_id)
     return db.scalar(undone.limit(1)) is not None
 
 
-def take(db: Connection, account_id: int, occasion: str, undone_by: str) -> list[Change]:
-    """The occasion's changes, latest first. They now count as undone."""
-    entries = (journal.c.account_id == account_id, journal.c.occasion == occasion)
+def take(db: Connection, account_id: int, change_id: str, undone_by: str) -> list[Change]:
+    """What was changed under that id, latest first. They now count as undone."""
+    entries = (journal.c.account_id == account_id, journal.c.occasion == change_id)
     rows = db.execute(
         select(*(journal.c[name] for name in Change._fields)).where(*entries).order_by(journal.c.id.desc())
     ).all()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Boolean, Connection, Double, bindparam, case, exists, func, or_, select
 
-from gateway.durations import HOUR
+from gateway.common.durations import HOUR
 from gateway.state.tables import sources, subscriptions
 
 _NOW = bindparam("now", type_=Double)
@@ -45,22 +45,22 @@ class Lease:
     until: float
 
     @property
-    def _terms(self) -> dict[str, object]:
+    def _parameters(self) -> dict[str, object]:
         return {"source": self.source, "holder": self.holder, "until": self.until}
 
     def is_held(self, db: Connection) -> bool:
         """If so, it stays so until the commit."""
-        return db.scalar(_HELD, self._terms) is not None
+        return db.scalar(_HELD, self._parameters) is not None
 
     def extend(self, db: Connection, until: float) -> bool:
         """False if it was lost."""
-        is_held = db.execute(sources.update().where(*_OURS).values(lease_until=until), self._terms).rowcount == 1
+        is_held = db.execute(sources.update().where(*_OURS).values(lease_until=until), self._parameters).rowcount == 1
         self.until = until if is_held else self.until
         return is_held
 
     def release(self, db: Connection) -> bool:
         """False if it was lost, and then nothing may be written."""
-        return db.execute(_RELEASE, self._terms).rowcount == 1
+        return db.execute(_RELEASE, self._parameters).rowcount == 1
 
 
 class Wanted(NamedTuple):
@@ -98,10 +98,10 @@ def overdue(db: Connection, since: float) -> int:
 
 
 def claim(db: Connection, wanted: Wanted, holder: str, now: float, seconds: float, per_host: int) -> Lease | Refusal:
-    terms = {"site": wanted.host, "source": wanted.source, "early": wanted.even_if_early, "now": now}
-    row = db.execute(_FREE_GIVEN if wanted.source else _FREE_ON_HOST, terms).first()
+    parameters = {"site": wanted.host, "source": wanted.source, "early": wanted.even_if_early, "now": now}
+    row = db.execute(_FREE_GIVEN if wanted.source else _FREE_ON_HOST, parameters).first()
     if row is None:
-        return Refusal.TAKEN if wanted.source and db.scalar(_WANTED, terms) else Refusal.NOT_DUE
+        return Refusal.TAKEN if wanted.source and db.scalar(_WANTED, parameters) else Refusal.NOT_DUE
     source_id, on_host = row
     if on_host >= per_host:
         return Refusal.HOST_BUSY

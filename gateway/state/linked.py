@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from sqlalchemy import Connection, bindparam, select
 
-from gateway.model import Heritage, LinkedFeed, Validators
+from gateway.common.model import ImportedState, LinkedFeed, Validators
 from gateway.state.tables import heritages, linked_feeds
 
 _FACTS = select(heritages.c.facts).where(heritages.c.subscription_id == bindparam("subscription"))
@@ -31,14 +31,14 @@ def put_feed(db: Connection, source_id: int, feed: LinkedFeed) -> None:
     db.execute(linked_feeds.insert().values(source_id=source_id, **values.pop("validators"), **values))
 
 
-def put_heritage(db: Connection, subscription_id: int, heritage: Heritage) -> None:
+def put_imported(db: Connection, subscription_id: int, imported: ImportedState) -> None:
     db.execute(heritages.delete().where(heritages.c.subscription_id == subscription_id))
-    facts = asdict(heritage) | {"skip": sorted(heritage.skip), "read": sorted(heritage.read)}
+    facts = asdict(imported) | {"skip": sorted(imported.skip), "read": sorted(imported.read)}
     db.execute(heritages.insert().values(subscription_id=subscription_id, facts=facts))
 
 
-def heritage_of(db: Connection, subscription_id: int) -> Heritage | None:
+def imported_of(db: Connection, subscription_id: int) -> ImportedState | None:
     facts = db.scalar(_FACTS, {"subscription": subscription_id})
-    return facts and Heritage(
+    return facts and ImportedState(
         frozenset(facts["skip"]), frozenset(facts["read"]), tuple(facts["keyed_by"]), facts["as_of"]
     )

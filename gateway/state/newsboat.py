@@ -4,14 +4,14 @@ import sqlite3
 from collections import defaultdict
 from contextlib import closing
 
-from gateway.errors import UserError
-from gateway.model import Heritage
+from gateway.common.errors import UserError
+from gateway.common.model import ImportedState
 
 _WRITE_AND_READ_VERSIONS = slice(18, 20)  # a copy in memory cannot be in WAL mode
 _MAX_STEPS = 200_000_000
 
 
-def histories(cache: bytes) -> dict[str, Heritage]:
+def histories(cache: bytes) -> dict[str, ImportedState]:
     """By the feed's address."""
     image = bytearray(cache)
     image[_WRITE_AND_READ_VERSIONS] = b"\1\1"
@@ -27,4 +27,4 @@ def histories(cache: bytes) -> dict[str, Heritage]:
         raise UserError(
             f"the cache.db that goes with it cannot be read ({error}). Move it away to do without."
         ) from None
-    return {feed: Heritage(frozenset(deleted), frozenset(read)) for feed, (deleted, read) in keys.items()}
+    return {feed: ImportedState(frozenset(deleted), frozenset(read)) for feed, (deleted, read) in keys.items()}

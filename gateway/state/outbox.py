@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, exists, func, select
 
-from gateway.model import Letter
+from gateway.common.model import OutgoingMessage
 from gateway.state.backend import News, announce, now
 from gateway.state.database import chunks
 from gateway.state.tables import accounts, destinations, items, outbox, outbox_contents, survivors
@@ -40,26 +40,26 @@ _STAGE = outbox.update().where(outbox.c.id == bindparam("entry"))
 _FILED = items.update().where(items.c.id == bindparam("item"))
 
 
-def add(db: Connection, account_id: int, letters: Sequence[Letter]) -> None:
+def add(db: Connection, account_id: int, messages: Sequence[OutgoingMessage]) -> None:
     """They are delivered in this order."""
-    if not letters:
+    if not messages:
         return
     rows = [
         {
             "account_id": account_id,
-            "item_id": letter.item_id,
-            "replaces": letter.replaces,
-            "folder": letter.folder,
-            "message_id": letter.message_id,
-            "date": letter.date,
-            "flags": letter.flags,
-            "size": len(letter.content),
+            "item_id": each.item_id,
+            "replaces": each.replaces,
+            "folder": each.folder,
+            "message_id": each.message_id,
+            "date": each.date,
+            "flags": each.flags,
+            "size": len(each.content),
             "added_at": now(db),
         }
-        for letter in letters
+        for each in messages
     ]
     ids = {row.message_id: row.id for row in db.execute(_ADD, rows)}
-    contents = [{"outbox_id": ids[letter.message_id], "content": letter.content} for letter in letters]
+    contents = [{"outbox_id": ids[each.message_id], "content": each.content} for each in messages]
     db.execute(outbox_contents.insert(), contents)
     announce(db, News.MAIL)
 

@@ -9,10 +9,10 @@ from sqlalchemy import Connection, create_engine
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from gateway.errors import StorageError
-from gateway.markup import one_line
+from gateway.common.errors import StorageError
+from gateway.common.markup import one_line
 from gateway.state.backend import CLOCK, Backend, News
-from gateway.state.presence import ALIVE, WORKING, Presence
+from gateway.state.heartbeat import ALIVE, WORKING, Heartbeat
 from gateway.state.sessions import Session, Sessions
 from gateway.state.tables import metadata
 
@@ -48,7 +48,7 @@ class Postgresql(Backend):
         self._appearing = threading.Lock()
         self._closed = threading.Event()
         with self._explained():
-            self._presence = self._appear()
+            self._heartbeat = self._appear()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -72,11 +72,11 @@ class Postgresql(Backend):
     def close(self) -> None:
         if not self._closed.is_set():
             self._closed.set()
-            self._presence.close()
+            self._heartbeat.close()
         self._engine.dispose()
 
     def now(self) -> float:
-        return self._presence.now()
+        return self._heartbeat.now()
 
     def holder(self) -> str:
         with self._explained():
@@ -90,10 +90,10 @@ class Postgresql(Backend):
         return [each for each in doubtful if f"{ALIVE} {each}" not in sessions]
 
     def vouches_for(self, holder: str) -> bool:
-        return self._presence.vouches_for(holder)
+        return self._heartbeat.vouches_for(holder)
 
     def is_in_touch(self) -> bool:
-        return self.vouches_for(self._presence.holder)
+        return self.vouches_for(self._heartbeat.holder)
 
     def has_other_users(self) -> bool:
         others = (
@@ -107,10 +107,10 @@ class Postgresql(Backend):
         threading.Thread(target=self._listen, args=(on_news, self._closed), name="listen", daemon=True).start()
 
     def take_slot(self, name: str, count: int, owner: object) -> bool:
-        return self._presence.take_slot(name, count, owner)
+        return self._heartbeat.take_slot(name, count, owner)
 
     def free_slot(self, owner: object) -> None:
-        self._presence.free_slot(owner)
+        self._heartbeat.free_slot(owner)
 
     def _listen(self, on_news: Callable[[News], None], closed: threading.Event) -> None:
         while not closed.is_set():
@@ -121,30 +121,30 @@ class Postgresql(Backend):
                     for news in (each for each in News if each in heard):
                         on_news(news)
                     closed.wait(_LISTENING_SECONDS * bool(heard))  # what comes meanwhile is taken together
-            self._presence.doubt()
+            self._heartbeat.doubt()
             closed.wait(1)
 
     def _working_session(self) -> Session:
-        session = self._sessions.open(f"{WORKING} {self._presence.holder}")
+        session = self._sessions.open(f"{WORKING} {self._heartbeat.holder}")
         # Every query has its index, and a plan made while the tables were small must not outlive that.
         # The timeout is for a session whose client has vanished while its worker lives on.
         patience = f"idle_in_transaction_session_timeout = '{max(2 * self._timeout, 10)}s'"
         session.execute(f"SET jit = off; SET enable_seqscan = off; SET {patience}")
         return session
 
-    def _appear(self) -> Presence:
-        return Presence(self._sessions, self._timeout, on_return=self._engine.dispose)
+    def _appear(self) -> Heartbeat:
+        return Heartbeat(self._sessions, self._timeout, on_return=self._engine.dispose)
 
-    def _present(self) -> Presence:
+    def _present(self) -> Heartbeat:
         with self._appearing:
             if self._closed.is_set():
-                self._presence, self._closed = self._appear(), threading.Event()
-            return self._presence
+                self._heartbeat, self._closed = self._appear(), threading.Event()
+            return self._heartbeat
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
         with self._explained():
-            presence = self._present()
+            heartbeat = self._present()
             try:
                 with self._engine.connect() as connection:
                     try:
@@ -153,7 +153,7 @@ class Postgresql(Backend):
                         connection.invalidate()
                         raise
             except (DBAPIError, psycopg.Error):
-                presence.doubt()
+                heartbeat.doubt()
                 raise
 
     @contextmanager

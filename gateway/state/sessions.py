@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from gateway.errors import UserError
+from gateway.common.errors import UserError
 
 Session = psycopg.Connection[Any]
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection, bindparam, exists, func, literal, or_, select
 
-from gateway.model import OPERATOR
+from gateway.common.model import OPERATOR, FetchAccess
 from gateway.state import sources as source_queries
 from gateway.state.tables import responses, sources, subscriptions
 
@@ -55,6 +55,15 @@ def separate(db: Connection, subscription_id: int) -> int:
     db.execute(responses.insert().from_select(columns, kept.where(responses.c.source_id == shared)))
     db.execute(subscriptions.update().where(this).values(source_id=own))
     return own
+
+
+def end(db: Connection, subscription_id: int) -> None:
+    """Ends a subscription, if it is still there. It keeps a source of its own, without its login."""
+    this = subscriptions.c.id == subscription_id
+    if given_url := db.scalar(
+        subscriptions.update().where(this).values(ended=True).returning(subscriptions.c.given_url)
+    ):
+        source_queries.start_over(db, separate(db, subscription_id), FetchAccess(given_url), due_at=0)
 
 
 def has_twin(db: Connection, source_id: int) -> bool:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, RowMapping, bindparam, exists, func, select
 
-from gateway import urls
-from gateway.model import OPERATOR, Grant, Move, Response, Source, Validators
+from gateway.common import urls
+from gateway.common.model import OPERATOR, FetchAccess, Move, Response, Source, Validators
 from gateway.state.tables import linked_feeds, responses, sources, subscriptions
 
 _MAX_HOST = 255
@@ -31,7 +31,7 @@ def from_row(row: RowMapping) -> Source:
     login = row["user"], row["password"], row["headers"]
     return Source(
         id=row["source_id"],
-        grant=Grant(row["given_url"], row["private"], *login, trusted=row["account_id"] == OPERATOR),
+        access=FetchAccess(row["given_url"], row["private"], *login, trusted=row["account_id"] == OPERATOR),
         validators=Validators(row["etag"], row["last_modified"]),
         title=row["title"] or row["listed_title"],
         site=row["site"] or row["listed_site"],
@@ -44,8 +44,8 @@ def from_row(row: RowMapping) -> Source:
     )
 
 
-def add(db: Connection, grant: Grant, page: str | None, due_at: float) -> int:
-    values = {**_location(grant.url), **_granted(grant), "page": page, "due_at": due_at}
+def add(db: Connection, access: FetchAccess, page: str | None, due_at: float) -> int:
+    values = {**_location(access.url), **_access_columns(access), "page": page, "due_at": due_at}
     source_id: int = db.execute(sources.insert().returning(sources.c.id), values).scalar_one()
     return source_id
 
@@ -64,16 +64,16 @@ def hasten(db: Connection, source_id: int, due_at: float) -> None:
     db.execute(sources.update().where(sources.c.id == source_id, sources.c.due_at > due_at).values(due_at=due_at))
 
 
-def set_grant(db: Connection, source_id: int, grant: Grant) -> None:
-    update(db, source_id, **_granted(grant))
-    db.execute(subscriptions.update().where(subscriptions.c.source_id == source_id).values(given_url=grant.url))
+def set_access(db: Connection, source_id: int, access: FetchAccess) -> None:
+    update(db, source_id, **_access_columns(access))
+    db.execute(subscriptions.update().where(subscriptions.c.source_id == source_id).values(given_url=access.url))
 
 
-def start_over(db: Connection, source_id: int, grant: Grant, due_at: float) -> None:
+def start_over(db: Connection, source_id: int, access: FetchAccess, due_at: float) -> None:
     """As if the owner had just typed the grant's address."""
-    relocate(db, source_id, grant.url, grant.private)
+    relocate(db, source_id, access.url, access.private)
     update(db, source_id, confined=False, succeeded_at=None, attempted_at=None)
-    set_grant(db, source_id, grant)
+    set_access(db, source_id, access)
     restart(db, source_id, due_at)
 
 
@@ -103,7 +103,7 @@ def tally(db: Connection) -> tuple[int, int]:
 def others_answered(db: Connection, source: Source) -> bool:
     """Whether the network has worked since this source was last tried."""
     answered = [sources.c.id != source.id, sources.c.succeeded_at > (source.attempted_at or 0)]
-    if not source.grant.private:
+    if not source.access.private:
         answered.append(~sources.c.private)  # a bridge on this machine answers offline too
     return bool(db.scalar(select(exists().where(*answered))))
 
@@ -129,6 +129,6 @@ def _location(url: str) -> dict[str, str]:
     return {"url": url, "host": urls.host(url)[:_MAX_HOST], "address": urls.canonical(url)}
 
 
-def _granted(grant: Grant) -> dict[str, object]:
-    login = {"user": grant.user, "password": grant.password, "headers": dict(grant.headers)}
-    return {"private": grant.private, **login, **({"confined": True} if grant.has_login else {})}
+def _access_columns(access: FetchAccess) -> dict[str, object]:
+    login = {"user": access.user, "password": access.password, "headers": dict(access.headers)}
+    return {"private": access.private, **login, **({"confined": True} if access.has_login else {})}

@@ -11,9 +11,9 @@ from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
 
-from gateway.errors import StorageError, UserError
-from gateway.home import Home
-from gateway.state import marks
+from gateway.common.errors import StorageError, UserError
+from gateway.config.home import Home
+from gateway.state import process_lock
 from gateway.state.backend import CLOCK, Backend
 
 BUSY_SECONDS = 60
@@ -34,9 +34,9 @@ class Sqlite(Backend):
         )
         event.listen(self._engine, "connect", _configure)
         self._writer = threading.Lock()  # SQLite's own wait is a coarse sleep
-        self._marks = home.locks
-        self._mark: marks.Mark | None = None
-        self._marking = threading.Lock()
+        self._locks = home.locks
+        self._lock: process_lock.ProcessLock | None = None
+        self._locking = threading.Lock()
         if not self.path.exists():
             self.path.touch(0o600)
 
@@ -55,24 +55,26 @@ class Sqlite(Backend):
 
     def close(self) -> None:
         self._engine.dispose()
-        if self._mark:
-            self._mark.remove()
-        self._mark = None
+        if self._lock:
+            self._lock.remove()
+        self._lock = None
 
     def now(self) -> float:
         return time.time()
 
     def holder(self) -> str:
-        with self._marking:
-            self._mark = self._mark or marks.Mark(self._marks)
-            return self._mark.path.name
+        with self._locking:
+            self._lock = self._lock or process_lock.ProcessLock(self._locks)
+            return self._lock.path.name
 
     def absent(self, holders: Collection[str]) -> list[str]:
-        return [each for each in holders if each != self.holder() and not marks.is_alive(self._marks / each)]
+        return [each for each in holders if each != self.holder() and not process_lock.is_alive(self._locks / each)]
 
     def has_other_users(self) -> bool:
         own = self.holder()
-        return any(each.is_file() and each.name != own and marks.is_alive(each) for each in self._marks.iterdir())
+        return any(
+            each.is_file() and each.name != own and process_lock.is_alive(each) for each in self._locks.iterdir()
+        )
 
     @contextmanager
     def migrating(self) -> Iterator[None]:

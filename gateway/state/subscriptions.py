@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy import Connection, RowMapping, bindparam, func, literal, select
 
-from gateway import urls
-from gateway.model import Report, Subscription
+from gateway.common import urls
+from gateway.common.model import Report, Subscription
 from gateway.state import sources as source_queries
 from gateway.state.database import chunks
 from gateway.state.tables import (
@@ -99,9 +99,9 @@ def on_source(db: Connection, source_id: int) -> list[Subscription]:
 def active_on(db: Connection, source_id: int) -> list[Subscription]:
     """They have the operator's authority only if nobody else could see what it brings, even while paused."""
     found = on_source(db, source_id)
-    if not all(each.source.grant.trusted for each in found):
+    if not all(each.source.access.trusted for each in found):
         found = [
-            replace(each, source=replace(each.source, grant=replace(each.source.grant, trusted=False)))
+            replace(each, source=replace(each.source, access=replace(each.source.access, trusted=False)))
             for each in found
         ]
     return [each for each in found if not each.paused]
@@ -184,7 +184,7 @@ def merge(db: Connection, fetching: Subscription, other: Subscription) -> None:
     paused = other.paused if fetching.paused and not other.ended else keep.paused
     update(db, keep.id, source_id=source.id, category=category, paused=paused)
     if keep is other and not is_shared:
-        source_queries.set_grant(db, source.id, source.grant if source.grant.has_login else other.source.grant)
+        source_queries.set_access(db, source.id, source.access if source.access.has_login else other.source.access)
     for each in (fetching, other):
         source_queries.remove_if_unused(db, each.source.id)
 

@@ -16,10 +16,11 @@ from typing import NamedTuple
 import httpx
 from socksio import SOCKSError
 
-from gateway import __version__, durations, urls
-from gateway.errors import FetchError
-from gateway.model import Grant, Response, Validators
-from gateway.settings import Fetch
+from gateway import __version__
+from gateway.common import durations, urls
+from gateway.common.errors import FetchError
+from gateway.common.model import FetchAccess, Response, Validators
+from gateway.config.settings import Fetch
 from gateway.web import connecting, failures, policy, responses
 from gateway.web.hosts import Hosts
 from gateway.web.routing import Route, Router
@@ -34,7 +35,7 @@ _HEADERS = {
 }
 
 
-class _Terms(NamedTuple):
+class _Options(NamedTuple):
     megabytes: int
     seconds: int
     validators: Validators = Validators()
@@ -55,39 +56,39 @@ class Web:
     def _tls(self) -> ssl.SSLContext:
         return httpx.create_ssl_context()
 
-    async def get(self, url: str, grant: Grant, validators: Validators) -> Response:
+    async def get(self, url: str, access: FetchAccess, validators: Validators) -> Response:
         """Any status is a response. Raises FetchError when there is none."""
-        return await self._get(url, grant, _Terms(self._settings.max_megabytes, self._settings.timeout, validators))
+        return await self._get(url, access, _Options(self._settings.max_megabytes, self._settings.timeout, validators))
 
-    async def get_linked(self, url: str, grant: Grant, megabytes: int, seconds: int, accept: str) -> Response:
+    async def get_linked(self, url: str, access: FetchAccess, megabytes: int, seconds: int, accept: str) -> Response:
         """For a picture or a page that a feed names."""
-        return await self._get(urls.without_credentials(url), grant, _Terms(megabytes, seconds, accept=accept))
+        return await self._get(urls.without_credentials(url), access, _Options(megabytes, seconds, accept=accept))
 
-    async def _get(self, url: str, grant: Grant, terms: _Terms) -> Response:
+    async def _get(self, url: str, access: FetchAccess, options: _Options) -> Response:
         try:
-            async with asyncio.timeout(terms.seconds) as deadline:
-                return await self._follow(url, grant, terms, deadline)
+            async with asyncio.timeout(options.seconds) as deadline:
+                return await self._follow(url, access, options, deadline)
         except TimeoutError:
-            limit = durations.spell(terms.seconds)
+            limit = durations.spell(options.seconds)
             raise FetchError(f"it did not arrive within {limit}. To wait longer, raise fetch.timeout") from None
         except FetchError:
             raise
         except (httpx.InvalidURL, ValueError, OverflowError) as error:  # UnicodeError is a ValueError
             raise FetchError(f"its address, or one that it redirects to, is not valid: {error}") from None
 
-    async def _follow(self, url: str, grant: Grant, terms: _Terms, deadline: asyncio.Timeout) -> Response:
-        permanent_url, owners_own, restricted = url, url == grant.url, False
+    async def _follow(self, url: str, access: FetchAccess, options: _Options, deadline: asyncio.Timeout) -> Response:
+        permanent_url, owners_own, restricted = url, url == access.url, False
         for _ in range(MAX_REDIRECTS + 1):
             target = httpx.URL(url)
             if target.scheme not in ("http", "https") or not target.host:
                 raise FetchError("it redirects to something other than a web address")
-            route = await self._router.route(target, grant, owners_own)
+            route = await self._router.route(target, access, owners_own)
             restricted |= route.restricted
-            if owners_own and grant.private is None:
-                grant = replace(grant, private=route.private)
+            if owners_own and access.private is None:
+                access = replace(access, private=route.private)
             async with (
-                self._turn(target.host, deadline),
-                self._open(target, route, grant, terms) as answer,
+                self._host_slot(target.host, deadline),
+                self._open(target, route, access, options) as answer,
             ):
                 location = responses.header(answer, "location")
                 if answer.status_code not in _REDIRECTS or not location:
@@ -95,12 +96,12 @@ class Web:
                         url=url,
                         permanent_url=permanent_url,
                         status=answer.status_code,
-                        body=await responses.body(answer, terms.megabytes),
+                        body=await responses.body(answer, options.megabytes),
                         content_type=responses.header(answer, "content-type"),
                         validators=responses.validators(answer),
                         max_age=responses.max_age(answer),
                         retry_after=responses.retry_after(answer),
-                        private=grant.private,
+                        private=access.private,
                         restricted=restricted,
                     )
             following = urls.without_credentials(urls.join(url, urls.escaped(location.encode("latin-1"))))
@@ -110,19 +111,21 @@ class Web:
         raise FetchError(f"it redirects more than {MAX_REDIRECTS} times")
 
     @asynccontextmanager
-    async def _turn(self, host: str, deadline: asyncio.Timeout) -> AsyncIterator[None]:
+    async def _host_slot(self, host: str, deadline: asyncio.Timeout) -> AsyncIterator[None]:
         """Waiting for other requests to this host does not count against the deadline."""
         loop = asyncio.get_running_loop()
         remaining = (deadline.when() or 0) - loop.time()
         deadline.reschedule(None)
-        async with self._hosts.turn(host):
+        async with self._hosts.slot(host):
             deadline.reschedule(loop.time() + remaining)
             yield
 
     @asynccontextmanager
-    async def _open(self, url: httpx.URL, route: Route, grant: Grant, terms: _Terms) -> AsyncIterator[httpx.Response]:
+    async def _open(
+        self, url: httpx.URL, route: Route, access: FetchAccess, options: _Options
+    ) -> AsyncIterator[httpx.Response]:
         tls = self._tls if url.scheme == "https" or route.proxy else _NO_TLS
-        headers = _headers(url, grant, terms)
+        headers = _headers(url, access, options)
         try:
             async with httpx.AsyncHTTPTransport(verify=tls, proxy=route.proxy) as transport:
                 yield await connecting.send(transport, url, route, headers)
@@ -133,17 +136,17 @@ class Web:
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and saves loading the authorities
 
 
-def _headers(url: httpx.URL, grant: Grant, terms: _Terms) -> httpx.Headers:
-    validators = terms.validators
+def _headers(url: httpx.URL, access: FetchAccess, options: _Options) -> httpx.Headers:
+    validators = options.validators
     wanted = {"Host": url.netloc, **{name: value.encode() for name, value in _HEADERS.items()}}
-    if terms.accept:
-        wanted["Accept"] = terms.accept.encode()
+    if options.accept:
+        wanted["Accept"] = options.accept.encode()
     if validators.etag:
         wanted["If-None-Match"] = validators.etag.encode("latin-1")
     if validators.last_modified:
         wanted["If-Modified-Since"] = validators.last_modified.encode("latin-1")
-    if policy.may_see_credentials(url, grant):
-        if grant.user or grant.password:
-            wanted["Authorization"] = b"Basic " + base64.b64encode(f"{grant.user}:{grant.password}".encode())
-        wanted |= {name.title(): value.encode() for name, value in grant.headers.items()}
+    if policy.may_see_credentials(url, access):
+        if access.user or access.password:
+            wanted["Authorization"] = b"Basic " + base64.b64encode(f"{access.user}:{access.password}".encode())
+        wanted |= {name.title(): value.encode() for name, value in access.headers.items()}
     return httpx.Headers([(name.encode(), value) for name, value in wanted.items()])

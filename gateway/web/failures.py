@@ -7,7 +7,7 @@ from http import HTTPStatus
 
 import httpx
 
-from gateway.errors import FetchError, Unreachable
+from gateway.common.errors import FetchError, Unreachable
 
 _OFFLINE = {errno.ENETUNREACH, errno.ENETDOWN, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL}
 _REMEDIES = {

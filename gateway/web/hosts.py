@@ -34,7 +34,7 @@ class Hosts:
         self._in_order.shutdown(wait=False)
 
     @asynccontextmanager
-    async def turn(self, host: str) -> AsyncIterator[None]:
+    async def slot(self, host: str) -> AsyncIterator[None]:
         async with self._queues[host]:
             if not self._backend.spans_machines:
                 yield

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 import httpx
 
-from gateway.model import Grant
+from gateway.common.model import FetchAccess
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
@@ -35,13 +35,13 @@ def is_allowed(address: Address, opened: Iterable[Network]) -> bool:
     return is_public(address) or any(address in network for network in opened)
 
 
-def vouched_for(url: httpx.URL, grant: Grant) -> bool:
+def vouched_for(url: httpx.URL, access: FetchAccess) -> bool:
     """Whether a private `url` that came from content is on the subscription's own private server."""
-    return bool(grant.private) and _server(url) == _server(httpx.URL(grant.url))
+    return bool(access.private) and _server(url) == _server(httpx.URL(access.url))
 
 
-def may_see_credentials(url: httpx.URL, grant: Grant) -> bool:
-    own = httpx.URL(grant.url)
+def may_see_credentials(url: httpx.URL, access: FetchAccess) -> bool:
+    own = httpx.URL(access.url)
     if (url.scheme, _server(url)) == (own.scheme, _server(own)):
         return True
     return url.host == own.host and (_server(own)[1], url.scheme, _server(url)[1]) == (80, "https", 443)

@@ -8,8 +8,8 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
-from gateway.errors import FetchError
-from gateway.model import Validators
+from gateway.common.errors import FetchError
+from gateway.common.model import Validators
 
 _MAX_AGE = re.compile(r'(?:^|[\s,])max-age\s*=\s*"?(\d{1,12})', re.IGNORECASE)
 _GZIP_MAGIC = b"\x1f\x8b"

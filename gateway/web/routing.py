@@ -10,9 +10,9 @@ from itertools import chain, zip_longest
 
 import httpx
 
-from gateway.errors import PrivateAddress, Unreachable
-from gateway.model import Grant
-from gateway.settings import Fetch
+from gateway.common.errors import PrivateAddress, Unreachable
+from gateway.common.model import FetchAccess
+from gateway.config.settings import Fetch
 from gateway.web import policy
 from gateway.web.policy import Address
 
@@ -42,11 +42,11 @@ class Router:
     def close(self) -> None:
         self._lookups.shutdown(wait=False, cancel_futures=True)
 
-    async def route(self, url: httpx.URL, grant: Grant, owners_own: bool) -> Route:
+    async def route(self, url: httpx.URL, access: FetchAccess, owners_own: bool) -> Route:
         proxy = self._proxy(url)
-        trusted = grant.trusted and (owners_own or policy.vouched_for(url, grant))
-        if proxy and ((trusted and grant.private is not None) or url.host.endswith(".onion")):
-            return Route(proxy, [], restricted=trusted and bool(grant.private))
+        trusted = access.trusted and (owners_own or policy.vouched_for(url, access))
+        if proxy and ((trusted and access.private is not None) or url.host.endswith(".onion")):
+            return Route(proxy, [], restricted=trusted and bool(access.private))
         try:
             addresses = await self._resolve(url)
         except Unreachable:
@@ -57,7 +57,7 @@ class Router:
         if restricted and not trusted:
             advice = (
                 "If you trust that address, subscribe to it directly"
-                if grant.trusted
+                if access.trusted
                 else "Only the operator's account may follow those"
             )
             raise PrivateAddress(f"it leads to {url.host}:{policy.port(url)}, a private address. {advice}")

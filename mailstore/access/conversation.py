@@ -10,8 +10,8 @@ from mailstore.access.wire import Hangup, Wire
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
-_TURN_SECONDS = 0.02
-_TURN_BYTES = 2**19
+_SLICE_SECONDS = 0.02
+_SLICE_BYTES = 2**19
 
 
 class Conversation:
@@ -22,29 +22,29 @@ class Conversation:
     async def run(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
         return await asyncio.wrap_future(self._threads.submit(work, *args, **kwargs))
 
-    async def in_turns(self, work: Iterable[bytes]) -> AsyncIterator[bytes]:
+    async def in_slices(self, work: Iterable[bytes]) -> AsyncIterator[bytes]:
         """Draws on `work` in a thread, a little at a time, so that long jobs take turns and hold little."""
         steps = iter(work)
         finished = False
         while not finished:
             if self.wire.is_lost:
                 raise Hangup
-            output, finished = await self.run(_take_turn, steps)
+            output, finished = await self.run(_run_slice, steps)
             yield output
 
     async def stream(self, work: Iterable[bytes]) -> None:
-        async for output in self.in_turns(work):
+        async for output in self.in_slices(work):
             if output:
                 await self.wire.send(output)
 
 
-def _take_turn(steps: Iterator[bytes]) -> tuple[bytes, bool]:
+def _run_slice(steps: Iterator[bytes]) -> tuple[bytes, bool]:
     output, size = [], 0
     clock = time.monotonic
-    deadline = clock() + _TURN_SECONDS
+    deadline = clock() + _SLICE_SECONDS
     for piece in steps:
         output.append(piece)
         size += len(piece)
-        if size > _TURN_BYTES or clock() > deadline:
+        if size > _SLICE_BYTES or clock() > deadline:
             return b"".join(output), False
     return b"".join(output), True

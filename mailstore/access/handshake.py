@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from mailstore.access.gate import Door
+from mailstore.access.limits import Listener
 
 SECONDS_FOR_HANDSHAKE = 20
 
@@ -11,8 +11,8 @@ SECONDS_FOR_HANDSHAKE = 20
 class Handshake(asyncio.Protocol):
     """Hands the encrypted connection on to the protocol that `then` makes."""
 
-    def __init__(self, door: Door, then: Callable[[], asyncio.Protocol]) -> None:
-        self._door = door
+    def __init__(self, listener: Listener, then: Callable[[], asyncio.Protocol]) -> None:
+        self._listener = listener
         self._then = then
         self._early = bytearray()
 
@@ -25,18 +25,18 @@ class Handshake(asyncio.Protocol):
         self._early += data
 
     async def _shake(self, transport: asyncio.Transport) -> None:
-        assert self._door.tls is not None
-        if not (visit := self._door.admit(transport)):
+        assert self._listener.tls is not None
+        if not (slot := self._listener.admit(transport)):
             transport.abort()
             return
         try:
             encrypted = await asyncio.get_running_loop().start_tls(
-                transport, self, self._door.tls, server_side=True, ssl_handshake_timeout=SECONDS_FOR_HANDSHAKE
+                transport, self, self._listener.tls, server_side=True, ssl_handshake_timeout=SECONDS_FOR_HANDSHAKE
             )
         except OSError:
             return
         finally:
-            visit.end()
+            slot.end()
         if encrypted and not encrypted.is_closing():
             protocol = self._then()
             encrypted.set_protocol(protocol)

@@ -4,8 +4,8 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from mailstore.access.gate import SECONDS_TO_LOG_IN, Door, Visit
 from mailstore.access.handshake import SECONDS_FOR_HANDSHAKE
+from mailstore.access.limits import SECONDS_TO_LOG_IN, ClientSlot, Listener
 
 _READ_AHEAD = 2**16
 _SECONDS_TO_TAKE_OUTPUT = 300
@@ -25,14 +25,16 @@ class LineTooLong(Exception):
 class Wire(asyncio.Protocol):
     """Runs `serve` for the client, or sends it `busy` if the gate has no room."""
 
-    visit: Visit
+    slot: ClientSlot
     _transport: asyncio.Transport
 
-    def __init__(self, door: Door, encrypted: bool, serve: Callable[["Wire"], Awaitable[None]], busy: bytes) -> None:
+    def __init__(
+        self, listener: Listener, encrypted: bool, serve: Callable[["Wire"], Awaitable[None]], busy: bytes
+    ) -> None:
         self.encrypted = encrypted
         self.idle_seconds: float = 31 * 60  # RFC 3501 asks for at least 30 minutes
         self.must_log_in = True
-        self._door = door
+        self._listener = listener
         self._serve = serve
         self._busy = busy
         self._buffer = bytearray()
@@ -45,11 +47,11 @@ class Wire(asyncio.Protocol):
 
     @property
     def can_start_tls(self) -> bool:
-        return self._door.tls is not None and not self.encrypted
+        return self._listener.tls is not None and not self.encrypted
 
     @property
     def takes_passwords(self) -> bool:
-        return self.encrypted or not self._door.needs_tls
+        return self.encrypted or not self._listener.needs_tls
 
     @property
     def is_lost(self) -> bool:
@@ -83,13 +85,13 @@ class Wire(asyncio.Protocol):
                 raise Hangup from None
 
     async def start_tls(self, go_ahead: bytes) -> None:
-        assert self._door.tls is not None
+        assert self._listener.tls is not None
         self._transport.pause_reading()
         self._buffer.clear()  # what came in the clear must not pass for what came encrypted
         self._transport.write(go_ahead)
         try:
             transport = await self._loop.start_tls(
-                self._transport, self, self._door.tls, server_side=True, ssl_handshake_timeout=SECONDS_FOR_HANDSHAKE
+                self._transport, self, self._listener.tls, server_side=True, ssl_handshake_timeout=SECONDS_FOR_HANDSHAKE
             )
         except OSError:
             raise Hangup from None
@@ -107,7 +109,7 @@ class Wire(asyncio.Protocol):
         return data
 
     def _patience(self, seconds: float) -> float:
-        if self.must_log_in and self.visit.account is None:
+        if self.must_log_in and self.slot.account is None:
             return self._opened_at + SECONDS_TO_LOG_IN - self._loop.time()
         return seconds
 
@@ -130,15 +132,15 @@ class Wire(asyncio.Protocol):
         except Exception:
             log.exception("A connection ended with a fault")
         finally:
-            self.visit.end()
+            self.slot.end()
             self._transport.close()
             self._loop.call_later(_SECONDS_TO_LINGER, self._transport.abort)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
         self._transport = transport
-        if visit := self._door.admit(transport):
-            self.visit = visit
+        if slot := self._listener.admit(transport):
+            self.slot = slot
             self._task = self._loop.create_task(self._run())
         else:
             transport.write(self._busy)

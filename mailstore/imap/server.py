@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from mailstore.access.gate import Door, LoginPutOff
+from mailstore.access.limits import Listener, LoginPutOff
 from mailstore.access.wire import Hangup, LineTooLong, Wire
 from mailstore.imap.commands import COMMANDS, UID_COMMANDS, Command, State
 from mailstore.imap.errors import Bad, No
@@ -47,8 +47,8 @@ class Server:
         self._trees = trees
         self._threads = ThreadPoolExecutor(_THREADS, "imap")
 
-    def connection(self, door: Door, encrypted: bool) -> Wire:
-        return Wire(door, encrypted, self._serve, busy=b"* BYE [UNAVAILABLE] Too many connections.\r\n")
+    def connection(self, listener: Listener, encrypted: bool) -> Wire:
+        return Wire(listener, encrypted, self._serve, busy=b"* BYE [UNAVAILABLE] Too many connections.\r\n")
 
     async def _serve(self, wire: Wire) -> None:
         session = Session(wire, self._trees, self._threads)

@@ -2,7 +2,7 @@
 
 import time
 
-from mailstore.access.gate import MAX_FAILED_LOGINS
+from mailstore.access.limits import MAX_FAILED_LOGINS
 from mailstore.nntp.listing import KEYWORDS
 from mailstore.nntp.session import BAD_SYNTAX, Refusal, Session
 
@@ -12,7 +12,7 @@ READY = "201 feedpost is ready, for reading only"
 async def capabilities(session: Session, arguments: list[str]) -> None:
     offers = ["VERSION 2", "IMPLEMENTATION feedpost", "READER", "NEWNEWS", "OVER MSGID", "HDR", "XPAT"]
     offers.append(f"LIST {' '.join(KEYWORDS)}")
-    if session.wire.visit.account is None:
+    if session.wire.slot.account is None:
         offers.append("AUTHINFO USER" if session.wire.takes_passwords else "AUTHINFO")
         offers += ["STARTTLS"] * session.wire.can_start_tls
     await session.say_block("101 Capabilities follow", map(str.encode, offers))
@@ -36,15 +36,15 @@ async def post(session: Session, arguments: list[str]) -> None:
 
 
 async def start_tls(session: Session, arguments: list[str]) -> None:
-    if not session.wire.can_start_tls or session.wire.visit.account:
+    if not session.wire.can_start_tls or session.wire.slot.account:
         raise Refusal("502 TLS cannot be started now")
     session.user = session.group = session.number = None
     await session.wire.start_tls(b"382 Begin TLS\r\n")
 
 
 async def authinfo(session: Session, arguments: list[str]) -> None:
-    visit, step, value = session.wire.visit, arguments[0].upper(), " ".join(arguments[1:]).encode()
-    if visit.account:
+    slot, step, value = session.wire.slot, arguments[0].upper(), " ".join(arguments[1:]).encode()
+    if slot.account:
         raise Refusal("502 You are logged in already")
     if step not in ("USER", "PASS"):
         raise Refusal("503 Use AUTHINFO USER and PASS" if step == "SASL" else BAD_SYNTAX)
@@ -57,8 +57,8 @@ async def authinfo(session: Session, arguments: list[str]) -> None:
     user, session.user = session.user, None
     if user is None:
         raise Refusal("482 Give the user name first")
-    if not await visit.log_in(user, value):
-        session.has_quit = visit.failures >= MAX_FAILED_LOGINS
+    if not await slot.log_in(user, value):
+        session.has_quit = slot.failures >= MAX_FAILED_LOGINS
         raise Refusal("481 Wrong user name or password")
-    session.spool = await session.run(session.spools, visit.account or "")
+    session.spool = await session.run(session.spools, slot.account or "")
     await session.say("281 Logged in")

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
-from mailstore.access.gate import Door, LoginPutOff
+from mailstore.access.limits import Listener, LoginPutOff
 from mailstore.access.wire import Hangup, LineTooLong, Wire
 from mailstore.index.folder import NoSuchFolder
 from mailstore.nntp import general, listing, overview, reading
@@ -66,8 +66,8 @@ class Server:
         self._public_account = public_account
         self._threads = ThreadPoolExecutor(_THREADS, "nntp")
 
-    def connection(self, door: Door, encrypted: bool) -> Wire:
-        return Wire(door, encrypted, self._serve, busy=b"400 Too many connections\r\n")
+    def connection(self, listener: Listener, encrypted: bool) -> Wire:
+        return Wire(listener, encrypted, self._serve, busy=b"400 Too many connections\r\n")
 
     async def _serve(self, wire: Wire) -> None:
         session = Session(wire, self._spools, self._threads)

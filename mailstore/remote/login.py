@@ -6,7 +6,7 @@ import os
 import socket
 import ssl
 
-from mailstore.access.gate import is_loopback
+from mailstore.access.limits import is_loopback
 from mailstore.imap.spelling import quoted
 from mailstore.remote.account import Address, Refused, RemoteError, Secret
 from mailstore.remote.link import Link

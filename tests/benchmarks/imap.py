@@ -9,8 +9,8 @@ import threading
 import time
 from pathlib import Path
 
+from gateway.common.model import Item
 from gateway.compose import messages
-from gateway.model import Item
 from mailstore.maildir import names
 from tests.benchmarks.generated import article
 from tests.benchmarks.pipeline import SENDER

@@ -12,8 +12,8 @@ from collections import Counter
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from gateway import settings
-from gateway.home import Home
+from gateway.config import settings
+from gateway.config.home import Home
 from gateway.service.metrics import Metrics
 from gateway.state import leases
 from gateway.state.database import Database

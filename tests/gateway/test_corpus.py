@@ -7,7 +7,8 @@ import re
 import feedparser
 import pytest
 
-from gateway import feeds, urls
+from gateway import feeds
+from gateway.common import urls
 from tests.support.corpus import CORPUS, deliver_corpus
 from tests.support.environment import shared
 from tests.support.program import parse, text_of

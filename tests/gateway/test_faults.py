@@ -11,8 +11,8 @@ from itertools import count
 
 import pytest
 
-from gateway.durations import DAY
-from gateway.refresh import crew
+from gateway.common.durations import DAY
+from gateway.refresh import processes
 from gateway.state import sqlite
 from tests.support.environment import eventually
 from tests.support.site import opml, post, rss
@@ -81,7 +81,7 @@ def test_a_clock_that_jumps_while_a_site_has_asked_us_to_wait(behind, site, days
 @pytest.fixture
 def many(feedpost, site, other_site):
     """Enough feeds for a crew of processes."""
-    urls = [(site, other_site)[n % 2].put(f"/{n}", rss(n)) for n in range(crew.SMALLEST_PASS)]
+    urls = [(site, other_site)[n % 2].put(f"/{n}", rss(n)) for n in range(processes.SMALLEST_PASS)]
     feedpost.import_list(opml(dict.fromkeys(urls, "")))
     return Counter(f"Post {n}" for n in range(len(urls)))
 
@@ -101,7 +101,7 @@ def test_a_signal_in_mid_run(feedpost, site, many, command, ending):
 
 
 def test_a_crew_that_is_not_forked_reports_as_one_process_would(feedpost, site, many, monkeypatch):
-    monkeypatch.setattr(crew, "START_METHOD", "spawn")
+    monkeypatch.setattr(processes, "START_METHOD", "spawn")
     site.put("/0", status=500)
     assert "/0" in feedpost("fetch", code=3).err
     assert Counter(feedpost.subjects()) == many - Counter(["Post 0"])

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from gateway import filters
-from gateway.model import Item
+from gateway.common import filters
+from gateway.common.model import Item
 from tests.support.program import text_of
 from tests.support.site import opml, post, rss
 
@@ -30,11 +30,11 @@ ITEM = Item(
     ],
 )
 def test_what_a_rule_matches(rule, fits):
-    assert filters.fate(ITEM, [("mute", rule)]).muted is fits
+    assert filters.apply(ITEM, [("mute", rule)]).muted is fits
 
 
 def test_no_pattern_hangs():
-    assert not filters.fate(Item(html="a" * 200_000 + "!"), [("mute", "/(a+)+$/"), ("mute", "/(a|aa)*b/")]).muted
+    assert not filters.apply(Item(html="a" * 200_000 + "!"), [("mute", "/(a+)+$/"), ("mute", "/(a|aa)*b/")]).muted
 
 
 def test_each_action(feedpost, site):

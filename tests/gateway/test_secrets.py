@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gateway import redaction
+from gateway.common import redaction
 from tests.support.environment import eventually
 from tests.support.program import embedded, text_of
 from tests.support.site import PICTURE, entry, opml, post, rss

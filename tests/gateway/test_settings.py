@@ -4,8 +4,8 @@ import tomllib
 import pytest
 
 from docs import write_settings
-from gateway import settings
-from gateway.errors import UserError
+from gateway.common.errors import UserError
+from gateway.config import settings
 from tests.support.environment import ROOT
 
 

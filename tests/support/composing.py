@@ -1,7 +1,7 @@
 """An item's message, made as a poll makes it when nothing is fetched for it."""
 
-from gateway import preferences
 from gateway.compose.messages import Sender
+from gateway.config import preferences
 from gateway.refresh.drafts import Draft
 
 SENDER = Sender("Blog", "blog", "en", "reader@feedpost.localhost", "feeds@feedpost.localhost")

@@ -1,7 +1,7 @@
 """A few feeds written for this project, to look at in real clients."""
 
+from gateway.common.model import FeedSpec
 from gateway.lists import opml
-from gateway.model import Listing
 from tests.support.environment import DATA
 
 _FEEDS = [
@@ -17,4 +17,4 @@ def publish(site):
     """Returns their subscription list."""
     for path in (DATA / "showcase").iterdir():
         site.put("/" + path.name, path.read_bytes())
-    return opml.write(Listing(f"{site.origin}/{name}", title, category) for name, title, category in _FEEDS)
+    return opml.write(FeedSpec(f"{site.origin}/{name}", title, category) for name, title, category in _FEEDS)

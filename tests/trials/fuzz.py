@@ -14,11 +14,11 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from gateway import feeds
-from gateway.control import grammar, reading
-from gateway.errors import UserError
+from gateway.commands import feed_lists
+from gateway.common.errors import UserError
+from gateway.control import grammar, request_parser
 from gateway.identity import keys
 from gateway.pages import documents, stories
-from gateway.subscribing import moving
 from mailstore.imap import describing
 from mailstore.mime import structure, text
 from tests.benchmarks.pipeline import SENDER
@@ -68,7 +68,7 @@ def feed(data):
 
 
 def command(data):
-    request = reading.read(data)
+    request = request_parser.read(data)
     grammar.parse(request.subject, request.lines)
 
 
@@ -102,7 +102,7 @@ def targets(stack):
             feed,
             [*files("**/*.xml"), b'{"items": [{"id": "1", "content_html": "<p>a", "tags": ["b"]}, {"url": "/c"}]}'],
         ),
-        "lists": (moving.read, [*lists, program("export").raw, program("export", "--format", "bandit").raw]),
+        "lists": (feed_lists.read, [*lists, program("export").raw, program("export", "--format", "bandit").raw]),
         "commands": (command, [MAIL]),
         "mime": (mime, [MAIL]),
         "pages": (page, [PAGE]),

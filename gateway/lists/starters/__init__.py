@@ -2,7 +2,7 @@
 
 from importlib import resources
 
-from gateway.errors import UserError
+from gateway.common.errors import UserError
 
 DESCRIPTIONS = {
     "tech": "technology news",

@@ -3,7 +3,7 @@
 import base64
 import binascii
 
-from mailstore.access.gate import MAX_FAILED_LOGINS
+from mailstore.access.limits import MAX_FAILED_LOGINS
 from mailstore.imap.errors import Bad, No
 from mailstore.imap.scanner import Scanner
 from mailstore.imap.session import Session
@@ -51,9 +51,9 @@ def _require_privacy(session: Session) -> None:
 
 
 async def _log_in(session: Session, user: bytes, password: bytes) -> str:
-    visit = session.wire.visit
-    if not await visit.log_in(user, password):
-        session.logged_out = visit.failures >= MAX_FAILED_LOGINS
+    slot = session.wire.slot
+    if not await slot.log_in(user, password):
+        session.logged_out = slot.failures >= MAX_FAILED_LOGINS
         raise No("[AUTHENTICATIONFAILED] Wrong user name or password.")
-    session.tree = await session.run(session.trees, visit.account or "")
+    session.tree = await session.run(session.trees, slot.account or "")
     return f"[CAPABILITY {session.capabilities}] Logged in."

@@ -19,7 +19,7 @@ async def search(session: Session, scanner: Scanner) -> None:
         scanner.space()
     await session.send_updates(may_expunge=False)
     test = await session.run(criteria.read, scanner, session.view, charset)
-    found = [output async for output in session.in_turns(_matching(session.view, test, session.by_uid))]
+    found = [output async for output in session.in_slices(_matching(session.view, test, session.by_uid))]
     await session.wire.send(b"* SEARCH%b\r\n" % b"".join(found))
 
 

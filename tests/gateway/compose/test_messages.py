@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gateway.common.markup import one_line
+from gateway.common.model import Enclosure, Item
 from gateway.compose import cleaning, messages, plain
-from gateway.markup import one_line
-from gateway.model import Enclosure, Item
 from tests.support.composing import message_for
 from tests.support.program import parse, text_of
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.control import grammar, reading
+from gateway.control import grammar, request_parser
 from gateway.control.grammar import Command
 
 URL = "https://blog.example/feed?a=1&b=2"
@@ -14,7 +14,7 @@ HTML = "Content-Type: text/html; charset=utf-8\n"
 
 
 def parse(body, subject="", headers=""):
-    request = reading.read(f"Subject: {subject}\n{headers}\n{body}".replace("\n", "\r\n").encode())
+    request = request_parser.read(f"Subject: {subject}\n{headers}\n{body}".replace("\n", "\r\n").encode())
     return grammar.parse(request.subject if request.subject_is_own else "", request.lines, bool(request.files))
 
 
@@ -91,7 +91,7 @@ def test_mistakes_get_advice(body, advice):
 
 @pytest.mark.parametrize("header", ["Auto-Submitted: auto-replied", "Precedence: bulk", "List-Id: <a.b>"])
 def test_automatic_mail_is_recognised(header):
-    assert reading.read(f"{header}\n\nlist".encode()).is_automatic
+    assert request_parser.read(f"{header}\n\nlist".encode()).is_automatic
 
 
 def in_parts(count, header=""):
@@ -106,20 +106,20 @@ def in_parts(count, header=""):
         (in_parts(10**5), "more than 200 parts"),
         (f"Subject: {'list ' * 10**6}\n\n", "too long"),
         (f"Content-Type: text/plain{'; a=b' * 10**6}\n\nlist", "too long"),
-        (reading.stand_in_for_oversized(b"").decode().partition("\n")[2], "larger than 30 MB"),
+        (request_parser.stand_in_for_oversized(b"").decode().partition("\n")[2], "larger than 30 MB"),
         (f"Content-Type: text/plain {'(' * 5000}\n\nlist", "malformed Content-Type"),
     ],
     ids=["many files", "a long thread", "parts", "subject", "parameters", "size", "nested comments"],
 )
 def test_a_message_past_a_limit_is_refused_with_the_cause(mail, problem):
-    request = reading.read(f"Message-ID: <1@x>\n{mail}".encode())
+    request = request_parser.read(f"Message-ID: <1@x>\n{mail}".encode())
     assert request.message_id == "<1@x>" and problem in request.problem and bool(problem) == bool(request.problem)
     assert not (problem and (request.subject or request.lines or request.files))
 
 
 @pytest.mark.parametrize("header", ["Content-Type: text/plain; bo*", "Content-Disposition: inline; name*"])
 def test_a_header_cut_short_is_read_or_named(header):
-    request = reading.read(f"{header}\n\nlist".encode())  # which of the two depends on the version of Python
+    request = request_parser.read(f"{header}\n\nlist".encode())  # which of the two depends on the version of Python
     assert request.lines == ["list"] or f"malformed {header.partition(':')[0]}" in request.problem
 
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from gateway import feeds
-from gateway.errors import NotAFeed
-from gateway.model import Enclosure
+from gateway.common.errors import NotAFeed
+from gateway.common.model import Enclosure
 from tests.support.site import rss
 
 URL = "https://blog.example/feeds/main.xml?token=hush"

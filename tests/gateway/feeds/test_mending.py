@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway import feeds
-from gateway.errors import NotAFeed
+from gateway.common.errors import NotAFeed
+from gateway.common.markup import visible_text
 from gateway.feeds import mending, xml
-from gateway.markup import visible_text
 from tests.support.site import post, rss
 
 LAST = post(9, title="Fish & chips <today>", text="<p>1 &lt; 2</p>", extra="<category><![CDATA[a --> b]]></category>")

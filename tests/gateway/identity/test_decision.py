@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gateway.common.model import Item
 from gateway.identity import decision, keys
 from gateway.identity.decision import Guids, Known
-from gateway.model import Item
 
 
 def sight(item):

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway import categories
-from gateway.errors import UserError
+from gateway.common import categories
+from gateway.common.errors import UserError
+from gateway.common.markup import decode_entities, one_line
+from gateway.common.model import FeedSpec
 from gateway.lists import opml
-from gateway.markup import decode_entities, one_line
-from gateway.model import Listing
 
 A, B = "https://a.example/feed", "https://b.example/feed"
 
@@ -71,5 +71,5 @@ NAMES = st.text("ab&<>\"'/ é.", min_size=1, max_size=6).map(one_line).filter(la
 
 @given(st.lists(st.tuples(NAMES, NAMES.map(categories.clean)), max_size=6))
 def test_export_then_import_changes_nothing(pairs):
-    feeds = [Listing(f"{A}?n={n}&x", title, category) for n, (title, category) in enumerate(pairs)]
+    feeds = [FeedSpec(f"{A}?n={n}&x", title, category) for n, (title, category) in enumerate(pairs)]
     assert set(opml.read(opml.write(feeds)).feeds) == set(feeds)

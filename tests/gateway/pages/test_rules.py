@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from gateway.errors import UserError
-from gateway.model import Item
+from gateway.common.errors import UserError
+from gateway.common.model import Item
 from gateway.pages import documents, links, rules, scripts
-from gateway.refresh.scraping import load_rules
+from gateway.refresh.scraper import load_rules
 from tests.support.environment import ROOT
 
 EXAMPLES = load_rules(ROOT / "config" / "rules")

@@ -8,7 +8,7 @@ from email.utils import formatdate
 
 import pytest
 
-from gateway.refresh import enrichment, recording
+from gateway.refresh import enrich, refresh
 from tests.support.program import embedded, text_of
 from tests.support.site import PICTURE, entry, opml, post, rss
 
@@ -63,7 +63,7 @@ def test_a_picture_is_fetched_and_stored_once_and_inline_data_becomes_a_part(fee
 
 
 def test_what_fails_stays_a_link_and_private_addresses_are_not_requested(feedpost, site, other_site, monkeypatch):
-    monkeypatch.setattr(enrichment, "PICTURE_SECONDS", 1)
+    monkeypatch.setattr(enrich, "PICTURE_SECONDS", 1)
     release = threading.Event()
     site.pages["/slow"] = lambda _: release.wait(30) and None
     addresses = [
@@ -113,9 +113,9 @@ def test_no_message_loads_anything_from_the_web(feedpost, site, settings):
 
 @pytest.mark.databases
 def test_waiting_for_our_own_slots_costs_no_picture_and_no_lease(feedpost, web, monkeypatch):
-    monkeypatch.setattr(enrichment, "_AT_ONCE", 1)
-    monkeypatch.setattr(enrichment, "SECONDS_FOR_A_FEED", 2)
-    monkeypatch.setattr(recording, "_RENEWAL_SECONDS", 0.25)
+    monkeypatch.setattr(enrich, "_AT_ONCE", 1)
+    monkeypatch.setattr(enrich, "SECONDS_FOR_A_FEED", 2)
+    monkeypatch.setattr(refresh, "_RENEWAL_SECONDS", 0.25)
     feedpost.configure(fetch__timeout="1s")
     for n in range(40):
         web.pages[f"http://site{n}.example/p.png"] = lambda _: time.sleep(0.1) or (200, {}, PICTURE)
@@ -126,7 +126,7 @@ def test_waiting_for_our_own_slots_costs_no_picture_and_no_lease(feedpost, web, 
 
 
 def test_a_host_that_keeps_timing_out_is_given_up_for_that_poll(feedpost, site, monkeypatch):
-    monkeypatch.setattr(enrichment, "PICTURE_SECONDS", 0.1)
+    monkeypatch.setattr(enrich, "PICTURE_SECONDS", 0.1)
     release = threading.Event()
     site.pages |= {f"/{n}": lambda _: release.wait(30) and None for n in range(30)}
     [message] = deliver(feedpost, site, fresh("".join(f'<img src="/{n}">' for n in range(30))))

@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from gateway.durations import DAY, HOUR
+from gateway.common.durations import DAY, HOUR
 from tests.support.lives import words
 from tests.support.program import text_of
 from tests.support.site import entry, opml, post, rss

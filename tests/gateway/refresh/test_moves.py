@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.durations import DAY
+from gateway.common.durations import DAY
 from tests.support.program import text_of
 from tests.support.site import opml, rss
 

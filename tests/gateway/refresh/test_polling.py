@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from gateway.durations import DAY, HOUR, MINUTE
+from gateway.common.durations import DAY, HOUR, MINUTE
 from tests.support.site import opml, rss
 
 pytestmark = pytest.mark.databases

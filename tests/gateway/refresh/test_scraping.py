@@ -5,7 +5,7 @@ from email.utils import formatdate
 
 import pytest
 
-from gateway.durations import DAY
+from gateway.common.durations import DAY
 from gateway.pages import sandbox
 from tests.support.environment import DATA
 from tests.support.program import text_of

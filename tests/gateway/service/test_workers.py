@@ -8,7 +8,7 @@ from collections import Counter
 import psycopg
 import pytest
 
-from gateway.durations import DAY
+from gateway.common.durations import DAY
 from tests.support.cluster import Cluster
 from tests.support.environment import eventually
 from tests.support.postgresql import Postgresql

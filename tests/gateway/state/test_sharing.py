@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from gateway.durations import DAY
+from gateway.common.durations import DAY
 from tests.support.environment import eventually
 from tests.support.site import PICTURE, opml, post, rss
 
@@ -62,7 +62,7 @@ def test_a_fault_over_one_subscription_fails_it_alone(feedpost, web, followers):
     ann, bob = followers
     bob("set", URL, "mute=advert")
     web.put(URL, rss(2, 1), etag="2")
-    with mock.patch("gateway.filters.fate", side_effect=ZeroDivisionError):
+    with mock.patch("gateway.common.filters.apply", side_effect=ZeroDivisionError):
         assert [requests_in_a_pass(feedpost, web) for _ in range(2)] == [1, 2]
     assert (ann.feed()["state"], ann.subjects()) == ("ok", posts(1, 2))
     assert (bob.feed()["state"], bob.subjects()) == ("failing", posts(1))

@@ -11,7 +11,7 @@ from ipaddress import ip_address
 import httpx
 import pytest
 
-from gateway.model import Grant
+from gateway.common.model import FetchAccess
 from gateway.web import policy
 from tests.support.environment import free_port
 from tests.support.program import embedded
@@ -161,7 +161,7 @@ def test_which_addresses_are_public():
     ],
 )
 def test_who_sees_credentials(own, target, allowed):
-    assert policy.may_see_credentials(httpx.URL(target), Grant(own)) is allowed
+    assert policy.may_see_credentials(httpx.URL(target), FetchAccess(own)) is allowed
 
 
 @pytest.mark.parametrize("variable", ["FEEDPOST_FETCH__PROXY", "http_proxy"])

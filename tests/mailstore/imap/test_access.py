@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mailstore.access import gate
+from mailstore.access import limits
 from tests.support.environment import eventually, free_port
 from tests.support.imap import Connection, literal, mail
 from tests.support.program import Feedpost
@@ -45,8 +45,8 @@ def test_three_wrong_passwords_end_the_connection_and_lock_nobody_out(login):
 
 
 def test_the_wait_after_a_failure_doubles_for_that_peer_alone():
-    door = gate.Gate(lambda *_: None)
-    assert [door._penalty("a") for _ in range(7)] == [0.5, 1, 2, 4, 8, 15, 15] and door._penalty("b") == 0.5
+    listener = limits.ConnectionLimiter(lambda *_: None)
+    assert [listener._penalty("a") for _ in range(7)] == [0.5, 1, 2, 4, 8, 15, 15] and listener._penalty("b") == 0.5
 
 
 def test_a_new_password_works_at_once(feedpost, login):
@@ -110,7 +110,7 @@ def test_connections_that_never_shake_hands_are_limited_too(public):
     with ExitStack() as stack:
         place = ("127.0.0.1", public["imap_tls_port"])
         silent = [
-            stack.enter_context(socket.create_connection(place, 15)) for _ in range(gate.MAX_STRANGERS_PER_PEER + 1)
+            stack.enter_context(socket.create_connection(place, 15)) for _ in range(limits.MAX_ANONYMOUS_PER_PEER + 1)
         ]
         assert silent[-1].recv(1) == b""
 
@@ -132,7 +132,7 @@ def test_strangers_are_limited_and_do_not_disturb_those_inside(login):
     with login.bare() as inside:
         with ExitStack() as stack:
             greetings = [stack.enter_context(Connection(login.port)).greeting[:5] for _ in range(51)]
-            assert greetings == [b"* OK "] * gate.MAX_STRANGERS_PER_PEER + [b"* BYE"]
+            assert greetings == [b"* OK "] * limits.MAX_ANONYMOUS_PER_PEER + [b"* BYE"]
             inside("NOOP")
         assert eventually(lambda: Connection(login.port).greeting.startswith(b"* OK"))
 

@@ -5,7 +5,7 @@ import time
 import sqlalchemy as sa
 from alembic import op
 
-from gateway import urls
+from gateway.common import urls
 
 revision = "0002"
 down_revision = "0001"

@@ -23,5 +23,5 @@ def upgrade() -> None:
     op.drop_column("sightings", "text_version")
     # An item known under several guids shows them to be unstable, unless it may have been recurring news.
     for level, evidence in enumerate(("count(DISTINCT date) <= 1", "count(DISTINCT site) > 1"), 1):
-        caught = f"SELECT min(subscription_id) FROM sightings GROUP BY item_id HAVING count(DISTINCT guid) > 1 AND {evidence}"
-        op.execute(f"UPDATE subscriptions SET guids = {level} WHERE id IN ({caught})")
+        several = "SELECT min(subscription_id) FROM sightings GROUP BY item_id HAVING count(DISTINCT guid) > 1"
+        op.execute(f"UPDATE subscriptions SET guids = {level} WHERE id IN ({several} AND {evidence})")

@@ -1,0 +1,149 @@
+"""What to type into a mail client."""
+
+import socket
+from dataclasses import dataclass
+
+from gateway.common.errors import UserError
+from gateway.config.settings import ServerSettings
+from gateway.context.app import App
+from gateway.control import authority
+from mailstore.access.limits import is_loopback
+
+_NEOMUTT = """\
+# Save as ~/.config/neomutt/neomuttrc, or start neomutt with -F FILE. It holds your password.
+set folder = "{imap_url}"
+set imap_user = "{user}"
+set imap_pass = "{password}"
+set smtp_url = "{smtp_url}"
+set smtp_pass = "{password}"
+set ssl_starttls = {tls}
+set ssl_force_tls = {tls}
+set from = "{address}"
+set spool_file = "+INBOX"
+set postponed = "+Drafts"
+set record = "+Sent"
+set trash = "+Trash"
+set imap_check_subscribed imap_idle mail_check_stats sidebar_visible
+set sort = reverse-date
+bind index,pager \\CP sidebar-prev
+bind index,pager \\CN sidebar-next
+bind index,pager \\CO sidebar-open
+alias feeds {control_address}"""
+
+_MBSYNC = """\
+# Save as ~/.mbsyncrc, which then holds your password. Run: mkdir -p ~/feedpost-mail && mbsync feedpost
+IMAPAccount feedpost
+Host {host}
+Port {port}
+User {user}
+Pass {password}
+SSLType {security}
+AuthMechs LOGIN
+
+IMAPStore feedpost-server
+Account feedpost
+
+MaildirStore feedpost-copy
+Path ~/feedpost-mail/
+Inbox ~/feedpost-mail/INBOX
+SubFolders Verbatim
+
+Channel feedpost
+Far :feedpost-server:
+Near :feedpost-copy:
+Patterns *
+Create Both
+Expunge Both
+CopyArrivalDate yes
+SyncState *"""
+
+
+@dataclass(frozen=True, slots=True)
+class _Server:
+    host: str
+    port: int
+    security: str
+
+    @classmethod
+    def of(cls, listener: ServerSettings) -> "_Server":
+        host = socket.gethostname() if listener.host in ("0.0.0.0", "::") else listener.host
+        if listener.tls_port:
+            return cls(host, listener.tls_port, "SSL/TLS")
+        return cls(host, listener.port, "none" if is_loopback(listener.host) else "STARTTLS")
+
+    def url(self, scheme: str, user: str) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{scheme}{'s' * (self.security == 'SSL/TLS')}://{user}@{host}:{self.port}/"
+
+
+def facts(app: App, password: str | None) -> dict[str, object]:
+    settings = app.settings
+    found: dict[str, object] = {
+        "user": app.account.name,
+        "password": password,
+        "address": app.account.address,
+        "control_address": settings.control.address,
+        "secret_address": authority.secret_address(app),
+        "maildir": str(app.maildir.root),
+    }
+    for name, listener in (("imap", settings.imap), ("smtp", settings.smtp), ("nntp", settings.nntp)):
+        found |= {
+            f"{name}_host": _Server.of(listener).host,
+            f"{name}_port": listener.port,
+            f"{name}_tls_port": listener.tls_port,
+        }
+    return found
+
+
+def instructions(app: App, password: str | None, is_private: bool = True) -> str:
+    unknown = f"kept only as a hash; 'feedpost account password {app.account.name}' sets another"
+    shown = (password or unknown) if is_private else "shown by 'feedpost account'"
+    text = _for_remote(app) if app.remote else _for_built_in(app, shown)
+    if app.settings.control.from_outside and is_private:
+        text += f"\nFrom outside, commands go to {authority.secret_address(app)}. Keep that address to yourself."
+    return text
+
+
+def _for_remote(app: App) -> str:
+    return (
+        f"Items go to {app.remote}.\n"
+        f"To give a command, save a draft in {app.folder_name('Control')}: try 'help', or attach an OPML file."
+    )
+
+
+def _for_built_in(app: App, password: str) -> str:
+    rows = [
+        ("Email address", app.account.address),
+        ("User name", app.account.name),
+        ("Password", password),
+        ("Incoming (IMAP)", _describe(app.settings.imap)),
+        ("Outgoing (SMTP)", _describe(app.settings.smtp)),
+        ("News (NNTP)", _describe(app.settings.nntp)),
+        ("Authentication", "normal password"),
+    ]
+    lines = "\n".join(f"  {label:<17}{value}" for label, value in rows)
+    return (
+        f"Add this account to your mail client:\n\n{lines}\n\n"
+        f"Then mail an OPML file, or 'subscribe ADDRESS', to {app.settings.control.address}.\n"
+        f"The mail is kept in {app.maildir.root}."
+    )
+
+
+def require_known(client: str) -> None:
+    if client.lower() not in ("", "mbsync", "neomutt"):
+        raise UserError(f"There is no ready configuration for '{client}'. Choose neomutt or mbsync.")
+
+
+def configuration(app: App, password: str | None, client: str) -> str:
+    imap, smtp, user = _Server.of(app.settings.imap), _Server.of(app.settings.smtp), app.account.name
+    values = facts(app, password or "YOUR-PASSWORD")
+    if client.lower() == "mbsync":
+        security = {"none": "None", "SSL/TLS": "IMAPS"}.get(imap.security, imap.security)
+        return _MBSYNC.format(**values, host=imap.host, port=imap.port, security=security)
+    tls = "no" if imap.security == smtp.security == "none" else "yes"
+    return _NEOMUTT.format(**values, imap_url=imap.url("imap", user), smtp_url=smtp.url("smtp", user), tls=tls)
+
+
+def _describe(listener: ServerSettings) -> str:
+    server = _Server.of(listener)
+    return f"{server.host}, port {server.port}, security: {server.security}" if listener.enabled else "turned off"

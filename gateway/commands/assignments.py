@@ -1,0 +1,98 @@
+"""A feed's own settings, as `set FEED KEY=VALUE` changes them."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from gateway.common import categories, durations, urls
+from gateway.common.errors import UserError, did_you_mean
+from gateway.common.markup import one_line
+from gateway.common.model import FetchAccess, Subscription
+from gateway.config import preferences
+
+MAIL_KEYS = ("title", "category", "every", "selector", *preferences.KEYS)
+KEYS = (*MAIL_KEYS, "url", "user", "password", "header.NAME")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
+_MANAGED_HEADERS = {"Host", "Accept-Encoding", "Content-Length", "Transfer-Encoding", "Connection"}
+
+
+def apply(subscription: Subscription, assignment: str) -> Subscription:
+    """An empty value brings back the default."""
+    key, equals, value = assignment.partition("=")
+    key = key.strip().lower()
+    if not equals:
+        raise UserError(
+            f"Write each setting as KEY=VALUE, in quotes if it has a space. The keys are: {', '.join(KEYS)}."
+        )
+    if value != value.encode(errors="replace").decode():
+        raise UserError(f"The value of {key} is not valid text. Check the terminal's encoding.")
+    if (name := _preference(key)) in preferences.KEYS:
+        return replace(subscription, options=preferences.assign(subscription.options, name, value))
+    if key == "title":
+        return replace(subscription, own_title=one_line(value))
+    if key == "category":
+        return replace(subscription, category=categories.clean(value))
+    if key == "every":
+        is_default = value.strip().lower() in ("", "default")
+        return replace(subscription, every=None if is_default else durations.interval(value))
+    source = subscription.source
+    if key == "selector":
+        return replace(subscription, source=replace(source, page=check_selector(one_line(value))))
+    return replace(subscription, source=replace(source, access=_apply_to_access(source.access, key, value)))
+
+
+def apply_to_scope(values: dict[str, Any], assignment: str) -> dict[str, Any]:
+    key, equals, value = assignment.partition("=")
+    if not equals or _preference(key) not in preferences.KEYS:
+        keys = ", ".join(preferences.KEYS)
+        raise UserError(f"For more than one feed, write KEY=VALUE, in quotes if it has a space, with one of: {keys}.")
+    return preferences.assign(values, _preference(key), one_line(value))
+
+
+def _preference(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def require_settable_by_mail(key: str) -> None:
+    if _preference(key) not in MAIL_KEYS:
+        advice = did_you_mean(key, MAIL_KEYS, "Mail can set")
+        raise UserError(f"'{key}' cannot be set by mail. {advice}")
+
+
+def check_selector(selector: str) -> str:
+    if selector:
+        from gateway.pages import documents
+
+        documents.selector_path(selector)
+    return selector
+
+
+def access_for(typed: str) -> FetchAccess:
+    """A login inside the address is kept apart from it, so that it is never shown."""
+    url = urls.typed(typed)
+    user, password = urls.credentials(url)
+    return FetchAccess(urls.without_credentials(url), user=user, password=password)
+
+
+def with_header(access: FetchAccess, name: str, value: str) -> FetchAccess:
+    name, value = name.strip().title(), value.strip()
+    if not _HEADER_NAME.fullmatch(name) or name in _MANAGED_HEADERS:
+        raise UserError(f"'{name}' is not a header that can be set.")
+    if not value.isprintable():
+        raise UserError(f"The value of the header {name} must be one line of text.")
+    return replace(access, headers={key: text for key, text in {**access.headers, name: value}.items() if text})
+
+
+def _apply_to_access(access: FetchAccess, key: str, value: str) -> FetchAccess:
+    if key == "url":
+        new = access_for(value)
+        keeps_login = urls.host(new.url) == urls.host(access.url) and not new.user
+        return replace(access, url=new.url, private=None) if keeps_login else new
+    if key == "user":
+        return replace(access, user=value)
+    if key == "password":
+        return replace(access, password=value)
+    if key.startswith("header."):
+        return with_header(access, key.removeprefix("header."), value)
+    advice = did_you_mean(key, KEYS)
+    raise UserError(f"A feed has no setting '{key}'. {advice}")

@@ -1,0 +1,115 @@
+"""Moving in and out: reads a list in any format with the files that go with it, and writes one."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from w3lib.encoding import html_to_unicode
+
+from gateway.commands import subscriptions
+from gateway.common import categories
+from gateway.common.errors import UserError
+from gateway.common.model import FeedSpec
+from gateway.context.app import App
+from gateway.lists import bandit, formats, lines, opml, rss2email
+from gateway.lists.contents import Contents
+from gateway.lists.formats import Format
+from gateway.state import newsboat
+from mailstore.maildir import names
+
+_USUAL_PLACES = {
+    Format.RSS2EMAIL: ("rss2email.json", "rss2email.json"),
+    Format.LINES: ("cache.db", "newsboat/cache.db"),
+}
+
+
+class Companion(NamedTuple):
+    """Another reader's record of what was seen."""
+
+    data: bytes
+    changed_at: float | None = None
+
+
+def is_companion(data: bytes) -> bool:
+    return data.startswith(formats.SQLITE_MAGIC) or formats.is_rss2email_state(_text(data[:100_000] + data[-1000:]))
+
+
+def companions_of(path: Path, data: bytes) -> list[Companion]:
+    """From beside the file, or else from their usual place. Mail never comes here."""
+    kind = formats.recognise(_list_text(data))
+    if kind not in _USUAL_PLACES:
+        return []
+    beside, usual = _USUAL_PLACES[kind]
+    places = [path.with_name(beside), *([path.with_suffix(".json")] if kind is Format.RSS2EMAIL else [])]
+    if kind is Format.RSS2EMAIL or path.name == "urls":
+        places.append(Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / usual)
+    return [
+        Companion(each.read_bytes(), each.stat().st_mtime) for each in [each for each in places if each.is_file()][:1]
+    ]
+
+
+def import_list(
+    app: App, data: bytes, companions: Sequence[Companion], caller_fetches: bool = False
+) -> subscriptions.Imported:
+    contents = read(data, companions)
+    report = subscriptions.merge(app, contents, caller_fetches)
+    for category in set(contents.categories) - {feed.category for feed in contents.feeds}:
+        if app.remote or not app.reaches_store or (app.maildir.top and not app.maildir.exists(())):
+            report.notes.append(f"The category {category}: it has no feeds, and gets its folder with the first.")
+        else:
+            app.maildir.provide(categories.levels(categories.folder(category)))
+    return report
+
+
+def read(data: bytes, companions: Sequence[Companion] = ()) -> Contents:
+    text = _list_text(data)
+    kind = formats.recognise(text)
+    caches = [each for each in companions if each.data.startswith(formats.SQLITE_MAGIC)]
+    states = [each for each in companions if each not in caches]
+    if kind is Format.RSS2EMAIL:
+        return (
+            rss2email.read(text, _text(states[0].data), states[0].changed_at)
+            if states
+            else rss2email.read(text, None, None)
+        )
+    if kind is Format.LINES:
+        return lines.read(text, newsboat.histories(caches[0].data) if caches else {})
+    if kind is Format.FEED2IMAP:
+        from gateway.lists import feed2imap
+
+        return feed2imap.read(text)
+    return bandit.read(text) if kind is Format.BANDIT else opml.read(data)
+
+
+def export_list(app: App, list_format: str) -> bytes:
+    feeds = app.feeds()
+    if list_format.lower() == "opml":
+        return opml.write(
+            FeedSpec(each.url, each.whole_title, each.category, each.source.site, page=each.source.page)
+            for each in feeds
+        )
+    if list_format.lower() != "bandit":
+        raise UserError(f"There is no format '{list_format}'. Choose opml or bandit.")
+    read_so_far = _read_links(app)
+    return bandit.write(((each, read_so_far.get(each.handle, ())) for each in feeds), app.settings.fetch.every)
+
+
+def _read_links(app: App) -> dict[str, list[str]]:
+    """By the feed's handle, from the messages themselves."""
+    found: dict[str, list[str]] = {}
+    for _, path, fields in app.maildir.headers() if not app.remote and app.maildir.exists(()) else ():
+        if "S" in names.split_file_name(path.name)[1] and (link := "".join(str(fields.get("Archived-At", "")).split())):
+            handle = str(fields.get("List-Id", "")).rpartition("<")[2].partition(".")[0]
+            found.setdefault(handle, []).append(link.strip("<>"))
+    return found
+
+
+def _list_text(data: bytes) -> str:
+    if len(data) > formats.MAX_BYTES:
+        raise UserError(f"it is larger than {formats.MAX_BYTES // 2**20} MB. Split it, and import the parts.")
+    return _text(data)
+
+
+def _text(data: bytes) -> str:
+    return html_to_unicode(None, data)[1].replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,139 @@
+"""Takes back what one recent request changed, and nothing else."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from gateway.commands.subscriptions import claim_address
+from gateway.common import filters, redaction, urls
+from gateway.common.errors import UserError
+from gateway.common.model import FetchAccess, Subscription
+from gateway.context.app import App
+from gateway.state import choices, items, journal, sharing, sources, subscriptions
+from gateway.state.journal import Change, Snapshot
+
+_LOGIN = ("user", "password", "headers")
+
+
+class Restored(NamedTuple):
+    subject: Subscription | str
+    """A feed, or the scope of a category or of all feeds."""
+    settings: dict[str, Any]
+    """Those that were changed back, by the names that `set` has for them. None for one that is no longer set."""
+
+
+def undo(app: App, about: Sequence[str] = ()) -> list[Restored]:
+    """Undoes the occasion that `about` names, or else the latest."""
+    with app.database.write() as db:
+        if journal.has_undone(db, app.account.id, app.change_id):
+            return []  # this request is being run again after a crash
+        journal.expire(db)
+        standing = journal.change_ids(db, app.account.id)
+        if about and not (standing := [each for each in about[:1] if each in standing]):
+            raise UserError("That message has no change left to undo. Send 'undo' by itself for the latest change.")
+        followed = subscriptions.count(db, app.account.id)
+        for change_id in standing:
+            restored = _take_back(db, app, journal.take(db, app.account.id, change_id, app.change_id))
+            if subscriptions.count(db, app.account.id) > followed:
+                app.config.require_room_for(subscriptions.count(db, app.account.id))
+            if restored:
+                return restored
+        raise UserError(f"There is no change from the last {journal.KEPT // 86400} days to undo.")
+
+
+def _take_back(db: Connection, app: App, changes: Sequence[Change]) -> list[Restored]:
+    account = app.account.id
+    feeds = {key: subscriptions.get(db, key) for key, _, _ in reversed(changes) if key}
+    stored = choices.of_account(db, account)
+    scopes = dict(stored)
+    for key, before, after in changes:
+        if key is None:
+            current = scopes.get(before["scope"], {})
+            scopes[before["scope"]] = _reverted(current, before["options"], after["options"] if after else current)
+            choices.put(db, account, before["scope"], scopes[before["scope"]])
+        elif "items" in before:
+            items.hand_over(db, before["items"], key)
+            subscriptions.add_address(db, account, key, before["address"])
+        else:
+            _restore(db, app, subscriptions.get(db, key), before, after)
+    restored = [_compared(old, subscriptions.get(db, key)) for key, old in feeds.items() if not old.alias_of]
+    changed = ((scope, _differences(stored.get(scope, {}), options)) for scope, options in sorted(scopes.items()))
+    return [*filter(None, restored), *(Restored(scope, settings) for scope, settings in changed if settings)]
+
+
+def _restore(db: Connection, app: App, current: Subscription, before: Snapshot, after: Snapshot | None) -> None:
+    now = journal.snapshot(current)
+    if before.get("ended") and not current.ended:
+        sharing.end(db, current.id)
+        current = subscriptions.get(db, current.id)
+    # A feed that comes back does so as it was, whatever a failed attempt to subscribe again has made of it.
+    after = now if after is None or (current.ended and not before["ended"]) else after
+    values = {key: before[key] for key in journal.CHOICES if key in before and before[key] != after[key]}
+    if "options" in before:
+        values["options"] = _reverted(current.options, before["options"], after["options"]) or None
+    if current.paused and values.get("paused") is False:
+        values["behind"] = sharing.new_lag()
+    subscriptions.update(db, current.id, **values)
+    if "grant" in before and not before["ended"]:
+        _restore_source(db, app, subscriptions.get(db, current.id), before, after, is_back="ended" in values)
+    if values.keys() & {"paused", "every"}:
+        sources.hasten(db, subscriptions.get(db, current.id).source.id, due_at=0)
+
+
+def _restore_source(
+    db: Connection, app: App, current: Subscription, before: Snapshot, after: Snapshot, *, is_back: bool
+) -> None:
+    source, old, new = current.source, before["grant"], after["grant"]
+    url, access = source.url, source.access
+    if old["url"] != new["url"] or before.get("url", after["url"]) != after["url"]:
+        url, access = before.get("url", old["url"]), replace(access, url=old["url"], private=old["private"])
+    # A login is only ever sent to the host for which it was given.
+    if urls.host(access.url) != urls.host(source.access.url):
+        access = FetchAccess(**old)
+    elif urls.host(access.url) == urls.host(old["url"]):
+        headers = _reverted(access.headers, old["headers"], new["headers"])
+        access = replace(
+            access, headers=headers, **{key: old[key] for key in ("user", "password") if old[key] != new[key]}
+        )
+    page = before["page"] if before["page"] != after["page"] else source.page
+    if not (is_back or (url, access, page) != (source.url, source.access, source.page)) or current.ended:
+        return
+    claim_address(db, app, current, url)
+    with sharing.apart(db, current.id) as source_id:
+        sources.start_over(db, source_id, access, due_at=0)
+        sources.relocate(db, source_id, url, access.private)
+        sources.update(db, source_id, page=page)
+
+
+def _reverted(current: Mapping[str, Any], before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
+    """`current`, without the change from `before` to `after`. Filters are taken back rule by rule."""
+    result = dict(current)
+    for key in (key for key in before.keys() | after.keys() if before.get(key) != after.get(key)):
+        result[key] = before.get(key)
+        if key in filters.ACTIONS and current.get(key) != after.get(key):
+            old, new, rules = (list(each.get(key, ())) for each in (before, after, current))
+            kept = [rule for rule in rules if rule in old or rule not in new]
+            result[key] = kept + [rule for rule in old if rule not in new and rule not in kept] or None
+    return {key: value for key, value in result.items() if value is not None}
+
+
+def _compared(old: Subscription, new: Subscription) -> Restored | None:
+    then, now = journal.snapshot(old), journal.snapshot(new)
+    if then == now or (old.ended and new.ended):
+        return None
+    settings = _differences(then["options"], now["options"])
+    if old.own_title != new.own_title:
+        settings["title"] = redaction.of_title(new.own_title)
+    if then["page"] != now["page"]:
+        settings["selector"] = new.source.page
+    if old.url != new.url and not old.ended:
+        settings["url"] = redaction.of_address(new.url)
+    if any(then["grant"][key] != now["grant"][key] for key in _LOGIN):
+        settings["its login"] = "as it was" if new.source.access.has_login else None
+    return Restored(new, settings)
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: new.get(key) for key in sorted(old.keys() | new.keys()) if old.get(key) != new.get(key)}

@@ -1,0 +1,88 @@
+"""Categories, and the folders that they land in."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Protocol, TypeVar
+
+from gateway.common.markup import one_line
+from mailstore import mutf7
+
+UNSORTED = "Unsorted"
+_MAX_ENCODED_LENGTH = 200  # a file name holds 255 bytes, and a prefix or a suffix may join these
+_MAX_LEVELS = 10
+_RENAMED = " (feeds)"
+# Folders that take orders, or that mail clients empty or fill by themselves.
+_RESERVED = {
+    *("inbox", "control", "unsubscribe", "drafts", "templates", "outbox", "unsent messages", "archive"),
+    *("archives", "sent", "sent items", "sent mail", "sent messages", "trash", "deleted items"),
+    *("deleted messages", "junk", "junk e-mail", "junk email", "spam"),
+}
+
+
+def clean(text: str) -> str:
+    levels = (one_line(level) for level in unicodedata.normalize("NFC", text).split("/"))
+    return "/".join(level for level in levels if level)
+
+
+class Spellings:
+    """Gives a category the letter case of those before it, so that `tech/go` joins `Tech`."""
+
+    def __init__(self, existing: Iterable[str]) -> None:
+        self._known: dict[str, str] = {}
+        for category in (*existing, UNSORTED):
+            self.adopt(category)
+
+    def adopt(self, category: str) -> str:
+        spelled = ""
+        for level in category.split("/")[:_MAX_LEVELS]:
+            spelled = f"{spelled}/{level}" if spelled else level
+            spelled = self._known.setdefault(spelled.casefold(), spelled)
+        return spelled
+
+
+def is_reserved(folder: str) -> bool:
+    return folder.partition("/")[0].casefold() in _RESERVED
+
+
+def folder(category: str) -> str:
+    top, *below = (category or UNSORTED).split("/")[:_MAX_LEVELS]
+    if is_reserved(top):
+        top += _RENAMED
+    if top.startswith("~"):  # to IMAP servers, that is somebody's home directory
+        top = "_" + top
+    name = "/".join([top, *below])[:_MAX_ENCODED_LENGTH]
+    while len(mutf7.encode(name.replace(".", "…"))) > _MAX_ENCODED_LENGTH:  # a dot is stored encoded
+        name = name[:-1]
+    return name.rstrip("/ ")
+
+
+def of_folder(name: str) -> str:
+    top, slash, below = name.partition("/")
+    return (top.removesuffix(_RENAMED) if is_reserved(top.removesuffix(_RENAMED)) else top) + slash + below
+
+
+def levels(folder: str) -> tuple[str, ...]:
+    return tuple(folder.split("/")) if folder else ()
+
+
+class _InAFolder(Protocol):
+    @property
+    def folder(self) -> str: ...
+
+
+_T = TypeVar("_T", bound=_InAFolder)
+
+
+def by_folder(things: Iterable[_T]) -> dict[str, list[_T]]:
+    groups: dict[str, list[_T]] = {}
+    for each in things:
+        groups.setdefault(each.folder, []).append(each)
+    return groups
+
+
+def from_mailbox(name: str) -> str:
+    """For another tool's folder, such as INBOX.Feeds.Tech."""
+    found = [level for level in name.split("/" if "/" in name else ".") if level]
+    for top in ("inbox", "feeds"):
+        found = found[1:] if found and found[0].casefold() == top else found
+    return clean("/".join(found))

@@ -1,0 +1,48 @@
+"""Lengths of time as people type and read them."""
+
+import re
+
+from gateway.common.errors import UserError
+
+MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 604800
+SHORTEST_INTERVAL = 5 * MINUTE
+LONGEST_INTERVAL = 366 * DAY
+
+_UNITS = {
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1),
+    **dict.fromkeys(("m", "min", "mins", "minute", "minutes"), MINUTE),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours", "hourly"), HOUR),
+    **dict.fromkeys(("d", "day", "days", "daily"), DAY),
+    **dict.fromkeys(("w", "week", "weeks", "weekly"), WEEK),
+}
+_TERM = re.compile(r"\s*(\d{1,9}(?:\.\d{1,9})?)?\s*([a-z]+)")
+
+
+def parse(text: str) -> int:
+    """Seconds in `90s`, `1h30m`, `2 hours` or `day`."""
+    lowered = " ".join(text.lower().split())
+    terms = _TERM.findall(lowered)
+    if not terms or _TERM.sub("", lowered) or any(unit not in _UNITS for _, unit in terms):
+        raise UserError(f"'{text}' is not a length of time. Write it like 30m, 2h or 1d.")
+    return round(sum(float(count or 1) * _UNITS[unit] for count, unit in terms))
+
+
+def interval(text: str) -> int:
+    """A time between polls."""
+    seconds = parse(text)
+    if seconds < SHORTEST_INTERVAL:
+        raise UserError(f"'{text}' is too often for publishers. The shortest interval is 5m.")
+    if seconds > LONGEST_INTERVAL:
+        raise UserError(f"'{text}' is too long. The longest interval is 366d; pause the feed instead.")
+    return seconds
+
+
+def spell(seconds: float) -> str:
+    """The two largest units, as `parse` reads them."""
+    left = round(seconds)
+    terms: list[str] = []
+    for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", 1)):
+        count, left = divmod(left, size)
+        if count or terms:
+            terms.append(f"{count}{unit}" if count else "")
+    return "".join(terms[:2]) or "0s"

@@ -1,0 +1,332 @@
+"""Values that the layers hand to each other. Times are seconds since 1970 unless they are datetimes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from gateway.common import redaction, urls
+from gateway.common.redaction import NO_SECRETS, Secrets
+
+DOMAIN = "feedpost.localhost"
+"""Of the mail addresses that we make up. It is reserved, so a reply sent the wrong way reaches nobody."""
+OPERATOR = 1
+"""The id of the first account, which is that of whoever runs feedpost."""
+
+
+@dataclass(frozen=True, slots=True)
+class Enclosure:
+    url: str
+    media_type: str = ""
+    size: int | None = None
+    seconds: int | None = None
+
+
+class Parent(NamedTuple):
+    """What an item answers."""
+
+    guid: str
+    link: str
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One entry of a feed. `html` is as the publisher wrote it; all other text is plain and on one line."""
+
+    guid: str = ""
+    link: str = ""
+    title: str = ""
+    html: str = ""
+    base: str = ""
+    """What relative addresses in `html` are relative to."""
+    published: datetime | None = None
+    updated: datetime | None = None
+    author: str = ""
+    tags: tuple[str, ...] = ()
+    enclosures: tuple[Enclosure, ...] = ()
+    thumbnail: str = ""
+    comments: str = ""
+    language: str = ""
+    parent: Parent | None = None
+    via: str = ""
+    """The linked feed that it came from."""
+    is_link: bool = False
+    """It is a link on a page that has no feed."""
+    link_text: str = ""
+    credit: str = ""
+    """The source that its page names."""
+    section: str = ""
+    """The category that its page names."""
+
+    def titled(self) -> "Item":
+        return replace(self, title=self.link_text) if self.link_text else self
+
+    @property
+    def date(self) -> datetime | None:
+        return self.published or self.updated
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.title or self.link or self.html or self.enclosures or self.guid or self.date)
+
+
+@dataclass(frozen=True, slots=True)
+class Feed:
+    title: str
+    link: str
+    items: tuple[Item, ...]
+    language: str = ""
+    ttl: int | None = None
+    cut_off: bool = False
+    further: tuple[str, ...] = ()
+    """The addresses of the feeds that it links to."""
+    secrets: Secrets = NO_SECRETS
+
+
+@dataclass(frozen=True, slots=True)
+class Validators:
+    """Header values as they came, one character for each byte."""
+
+    etag: str = ""
+    last_modified: str = ""
+
+    def refreshed_by(self, newer: "Validators") -> "Validators":
+        return Validators(newer.etag or self.etag, newer.last_modified or self.last_modified)
+
+
+@dataclass(frozen=True, slots=True)
+class LinkedFeed:
+    url: str
+    validators: Validators = Validators()
+    further: tuple[str, ...] = ()
+    retry_at: float = 0
+    downloaded_at: float | None = None
+    readers: tuple[int, ...] = ()
+    """The subscriptions that have all the items that its validators cover."""
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedState:
+    """What another reader knew of a feed, by its own keys."""
+
+    skip: frozenset[str] = frozenset()
+    read: frozenset[str] = frozenset()
+    keyed_by: tuple[str, ...] = ()
+    """For rss2email: which of link, guid and hash it tried, in order."""
+    as_of: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FetchAccess:
+    """What the owner vouched for by subscribing. None of it extends to other hosts."""
+
+    url: str
+    private: bool | None = None
+    """Whether `url` led to a private address when it was first fetched."""
+    user: str = ""
+    password: str = field(default="", repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    trusted: bool = field(default=False, compare=False)
+    """Only the operator may vouch for a private address."""
+
+    @property
+    def has_login(self) -> bool:
+        return bool(self.user or self.password or self.headers)
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    url: str
+    permanent_url: str
+    """Where the unbroken run of permanent redirects ended."""
+    status: int
+    body: bytes = b""
+    content_type: str = ""
+    validators: Validators = Validators()
+    max_age: int | None = None
+    retry_after: int | None = None
+    private: bool | None = None
+    """`Grant.private`, once a request has established it."""
+    restricted: bool = False
+    """Whether it came by way of an address that only the operator may reach."""
+
+
+class Move(NamedTuple):
+    """A permanent redirect that has not yet held for long enough to be saved."""
+
+    url: str
+    polls: int = 1
+    seconds: float = 0
+    is_announced: bool = False
+    """Whether those who follow `url` already have been told."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """An address that is polled, on behalf of its subscriptions."""
+
+    id: int
+    url: str
+    host: str
+    confined: bool
+    """Whether it must not be shared between accounts."""
+    access: FetchAccess
+    title: str
+    site: str
+    validators: Validators
+    body_hash: int | None
+    ttl: int | None
+    due_at: float
+    retry_at: float
+    attempted_at: float | None
+    succeeded_at: float | None
+    downloaded_at: float | None
+    failing_since: float | None
+    failures: int
+    error: str
+    unreachable: bool
+    gone: bool
+    page: str | None
+    """For a page with no feed: its selector, which may be empty."""
+    further: tuple[str, ...]
+    move: Move | None
+    rule_error: str
+    """Stays until the script matches again, through polls that bring nothing new."""
+
+
+class Report(StrEnum):
+    """What the user was last told about a feed's health."""
+
+    WELL = ""
+    ANSWERED = "answered"
+    """They subscribed by a command, whose answer tells them how the first fetch went."""
+    FAILING = "failing"
+    GONE = "gone"
+    SILENT = "silent"
+
+
+@dataclass(frozen=True, slots=True)
+class Subscription:
+    id: int
+    account_id: int
+    source: Source
+    handle: str
+    """Names the feed in From and List-Id, and never changes."""
+    own_title: str
+    category: str
+    every: int | None
+    paused: bool
+    catch_up: bool
+    ended: bool
+    behind: int
+    """Unless it is 0, it may lack items that its source's validators cover. Each new cause gives it another value."""
+    fetched_at: float | None
+    news_at: float | None
+    """When it last had a new item, or else first worked."""
+    reported: Report
+    options: Mapping[str, Any]
+    """The preferences that were set for this feed by a command."""
+    guids: int
+    """What its feed has been caught doing with its guids."""
+    past_offered_at: float | None
+    alias_of: int | None
+    """The subscription that once had its address, until a poll shows whether there is another feed there now."""
+
+    @property
+    def url(self) -> str:
+        return self.source.url
+
+    def is_at(self, url: str) -> bool:
+        """Whether its items come from this address now."""
+        current = (self.url, *([self.source.move.url] if self.source.move else []))
+        return urls.canonical(url) in map(urls.canonical, current)
+
+    @property
+    def whole_title(self) -> str:
+        """The title for the owner's own lists, which may be the whole address."""
+        return self.own_title or self.source.title or self.source.url
+
+    @property
+    def title(self) -> str:
+        return redaction.of_title(self.whole_title)
+
+    @property
+    def label(self) -> str:
+        """Names it in errors, logs and notices, without any secret that its address may hold."""
+        address = redaction.of_address(self.url)
+        if self.title != address:
+            return f"{self.title} ({address})"
+        return address if address == self.url else f"{self.handle} ({address})"
+
+    @property
+    def whole_label(self) -> str:
+        return self.url if self.whole_title == self.url else f"{self.whole_title} ({self.url})"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """Of a poll, for one subscription."""
+
+    subscription: Subscription
+    new: int = 0
+    edited: int = 0
+    told_elsewhere: int = 0
+    """New items that got no message, since another feed had put the same story in the folder."""
+    error: str = ""
+    maybe_offline: bool = False
+    no_such_feed: bool = False
+    other_feeds: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    id: int
+    name: str
+    password_hash: str = field(repr=False)
+    message_key: bytes = field(repr=False)
+    """Makes this account's Message-IDs unguessable."""
+    welcomed: bool = False
+    overrides: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """What `account set` has changed from the settings in [accounts]."""
+
+    @property
+    def is_operator(self) -> bool:
+        return self.id == OPERATOR
+
+    @property
+    def address(self) -> str:
+        return f"{self.name}@{DOMAIN}"
+
+
+@dataclass(frozen=True, slots=True)
+class FeedSpec:
+    """One feed in a subscription list."""
+
+    url: str
+    title: str = ""
+    category: str = ""
+    site: str = ""
+    every: int | None = None
+    paused: bool = False
+    page: str | None = None
+    label: str = ""
+    """A name to go by until the feed has given its title."""
+    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    imported: ImportedState | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class OutgoingMessage:
+    """A finished message on its way to a folder."""
+
+    folder: str
+    """Levels joined by slashes; empty for the inbox."""
+    message_id: str
+    date: float
+    content: bytes
+    flags: str = ""
+    """Maildir letters."""
+    item_id: int | None = None
+    replaces: bool = False
+    """Whether it takes the place of the message that its item already has."""

@@ -1,0 +1,1 @@
+"""The home folder, the settings and the preferences."""

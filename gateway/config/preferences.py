@@ -1,0 +1,117 @@
+"""How items are treated. Each preference can be set for all feeds, for a category, or for one feed."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
+from pydantic_settings import NoDecode
+
+from gateway.common import durations, filters
+from gateway.common.errors import UserError
+from gateway.common.schedules import Schedule
+
+_LONGEST_KEEP = 999_999  # days; a larger number would be written with an exponent
+_OFF = ("off", "false", "no", "never", "none", "forever")
+
+
+def _or_off(value: object, otherwise: Any) -> Any:
+    text = str(value).strip().lower()
+    return "off" if text in _OFF else otherwise(text)
+
+
+def _keep(text: str) -> str:
+    if (seconds := durations.parse(text)) < durations.DAY:  # "6m" may well be meant as months
+        raise UserError(f"'{text}' is less than a day. Write it like 90d or 12w.")
+    return f"{min(seconds / durations.DAY, _LONGEST_KEEP):g}d"
+
+
+def _rules(value: object, field: ValidationInfo) -> tuple[str, ...]:
+    written = tuple(map(str, value if isinstance(value, list | tuple) else [value]))
+    for each in written:
+        filters.rule(field.field_name or "", each)
+    return written
+
+
+Rules = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_rules)]
+
+
+class Preferences(BaseModel):
+    """Those of one scope. What it leaves unset comes from the scope around it."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    pictures: bool = True
+    private: bool = True
+    full_text: bool = False
+    attach: bool = False
+    further_reading: bool = True
+    digest: Annotated[str, BeforeValidator(lambda value: _or_off(value, lambda text: str(Schedule.parse(text))))] = (
+        "off"
+    )
+    keep: Annotated[str, BeforeValidator(lambda value: _or_off(value, _keep))] = "off"
+    report: Annotated[Literal["monthly", "off"], BeforeValidator(lambda value: _or_off(value, str))] = "off"
+    mute: Rules = ()
+    mark_read: Rules = ()
+    star: Rules = ()
+    refile: Rules = ()
+
+
+KEYS = tuple(Preferences.model_fields)
+
+
+@dataclass(frozen=True, slots=True)
+class Effective:
+    """What holds for one feed."""
+
+    pictures: bool
+    private: bool
+    full_text: bool
+    attach: bool
+    further_reading: bool
+    digest: Schedule | None
+    has_own_digest: bool
+    """Whether the digest is this feed's alone, and not its folder's."""
+    keep: int | None
+    report: bool
+    rules: tuple[tuple[str, str], ...]
+
+
+def effective(own: Iterable[Mapping[str, Any]], inherited: Iterable[Mapping[str, Any]]) -> Effective:
+    """Each holds scopes' set values, the most specific first. Filters add up; for the rest the first wins."""
+    own = list(own)
+    scopes = [*own, *inherited]
+    values = {
+        key: next((each[key] for each in scopes if key in each), field.default)
+        for key, field in Preferences.model_fields.items()
+    }
+    return Effective(
+        **{key: values[key] for key in ("pictures", "private", "full_text", "attach", "further_reading")},
+        digest=None if values["digest"] == "off" else Schedule.parse(values["digest"]),
+        has_own_digest=any("digest" in each for each in own),
+        keep=None if values["keep"] == "off" else durations.parse(values["keep"]),
+        report=values["report"] == "monthly",
+        rules=tuple((action, rule) for each in scopes for action in filters.ACTIONS for rule in each.get(action, ())),
+    )
+
+
+def assign(values: Mapping[str, Any], key: str, text: str) -> dict[str, Any]:
+    """A filter is added to those there are. An empty text unsets the key."""
+    if text.strip().lower() in ("", "default"):
+        return {name: value for name, value in values.items() if name != key}
+    try:
+        value = getattr(Preferences.model_validate({key: text.strip()}), key)
+    except ValidationError as error:
+        raise UserError(f"{key}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+    return {**values, key: list(dict.fromkeys([*values.get(key, ()), *value])) if key in filters.ACTIONS else value}
+
+
+def without_rule(values: Mapping[str, Any], text: str) -> dict[str, Any]:
+    def plain(rule: str) -> str:
+        return "".join(sign for sign in rule.casefold() if sign not in filters.QUOTES).strip()
+
+    kept = {
+        key: [rule for rule in value if plain(rule) != plain(text)] if key in filters.ACTIONS else value
+        for key, value in values.items()
+    }
+    return {key: value for key, value in kept.items() if value != []}

@@ -1,0 +1,1 @@
+"""What all work for an account starts from: the `App`, its preferences and its job locks."""

@@ -1,0 +1,144 @@
+"""What every use case works with: the home, the settings and the database, as one account has them."""
+
+import logging
+import secrets
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from gateway.common.errors import UserError
+from gateway.common.model import OPERATOR, Account, Subscription
+from gateway.compose.messages import Sender
+from gateway.config import passwords, settings
+from gateway.config.account_config import AccountConfig
+from gateway.config.home import Home
+from gateway.config.settings import Settings
+from gateway.state import accounts, outbox, subscriptions
+from gateway.state.database import Database
+from mailstore import durable
+from mailstore.maildir.store import Maildir
+from mailstore.remote.account import Address
+
+FIRST_NAME = "reader"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class App:
+    home: Home
+    settings: Settings
+    database: Database
+    account: Account
+    config: AccountConfig
+    is_first_home: bool
+    """Workers may share a database and not a home. The accounts' own Maildirs are in the one with the message key."""
+    change_id: str = field(default_factory=secrets.token_hex)
+    """Names the command or the mail that is being carried out, for `undo`."""
+
+    @classmethod
+    def open(cls, home_path: Path | None) -> Self:
+        """As the operator."""
+        home = Home.prepare(home_path)
+        chosen = settings.load(home.config)
+        config = AccountConfig.of_operator(home, chosen)
+        database = Database.open(home, chosen.database)
+        operator = database.reading(lambda db: accounts.get(db, OPERATOR)) or _found(database, home)
+        has_key = home.key.exists() and home.key.read_bytes() == operator.message_key
+        return cls(home, chosen, database, operator, config, has_key or not database.backend.spans_machines)
+
+    def of(self, account: Account) -> Self:
+        return replace(self, account=account, config=AccountConfig.of(self.home, self.settings, account))
+
+    def of_account(self, account_id: int) -> Self | None:
+        """None if it has been removed. May block."""
+        if account_id == self.account.id:
+            return self
+        account = self.database.reading(lambda db: accounts.get(db, account_id))
+        return self.of(account) if account else None
+
+    def of_every_account(self) -> list[Self]:
+        return [self.of(each) for each in self.database.reading(accounts.every)]
+
+    def feeds(self) -> list[Subscription]:
+        """The account's subscriptions, by category and title. May block."""
+        found = self.database.reading(lambda db: subscriptions.of_account(db, self.account.id))
+        return sorted(found, key=lambda each: (each.category.casefold().split("/"), each.title.casefold()))
+
+    @property
+    def maildir(self) -> Maildir:
+        return self.config.maildir
+
+    @property
+    def remote(self) -> Address | None:
+        """If it is set, mail goes there and not to the Maildir."""
+        return self.config.remote
+
+    @property
+    def has_own_store(self) -> bool:
+        """No stranger's mail can get into it."""
+        return not (self.remote or self.maildir.top)
+
+    @property
+    def reaches_store(self) -> bool:
+        """False if its mail is for another machine to deliver."""
+        return self.is_first_home or not self.has_own_store or bool(self.config.problem)
+
+    @property
+    def takes_mail(self) -> bool:
+        """Whether a plain reply reaches us. In any other store, the client sends through its own server."""
+        return self.has_own_store and self.settings.smtp.enabled
+
+    @property
+    def how_to_reply(self) -> str:
+        return "Reply" if self.takes_mail else f"Save a reply, as a draft in {self.folder_name('Control')},"
+
+    def require_own_database(self) -> None:
+        """Polling by the other one would repeat items, or take them from the home that they are for."""
+        marker, is_postgresql = self.home.database_kind, self.database.backend.spans_machines
+        if not marker.exists() or (marker.read_bytes().strip() == b"postgresql") == is_postgresql:
+            return
+        raise UserError(
+            f"{self.home.path} is a backup, with a database of its own. Take database.url out of its settings, "
+            "or restore it with 'feedpost copy-database'."
+            if is_postgresql
+            else f"This home's database was copied to PostgreSQL, so set database.url. To go back, remove {marker}."
+        )
+
+    def sender(self, title: str, handle: str, language: str = "", is_one_feed: bool = True) -> Sender:
+        unsubscribe_folder = self.folder_name("Unsubscribe") if is_one_feed else ""
+        control = self.settings.control.address
+        return Sender(
+            title, handle, language, self.account.address, control, self.takes_mail and is_one_feed, unsubscribe_folder
+        )
+
+    def folder_name(self, name: str) -> str:
+        return "/".join([*(self.remote.top if self.remote else self.maildir.top), name])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+
+def _found(database: Database, home: Home) -> Account:
+    """Makes the operator's account, unless another process just has."""
+    with database.write() as db:
+        if account := accounts.get(db, OPERATOR):
+            return account
+        # The key makes the same Message-IDs again, by which the mail of a lost database is recognised.
+        if not (was_here := home.key.exists()):
+            durable.replace_file(home.key, secrets.token_bytes(32))
+        password = passwords.kept(home) or passwords.keep(home, passwords.generate())
+        accounts.add(db, account := Account(OPERATOR, FIRST_NAME, passwords.hashed(password), home.key.read_bytes()))
+        if was_here:
+            outbox.mark_restored(db)
+            is_a_move = database.backend.spans_machines and home.database.exists()
+            log.warning(
+                "feedpost: the database %s was missing or empty, so it starts with no subscriptions. %s, or "
+                "subscribe again: items that are still in the folders are not repeated.",
+                database.backend.label,
+                "Run 'feedpost copy-database' to bring this home's along" if is_a_move else "Restore a backup",
+            )
+        return account

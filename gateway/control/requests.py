@@ -1,0 +1,82 @@
+"""Takes requests from any entrance, keeps them until they are answered, and answers each once."""
+
+import asyncio
+import logging
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from gateway.common.errors import StorageError
+from gateway.compose import messages
+from gateway.compose.notices import Notice, Section
+from gateway.context import job_locks
+from gateway.context.app import App
+from gateway.control import actions, help, request_parser
+from gateway.control.actions import Answer
+from gateway.deliver import notices
+from gateway.deliver.destination import Destination
+from gateway.refresh.poller import Poller
+from gateway.state import accounts, conversations, subscriptions
+from gateway.state.database import Database
+
+log = logging.getLogger(__name__)
+
+
+def accept(database: Database, account_id: int, content: bytes, key: str | None = None) -> None:
+    """The sender's authority has been checked. Once this returns, the request survives a crash."""
+    with database.write() as db:
+        if accounts.get(db, account_id):
+            conversations.add_request(db, account_id, content, key)
+
+
+class Requests:
+    def __init__(self, app: App, poller: Poller, destination: Destination) -> None:
+        self._destination = destination
+        self._app = app
+        self._poller = poller
+
+    def welcome(self) -> None:
+        with self._app.database.write() as db:
+            if accounts.mark_welcomed(db, self._app.account.id):
+                has_feeds = bool(subscriptions.categories(db, self._app.account.id))
+                notices.post(db, self._app, help.welcome(self._app, has_feeds))
+
+    async def answer_next(self) -> bool:
+        """False if none is waiting, or another process is answering.
+
+        A request cut short by a crash is run again, which every command can bear.
+        """
+        if not await asyncio.to_thread(self._oldest):
+            return False
+        async with job_locks.hold(self._app, "answer") as held:
+            if held and (waiting := await asyncio.to_thread(self._oldest)):
+                await self._answer(held.app, *waiting)
+            return held is not None
+
+    async def _answer(self, app: App, request_id: int, taken_at: float, content: bytes) -> None:
+        # The answer's Message-ID names the occasion, so that a reply to it can undo just that.
+        app = replace(app, change_id=messages.message_id(app.account.message_key, request_id, taken_at))
+        try:
+            request = await asyncio.to_thread(request_parser.read, content)
+            answer = (
+                None if request.is_automatic else await actions.carry_out(app, self._poller, self._destination, request)
+            )
+        except StorageError:
+            raise
+        except Exception as error:  # or this one message would block every later one
+            log.debug("While answering a control message", exc_info=True)
+            problem = f"Your message could not be read ({type(error).__name__}). Send it again as plain text."
+            answer = Answer(
+                Notice("Your message to feedpost", [Section(problem)], (), request_parser.message_id_of(content))
+            )
+
+        def close(db: Connection) -> None:
+            if conversations.close_request(db, request_id) and answer:
+                notices.post(db, app, answer.notice, app.change_id)
+                if answer.about and subscriptions.exists(db, answer.about):
+                    conversations.note_topic(db, app.account.id, app.change_id, conversations.Topic(answer.about))
+
+        await asyncio.to_thread(app.database.writing, close)
+
+    def _oldest(self) -> tuple[int, float, bytes] | None:
+        return self._app.database.reading(lambda db: conversations.oldest_request(db, self._app.account.id))

@@ -1,0 +1,26 @@
+"""Files the product's own mail in the outbox. It sends none."""
+
+import secrets
+
+from sqlalchemy import Connection
+
+from gateway.common.model import OutgoingMessage
+from gateway.compose import messages, notices
+from gateway.compose.notices import Notice
+from gateway.context.app import App
+from gateway.state import conversations, outbox
+
+
+def post(db: Connection, app: App, notice: Notice, message_id: str = "") -> str:
+    """To the inbox. Returns its Message-ID."""
+    account, now = app.account, app.database.now()
+    message_id = message_id or messages.message_id(account.message_key, secrets.token_hex())
+    content = notices.write(notice, message_id, now, account.address, app.settings.control.address)
+    outbox.add(db, account.id, [OutgoingMessage("", message_id, now, content)])
+    return message_id
+
+
+def post_about(db: Connection, app: App, subscription_id: int, notice: Notice, offer: str = "") -> None:
+    """Posts a notice to which a reply can give a command for that feed."""
+    topic = conversations.Topic(subscription_id, offer=offer)
+    conversations.note_topic(db, app.account.id, post(db, app, notice), topic)

@@ -1,0 +1,161 @@
+"""Fetches what makes an item whole: its article, its pictures, its recording.
+
+Whatever fails is left out. Only time spent on requests counts against a limit, and never the wait for
+our own turn, so a busy hour costs no picture. What is fetched waits on
+disk, so memory depends on the number of requests under way and not on the number of items.
+"""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from gateway.common import urls
+from gateway.common.durations import MINUTE
+from gateway.common.errors import FetchError, UserError
+from gateway.common.model import FetchAccess, Item, Response
+from gateway.compose import enclosures, pictures
+from gateway.refresh.drafts import Draft
+from gateway.refresh.fetch import Fetcher
+from gateway.refresh.scraper import Extract, Scraper
+from gateway.web.client import Web
+from gateway.web.connecting import CONNECT_SECONDS
+from gateway.web.hosts import PER_HOST, Queues
+
+PICTURE_SECONDS = 10
+PAGE_SECONDS = 15
+RECORDING_SECONDS = 90
+SECONDS_FOR_A_FEED = 30 * MINUTE
+"""Of all of one poll's requests, added up."""
+_TIMEOUTS_FOR_A_HOST = 4  # after so many in a row, this poll asks it for nothing more
+MAX_PAGE_MEGABYTES = 5
+MAX_RECORDING_MEGABYTES = 35
+_AT_ONCE = 32
+_PAGES_AT_ONCE = 12
+_PICTURE_TYPES = "image/png, image/jpeg, image/gif, image/webp;q=0.8, */*;q=0.1"
+
+log = logging.getLogger(__name__)
+
+
+class Enricher:
+    def __init__(self, web: Web, fetcher: Fetcher) -> None:
+        self.web = web
+        self.fetcher = fetcher
+        self.slots = asyncio.Semaphore(_AT_ONCE)
+        self.page_slots = asyncio.Semaphore(_PAGES_AT_ONCE)
+        self.recording_slot = asyncio.Semaphore(1)
+        self.hosts = Queues()
+
+    async def enrich(self, drafts: list[Draft], access: FetchAccess, directory: Path) -> None:
+        """Newest first, since time may run out."""
+        try:
+            scraper = await self.fetcher.scraper(access, with_rules=any(draft.wants_page for draft in drafts))
+        except UserError:  # it is the pages that are held up by a wrong rule file, and not the feeds
+            scraper = await self.fetcher.scraper(access, with_rules=False)
+        run = _Run(self, scraper, access, directory)
+        tasks = [asyncio.create_task(run.complete(draft)) for draft in sorted(drafts, key=lambda draft: -draft.date)]
+        try:
+            await asyncio.wait(tasks)
+        finally:
+            for task in (everything := [*tasks, *run.shared_tasks]):
+                task.cancel()
+            for result in await asyncio.gather(*everything, return_exceptions=True):
+                if isinstance(result, Exception):
+                    log.debug("An item is delivered as the feed gave it", exc_info=result)
+
+
+class _Run:
+    def __init__(self, enricher: Enricher, scraper: Scraper, access: FetchAccess, directory: Path) -> None:
+        self._downloads: dict[str, asyncio.Task[Path | None]] = {}
+        self._enricher = enricher
+        self._scraper = scraper
+        self._access = access
+        self._directory = directory
+        self._extracts: dict[Item, asyncio.Task[Extract | None]] = {}
+        self._own_pages = asyncio.Semaphore(PER_HOST)
+        self._file_numbers = count()
+        self._seconds_spent = 0.0
+        self._timeouts: Counter[str] = Counter()
+
+    @property
+    def shared_tasks(self) -> list[asyncio.Task[object]]:
+        """Each thing is fetched once, however many items and accounts want it."""
+        return [*self._downloads.values(), *self._extracts.values()]
+
+    async def complete(self, draft: Draft) -> None:
+        if draft.wants_page:
+            await self._full_text(draft)
+        work: list[Awaitable[None]] = (
+            [self._pictures(draft, pictures.addresses(draft.article.html)[: pictures.MAX_COUNT])]
+            if draft.wants_pictures
+            else []
+        )
+        await asyncio.gather(*work, *([self._recording(draft)] if draft.wants_recording else []))
+
+    async def _full_text(self, draft: Draft) -> None:
+        if draft.item not in self._extracts:
+            self._extracts[draft.item] = asyncio.create_task(self._extract(draft.item))
+        if extract := await asyncio.shield(self._extracts[draft.item]):
+            await asyncio.to_thread(draft.take, extract)
+
+    async def _extract(self, item: Item) -> Extract | None:
+        async with self._own_pages, self._enricher.page_slots:  # a page is in memory until its article is out
+            if page := await self._get(item.link, MAX_PAGE_MEGABYTES, PAGE_SECONDS, "text/html, */*;q=0.1"):
+                with suppress(UserError):
+                    return await self._scraper.extract(item, page)
+        return None
+
+    async def _pictures(self, draft: Draft, addresses: Iterable[str]) -> None:
+        waiting = list(addresses)
+        room = pictures.MAX_PER_MESSAGE
+        while waiting and room > 0:  # a few at a time, so that a gallery is not fetched far past what fits
+            some, waiting = waiting[:6], waiting[6:]
+            await asyncio.gather(*(self._picture(draft, url) for url in some))
+            room -= sum(path.stat().st_size for url in some if (path := draft.files[url]))
+
+    async def _picture(self, draft: Draft, url: str) -> None:
+        limit = pictures.MAX_PICTURE // 2**20
+        draft.files[url] = await self._once(url, partial(self._download, url, limit, PICTURE_SECONDS, _PICTURE_TYPES))
+
+    async def _recording(self, draft: Draft) -> None:
+        async def download(url: str) -> Path | None:
+            async with self._enricher.recording_slot:
+                return await self._download(url, MAX_RECORDING_MEGABYTES, RECORDING_SECONDS, "*/*")
+
+        recording = enclosures.recording(draft.item)
+        if recording and (recording.size or 0) <= MAX_RECORDING_MEGABYTES * 2**20:
+            draft.enclosure_file = await self._once(recording.url, partial(download, recording.url))
+
+    async def _once(self, url: str, download: Callable[[], Coroutine[None, None, Path | None]]) -> Path | None:
+        if url not in self._downloads:
+            self._downloads[url] = asyncio.create_task(download())
+        return await asyncio.shield(self._downloads[url])
+
+    async def _download(self, url: str, megabytes: int, seconds: int, accept: str) -> Path | None:
+        response = await self._get(url, megabytes, seconds, accept)
+        if response is None or not response.body or response.body.lstrip()[:1] == b"<":  # an error page, or SVG
+            return None
+        path = self._directory / str(next(self._file_numbers))
+        path.write_bytes(response.body)
+        return path
+
+    async def _get(self, url: str, megabytes: int, seconds: int, accept: str) -> Response | None:
+        host = urls.host(url)
+        async with self._enricher.hosts[host], self._enricher.slots:
+            if self._seconds_spent > SECONDS_FOR_A_FEED or self._timeouts[host] >= _TIMEOUTS_FOR_A_HOST:
+                return None
+            began = time.monotonic()
+            try:
+                response = await self._enricher.web.get_linked(url, self._access, megabytes, seconds, accept)
+            except FetchError:
+                self._timeouts[host] += time.monotonic() - began >= min(seconds, CONNECT_SECONDS)
+                return None
+            finally:
+                self._seconds_spent += time.monotonic() - began
+        self._timeouts[host] = 0
+        return response if response.status == 200 else None

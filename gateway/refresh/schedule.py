@@ -1,0 +1,73 @@
+"""Writes what a poll showed of its source: health, validators, and when to ask again."""
+
+import random
+
+from sqlalchemy import Connection
+
+from gateway.common import cadence
+from gateway.common.durations import SHORTEST_INTERVAL
+from gateway.common.errors import Unreachable
+from gateway.common.markup import one_line
+from gateway.common.model import Response, Source, Subscription, Validators
+from gateway.refresh.fetch import Fetched
+from gateway.state import sources, subscriptions
+
+
+def after_success(
+    db: Connection, source: Source, subscribers: list[Subscription], result: Fetched, every: int, now: float
+) -> None:
+    response, feed = result.response, result.feed
+    assert response is not None
+    whole = feed is None or (bool(feed.items) and not feed.cut_off)
+    values: dict[str, object] = {"failures": 0, "failing_since": None, "error": "", "unreachable": False}
+    is_redirected = response.permanent_url != source.url
+    if source.move and not is_redirected:
+        values["move"] = None
+    if feed and ((whole and not is_redirected) or not source.title):
+        values |= {"title": feed.title, "ttl": feed.ttl, **({"site": feed.link} if feed.link else {})}
+    if feed and not feed.cut_off:
+        values["further"] = list(feed.further)  # a feed may hold nothing but links
+    if response.status == 304:
+        values |= _columns(source.validators.refreshed_by(response.validators))
+    elif whole:
+        values |= {**_columns(response.validators), "body_hash": result.body_hash, "downloaded_at": now}
+    else:
+        values["body_hash"] = None  # so that the next whole response is kept for `raw`
+    hints = (response.max_age, feed.ttl if feed else source.ttl)
+    wait = cadence.after_success(every, hints, random.random())
+    sources.update(db, source.id, **values, **_attempt(source, response, now, wait), succeeded_at=now)
+    for each in subscribers:
+        marks = {"fetched_at": now, "behind": 0 if feed else each.behind} if whole else {}
+        subscriptions.update(db, each.id, catch_up=False, **marks, **({} if each.news_at else {"news_at": now}))
+
+
+def after_failure(db: Connection, source: Source, result: Fetched, every: int, is_shared: bool, now: float) -> bool:
+    """True if it may only be that this machine is offline."""
+    response, unreachable = result.response, isinstance(result.error, Unreachable)
+    # At the end of a temporary redirect, a 410 says nothing about our address.
+    gone = response is not None and response.status == 410 and response.url == response.permanent_url
+    maybe_offline = unreachable and not (source.unreachable and sources.others_answered(db, source))
+    values: dict[str, object] = {"error": one_line(str(result.error)), "unreachable": unreachable, "gone": gone}
+    wait: float = cadence.OFFLINE_RETRY
+    if not maybe_offline:
+        # One subscriber's impatience must not lengthen the wait for all.
+        is_repeat = is_shared and source.failures and now - (source.attempted_at or 0) < SHORTEST_INTERVAL
+        failures = source.failures + (not is_repeat)
+        values |= {"failures": failures, "failing_since": source.failing_since or now}
+        wait = cadence.after_failure(every, failures, random.random())
+    sources.update(db, source.id, **values, **_attempt(source, response, now, wait))
+    return maybe_offline
+
+
+def _attempt(source: Source, response: Response | None, now: float, wait: float) -> dict[str, object]:
+    embargo = cadence.embargo(response.retry_after if response else None)
+    values: dict[str, object] = {"attempted_at": now, "due_at": now + max(wait, embargo)}
+    if response and source.access.private is None:
+        values["private"] = response.private
+    if response and response.restricted:
+        values["confined"] = True
+    return values | {"retry_at": embargo and now + embargo}
+
+
+def _columns(validators: Validators) -> dict[str, object]:
+    return {"etag": validators.etag, "last_modified": validators.last_modified}

@@ -1,0 +1,66 @@
+"""Background work that runs when it is woken, one round at a time."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+
+from gateway.common.errors import StorageError, UserError
+from mailstore.remote.account import RemoteError
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 2, 300
+_PAUSE_FOR_THE_DATABASE = 2
+_LONGEST_REST = 30
+
+log = logging.getLogger(__name__)
+
+
+class RetryLater(UserError):
+    """The other side has asked us to wait so many seconds."""
+
+    def __init__(self, text: str, wait: float) -> None:
+        super().__init__(text)
+        self.wait = wait
+
+
+def log_failure(error: BaseException, account: str = "") -> None:
+    if isinstance(error, StorageError):
+        log.error("%s", error, extra={"is_common": True})
+    else:
+        is_ours = not isinstance(error, UserError | OSError | RemoteError)
+        log.error("%s", error, exc_info=error if is_ours else None, extra={"account": account} if account else {})
+
+
+class BackgroundJob:
+    """A failure is logged once, until it changes or ends, and never stops the chore."""
+
+    def __init__(self, work: Callable[[], Awaitable[object]], account: str = "", rest: float = 0) -> None:
+        """After a round it rests for `rest` times as long as that took, so that its share of the time is bounded."""
+        self._work = work
+        self._account = account
+        self._rest = rest
+        self._woken = asyncio.Event()
+        self._last_failure = ""
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def run(self) -> None:
+        pause = _FIRST_PAUSE
+        while True:
+            await self._woken.wait()
+            self._woken.clear()
+            began = time.monotonic()
+            try:
+                await self._work()
+                self._last_failure, pause = "", _FIRST_PAUSE
+                await asyncio.sleep(min(self._rest * (time.monotonic() - began), _LONGEST_REST))
+            except Exception as error:
+                if str(error) != self._last_failure:
+                    log_failure(error, self._account)
+                self._last_failure = str(error)
+                if isinstance(error, StorageError):  # it is our own server, and all work waits for it
+                    await asyncio.sleep(_PAUSE_FOR_THE_DATABASE)
+                else:
+                    await asyncio.sleep(max(pause, error.wait if isinstance(error, RetryLater | RemoteError) else 0))
+                    pause = min(2 * pause, _LONGEST_PAUSE)

@@ -1,0 +1,121 @@
+"""`serve`: its roles in one event loop, and the clock that wakes their chores."""
+
+import asyncio
+import signal
+import sys
+from collections import Counter
+from collections.abc import Callable, Set
+from contextlib import AsyncExitStack, suppress
+from datetime import UTC
+from functools import partial
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+from gateway.common.errors import UserError
+from gateway.common.model import Outcome
+from gateway.context import job_locks
+from gateway.context.app import App
+from gateway.refresh.poller import Poller
+from gateway.service import servers
+from gateway.service.delivering import Delivering
+from gateway.service.fetching import Fetching
+from gateway.service.jobs import BackgroundJob
+from gateway.service.metrics import Metrics
+from gateway.service.monitor import Monitor
+from gateway.service.servers import Servers
+from gateway.state.backend import News
+
+ROLES = ("fetch", "deliver", *servers.ROLES)
+TICK_SECONDS = 2
+_DIGEST_SECONDS, _HOUSEKEEPING_SECONDS = 10, 3600
+_THREAD_SWITCH_SECONDS = 0.001  # after each system call, a client's thread may wait this long for a busy one
+
+
+def roles_in(text: str) -> set[str]:
+    roles = set(text.lower().replace(",", " ").split())
+    if not roles or not roles <= set(ROLES):
+        unknown = f"There is no role '{min(roles - set(ROLES))}'. " if roles else ""
+        raise UserError(f"{unknown}Name one or more of: {','.join(ROLES)}")
+    return roles
+
+
+class Service:
+    def __init__(self, app: App, roles: Set[str]) -> None:
+        self._app = app
+        self._roles = roles
+        self._poller = Poller(app, self._polled)
+        self._servers = Servers(app, roles, on_request=lambda: self._hear(News.MAIL))
+        self._metrics = Metrics(app.database, self._servers.running, self._connections)
+        self._fetching = Fetching(app, self._poller)
+        self._delivering = Delivering(app, self._poller, self._metrics)
+        self._monitor: Monitor | None = None
+        freeing = BackgroundJob(partial(asyncio.to_thread, job_locks.free_abandoned, app.database))
+        self._each_tick = [freeing, self._servers.expelling, self._fetching.reviewing]
+        self._each_tick += [self._fetching.polling] * ("fetch" in roles)
+        self._each_tick += [self._delivering.staffing, self._delivering.dispatching] * ("deliver" in roles)
+
+    async def run(self, on_ready: Callable[[], None]) -> None:
+        """Until SIGTERM or Ctrl-C."""
+        loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+        with suppress(NotImplementedError):  # Windows
+            loop.add_signal_handler(signal.SIGTERM, stopping.set)
+        if self._servers.running:
+            sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+        async with self._poller, AsyncExitStack() as closing:
+            self._app.database.backend.holder()  # so that others can tell that we are running
+            await asyncio.to_thread(job_locks.free_abandoned, self._app.database)
+            if "deliver" in self._roles:
+                closing.push_async_callback(self._delivering.close)
+                await self._delivering.open()
+            closing.callback(self._servers.listeners.close)
+            await self._servers.open()
+            if self._app.settings.metrics.enabled:
+                self._monitor = Monitor(self._app, self._metrics)
+            for chore in (*self._each_tick, self._delivering.digesting):
+                closing.callback(asyncio.create_task(chore.run()).cancel)
+            closing.callback(self._start_clock().shutdown, wait=False)
+            self._app.database.backend.listen(lambda news: _from_a_thread(loop, self._hear, news))
+            await self._tick()
+            on_ready()
+            await stopping.wait()
+
+    def _start_clock(self) -> AsyncIOScheduler:
+        clock = AsyncIOScheduler(timezone=UTC)
+        jobs = {self._tick: TICK_SECONDS, self._hourly: _HOUSEKEEPING_SECONDS}
+        for job, seconds in (jobs | ({self._digests: _DIGEST_SECONDS} if "deliver" in self._roles else {})).items():
+            # With the default grace time, a job missed while the machine slept would be skipped.
+            clock.add_job(job, "interval", seconds=seconds, coalesce=True, misfire_grace_time=None)
+        clock.start()
+        return clock
+
+    # The clock would run a plain function in a thread.
+    async def _tick(self) -> None:
+        if self._monitor:
+            self._monitor.tick()
+        for chore in self._each_tick:
+            chore.wake()
+
+    async def _digests(self) -> None:
+        self._delivering.digesting.wake()
+
+    async def _hourly(self) -> None:
+        self._fetching.review_all()
+        self._delivering.look_after_folders()
+
+    def _hear(self, news: News) -> None:
+        for chore in self._each_tick if news is News.CHANGE else [self._delivering.dispatching]:
+            chore.wake()
+
+    def _polled(self, outcomes: list[Outcome]) -> None:
+        self._metrics.count_poll(outcomes)
+        self._fetching.note(outcomes)
+        if any(each.new or each.edited for each in outcomes):
+            self._hear(News.MAIL)
+
+    def _connections(self) -> Counter[str]:
+        return Counter(each.service for each in self._servers.listeners.slots())
+
+
+def _from_a_thread(loop: asyncio.AbstractEventLoop, call: Callable[[News], None], news: News) -> None:
+    with suppress(RuntimeError):  # the loop has just closed
+        loop.call_soon_threadsafe(call, news)

@@ -1,1 +1,0 @@
-"""Work on what is already stored: notices, digests, tidying, audits and copies."""
