@@ -1,3 +1,6 @@
+import itertools
+import zlib
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -25,9 +28,32 @@ def other_site():
         yield served
 
 
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="every step of each sweep, on each database and layout")
+
+
 def pytest_generate_tests(metafunc):
+    """Without --exhaustive, a test gets one of its databases and one layout, chosen by its name."""
+
+    def parametrize(name, choices, weighted):
+        one = weighted[zlib.crc32(f"{name} {metafunc.function.__name__}".encode()) % len(weighted)]
+        metafunc.parametrize(name, choices if metafunc.config.getoption("exhaustive") else [one])
+
     if "feedpost" in metafunc.fixturenames and (mark := metafunc.definition.get_closest_marker("databases")):
-        metafunc.parametrize("database", mark.args or ("sqlite", "postgresql"))
+        parametrize("database", mark.args or ("sqlite", "postgresql"), mark.args or ["sqlite"] * 3 + ["postgresql"])
+    if "remote" in metafunc.fixturenames:
+        parametrize("layout", list(LAYOUTS), list(LAYOUTS))
+
+
+@pytest.fixture
+def exhaustive(request):
+    return request.config.getoption("exhaustive")
+
+
+@pytest.fixture
+def steps(exhaustive):
+    """The writes at which a sweep strikes, without end: all of them, or every fifth."""
+    return itertools.count(1) if exhaustive else itertools.count(3, 5)
 
 
 @pytest.fixture
@@ -74,14 +100,14 @@ def authority(tmp_path):
     return Authority(tmp_path)
 
 
-@pytest.fixture(params=LAYOUTS)
-def remote(request, feedpost, authority, tmp_path):
+@pytest.fixture
+def remote(layout, feedpost, authority, tmp_path):
     """feedpost delivers to it: over implicit TLS in one layout, and over STARTTLS in the other."""
-    account = Account(tmp_path, authority, request.param)
+    account = Account(tmp_path, authority, layout)
     account.start()
     place = (
         f"imaps://reader@localhost:{account.tls_port}"
-        if request.param == "dots"
+        if layout == "dots"
         else f"imap://reader@localhost:{account.port}"
     )
     feedpost.configure(deliver__url=place + "/Feeds", deliver__password="secret")

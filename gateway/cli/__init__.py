@@ -7,7 +7,7 @@ import sys
 from gateway.cli import accounts, data, feeds, serve, show
 from gateway.cli.program import Exit, program
 from gateway.cli.terminal import complain
-from gateway.common.errors import UserError
+from gateway.common.errors import FeedpostError
 
 __all__ = ["accounts", "data", "feeds", "main", "serve", "show"]
 
@@ -18,7 +18,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         program(prog_name="feedpost")
-    except UserError as error:
+    except FeedpostError as error:
         for line in str(error).splitlines():
             complain(line)
         sys.exit(Exit.ERROR)

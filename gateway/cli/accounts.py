@@ -26,6 +26,7 @@ Assignments = Annotated[
 @group.callback()
 def show(
     context: typer.Context,
+    *,
     as_json: AsJson = False,
     client: Annotated[str, typer.Option(metavar="neomutt|mbsync", help="Print its configuration file.")] = "",
     new_password: Annotated[bool, typer.Option("--new-password", help="Replace the password first.")] = False,
@@ -54,11 +55,12 @@ def show(
 
 
 @group.command()
-def add(context: typer.Context, name: Name, assignments: Assignments = None, as_json: AsJson = False) -> None:
+def add(context: typer.Context, name: Name, assignments: Assignments = None, *, as_json: AsJson = False) -> None:
     """Add an account, and show its password this once."""
     from gateway.cli import client_config
     from gateway.commands import accounts
     from gateway.config import passwords
+    from gateway.deliver import destination
 
     password = passwords.generate()
     added, left = accounts.add(open_app(context), name, password, assignments or ())
@@ -67,7 +69,7 @@ def add(context: typer.Context, name: Name, assignments: Assignments = None, as_
     if as_json:
         show_json(client_config.facts(added, password))
     else:
-        once = "" if added.remote else " Its password is shown this once."
+        once = "" if destination.of(added).server else " Its password is shown this once."
         say(f"Added {added.account.name}.{once}\n\n{client_config.instructions(added, password)}")
 
 
@@ -75,10 +77,12 @@ def add(context: typer.Context, name: Name, assignments: Assignments = None, as_
 def remove(context: typer.Context, name: Name) -> None:
     """Remove an account and its subscriptions. Its mail is kept."""
     from gateway.commands import accounts
+    from gateway.deliver import destination
 
     app = accounts.named(open_app(context), name)
+    own = destination.of(app)
     kept = accounts.remove(app)
-    places = [*([] if app.has_own_store else [app.config.destination]), *([str(kept)] if kept else [])]
+    places = [*([] if own.is_built_in else [own.label]), *([str(kept)] if kept else [])]
     say(f"Removed {app.account.name}." + (f" Its mail is kept in {' and in '.join(places)}." if places else ""))
 
 
@@ -86,6 +90,7 @@ def remove(context: typer.Context, name: Name) -> None:
 def password(
     context: typer.Context,
     name: Annotated[str, typer.Argument(metavar="[NAME]")] = "",
+    *,
     generate: Annotated[bool, typer.Option("--generate", help="Make one up, and show it.")] = False,
     _account: AccountName = None,
 ) -> None:
@@ -106,14 +111,16 @@ def set_(
 ) -> None:
     """Change an account's destination or limits. The keys are those of add."""
     from gateway.commands import accounts
+    from gateway.deliver import destination
 
     changed = accounts.change(accounts.named(open_app(context), name), assignments)
-    say(f"Changed {changed.account.name}. Its mail goes to {changed.config.destination}.")
+    say(f"Changed {changed.account.name}. Its mail goes to {destination.of(changed).label}.")
 
 
 @group.command("list")
-def list_(context: typer.Context, as_json: AsJson = False) -> None:
+def list_(context: typer.Context, *, as_json: AsJson = False) -> None:
     """Show all accounts."""
+    from gateway.deliver import destination
     from gateway.state import outbox, subscriptions
 
     app = open_app(context)
@@ -125,7 +132,7 @@ def list_(context: typer.Context, as_json: AsJson = False) -> None:
                 "operator": each.account.is_operator,
                 "feeds": subscriptions.count(db, each.account.id),
                 "waiting": outbox.count(db, each.account.id),
-                "destination": each.config.destination,
+                "destination": destination.of(each).label,
                 **{key: getattr(each.config, key) for key in ("max_feeds", "min_every", "max_connections")},
             }
             for each in apps

@@ -7,6 +7,8 @@ from gateway.common.errors import UserError
 from gateway.config.settings import ServerSettings
 from gateway.context.app import App
 from gateway.control import authority
+from gateway.deliver import destination
+from gateway.deliver.interface import Destination
 from mailstore.access.limits import is_loopback
 
 _NEOMUTT = """\
@@ -84,7 +86,7 @@ def facts(app: App, password: str | None) -> dict[str, object]:
         "address": app.account.address,
         "control_address": settings.control.address,
         "secret_address": authority.secret_address(app),
-        "maildir": str(app.maildir.root),
+        "maildir": str(destination.of(app).maildir.root),
     }
     for name, listener in (("imap", settings.imap), ("smtp", settings.smtp), ("nntp", settings.nntp)):
         found |= {
@@ -95,19 +97,19 @@ def facts(app: App, password: str | None) -> dict[str, object]:
     return found
 
 
-def instructions(app: App, password: str | None, is_private: bool = True) -> str:
+def instructions(app: App, password: str | None, *, is_private: bool = True) -> str:
     unknown = f"kept only as a hash; 'feedpost account password {app.account.name}' sets another"
     shown = (password or unknown) if is_private else "shown by 'feedpost account'"
-    text = _for_remote(app) if app.remote else _for_built_in(app, shown)
+    text = _for_remote(place) if (place := destination.of(app)).server else _for_built_in(app, shown)
     if app.settings.control.from_outside and is_private:
         text += f"\nFrom outside, commands go to {authority.secret_address(app)}. Keep that address to yourself."
     return text
 
 
-def _for_remote(app: App) -> str:
+def _for_remote(place: Destination) -> str:
     return (
-        f"Items go to {app.remote}.\n"
-        f"To give a command, save a draft in {app.folder_name('Control')}: try 'help', or attach an OPML file."
+        f"Items go to {place.label}.\n"
+        f"To give a command, save a draft in {place.folder_name('Control')}: try 'help', or attach an OPML file."
     )
 
 
@@ -125,7 +127,7 @@ def _for_built_in(app: App, password: str) -> str:
     return (
         f"Add this account to your mail client:\n\n{lines}\n\n"
         f"Then mail an OPML file, or 'subscribe ADDRESS', to {app.settings.control.address}.\n"
-        f"The mail is kept in {app.maildir.root}."
+        f"The mail is kept in {destination.of(app).maildir.root}."
     )
 
 

@@ -6,26 +6,29 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.program import AccountName, Exit, FeedName, exit_if_mail_waits, open_app, program
-from gateway.cli.terminal import complain, say, show_bytes
-from gateway.common.errors import StorageError, UserError
+from gateway.cli.program import AccountName, Exit, FeedName, command, exit_if_mail_waits, open_app, program
+from gateway.cli.terminal import complain, say, say_lines, show_bytes
+from gateway.common.errors import UserError
+
+Rules = Annotated[list[str], typer.Argument(metavar="RULE...", help="Words, or a /pattern/.")]
+Within = Annotated[str, typer.Option("--in", metavar="FEED", help="A feed or category:NAME, if not all.")]
 
 
-@program.command()
+@command("subscribe")
 def add(
     context: typer.Context,
     url: Annotated[str, typer.Argument(metavar="URL", help="A feed, or a page that names one.")],
     category: Annotated[str, typer.Option(metavar="A/B", help="Its folder.")] = "",
     title: Annotated[str, typer.Option(help="Your own name for it.")] = "",
     every: Annotated[str, typer.Option(metavar="30m", help="How often to poll it.")] = "",
+    *,
     catch_up: Annotated[bool, typer.Option("--catch-up", help="Deliver what is there now as read.")] = False,
     page: Annotated[bool, typer.Option("--page", help="It has no feed: make each new link an item.")] = False,
     selector: Annotated[str, typer.Option(help="CSS or XPath for the page's links. Implies --page.")] = "",
     header: Annotated[list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="Send this header.")] = None,
     _account: AccountName = None,
 ) -> None:
-    """Subscribe to a feed and fetch it."""
-    from gateway.commands import phrases, subscriptions
+    from gateway.commands import fetching, phrases
     from gateway.common import durations
     from gateway.common.model import FeedSpec
     from gateway.service import once
@@ -41,17 +44,13 @@ def add(
         every=durations.interval(every) if every else None,
         page=selector if page or selector else None,
     )
-    subscription, is_new = subscriptions.subscribe(app, feed, catch_up, headers)
-    if not is_new:
-        say(phrases.already_subscribed(subscription) + " To change it, use 'move' or 'set'.")
-        return
-    result = once.fetch_one(app, subscription, is_new=True)
-    outcome = result.outcomes[0] if result.outcomes else None
+    done = once.run(app, lambda session: fetching.subscribe(session, feed, catch_up=catch_up, headers=headers))
+    said, outcome = phrases.subscribed(done.result), done.result.outcome
     if outcome and outcome.error:
-        complain(phrases.subscribed(subscription, outcome))
+        complain(said.text)
         raise typer.Exit(Exit.ERROR if outcome.no_such_feed else Exit.FEED_FAILED)
-    say("\n  ".join([phrases.subscribed(subscription, outcome), *phrases.other_feeds(outcome)]))
-    exit_if_mail_waits(result.deliveries)
+    say_lines(said.text + " To change it, use 'move' or 'set'." * (not done.result.is_new), said.points)
+    exit_if_mail_waits(done.deliveries)
 
 
 @program.command("import")
@@ -76,100 +75,104 @@ def import_(
     else:
         with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
             name, data = file.name, stream.read(formats.MAX_BYTES + 1)
-    try:
-        report = feed_lists.import_list(app, data, feed_lists.companions_of(file, data) if file else ())
-    except StorageError:
-        raise
-    except UserError as error:
-        raise UserError(f"{file} was not imported: {error}") from None
-    remarks = map(redaction.of_text, [*(f"skipped {each}" for each in report.skipped), *report.notes])
-    say("\n  ".join([f"{name}: {phrases.imported(report)}", *remarks]))
+    report = feed_lists.import_list(app, str(file or name), data, feed_lists.companions_of(file, data) if file else ())
+    remarks = [*(f"skipped {each}" for each in report.skipped), *report.notes]
+    say_lines(f"{name}: {phrases.imported(report)}", map(redaction.of_text, remarks))
 
 
-@program.command()
+@command("export")
 def export(
     context: typer.Context,
     list_format: Annotated[str, typer.Option("--format", metavar="opml|bandit", help="The kind of list.")] = "opml",
     _account: AccountName = None,
 ) -> None:
-    """Write your subscriptions to standard output, without logins."""
     from gateway.commands import feed_lists
 
     show_bytes(feed_lists.export_list(open_app(context), list_format))
 
 
-@program.command()
+@command("unsubscribe")
 def remove(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
-    """Unsubscribe. The feed's mail stays."""
     from gateway.commands import lookup, phrases, subscriptions
 
-    app = open_app(context)
-    subscription = lookup.find(app, feed)
-    subscriptions.unsubscribe(app, subscription)
-    say(phrases.unsubscribed(subscription))
+    subscriptions.unsubscribe(app := open_app(context), found := lookup.find(app, feed))
+    say(phrases.unsubscribed(found))
 
 
-@program.command()
-def move(
-    context: typer.Context,
-    feed: FeedName,
-    category: Annotated[str, typer.Argument(metavar="CATEGORY")],
-    _account: AccountName = None,
-) -> None:
-    """Send a feed's future items to another folder."""
+@command("move")
+def move(context: typer.Context, feed: FeedName, category: str, _account: AccountName = None) -> None:
     from gateway.commands import lookup, phrases, subscriptions
 
-    app = open_app(context)
-    moved = subscriptions.change(app, lookup.find(app, feed), [f"category={category}"])
-    say(phrases.moved(moved))
+    say(phrases.moved(subscriptions.move(app := open_app(context), lookup.find(app, feed), category)))
 
 
-@program.command()
+@command("rename")
+def rename(context: typer.Context, feed: FeedName, name: str, _account: AccountName = None) -> None:
+    """For a category, give category:NAME as FEED."""
+    from gateway.commands import lookup, phrases, renaming, subscriptions
+
+    app, (kind, _, category) = open_app(context), feed.partition(":")
+    if kind.lower() == "category":
+        say(phrases.renamed_category(renaming.rename_category(app, category, name)))
+    else:
+        say(phrases.renamed(found := lookup.find(app, feed), subscriptions.rename(app, found, name)))
+
+
+@command("pause")
 def pause(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
-    """Stop polling a feed for now."""
     from gateway.commands import lookup, subscriptions
 
-    app = open_app(context)
-    subscription = lookup.find(app, feed)
-    subscriptions.pause(app, subscription)
-    say(f"Paused {subscription.label}.")
+    subscriptions.pause(app := open_app(context), found := lookup.find(app, feed))
+    say(f"Paused {found.label}.")
 
 
-@program.command()
+@command("resume")
 def resume(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
-    """Poll a paused, failing or gone feed again."""
     from gateway.commands import lookup, subscriptions
 
-    app = open_app(context)
-    subscription = lookup.find(app, feed)
-    subscriptions.resume(app, subscription)
-    say(f"Resumed {subscription.label}.")
+    subscriptions.resume(app := open_app(context), found := lookup.find(app, feed))
+    say(f"Resumed {found.label}.")
 
 
-@program.command("set")
+@command("set")
 def set_(
     context: typer.Context,
     feed: FeedName,
-    assignments: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...")],
+    changes: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...")],
     _account: AccountName = None,
 ) -> None:
-    """Change the settings of a feed, of category:NAME, or of all.
-
-    For any of these: pictures, private, full_text, attach, further_reading, digest,
+    """For a feed, category:NAME or all: pictures, private, full_text, attach, further_reading, digest,
     keep, report, mute, mark_read, star and refile.
     For a feed also: title, category, every, selector, url, user, password and header.NAME.
     An empty value brings back the default.
     """
-    from gateway.commands import lookup, targets
+    from gateway.commands import preferences
 
-    app = open_app(context)
-    changed = targets.choose(app, targets.scope_named(app, feed) or lookup.find(app, feed), assignments)
-    say(f"Changed {', '.join(each.partition('=')[0] for each in assignments)} of {changed.label}.")
+    changed = preferences.assign(app := open_app(context), preferences.target_named(app, feed), changes)
+    say(f"Changed {', '.join(each.partition('=')[0] for each in changes)} of {changed.label}.")
 
 
-@program.command("undo")
+@command("refile")
+@command("star")
+@command("mute")
+def add_filters(context: typer.Context, rules: Rules, within: Within = "all", _account: AccountName = None) -> None:
+    from gateway.commands import phrases, preferences
+
+    app, action = open_app(context), context.info_name or ""
+    target = preferences.add_filters(app, preferences.target_named(app, within), action, rules)
+    say("\n".join(phrases.filters_added(target, action, rules)))
+
+
+@command("unmute")
+def unmute(context: typer.Context, rules: Rules, within: Within = "all", _account: AccountName = None) -> None:
+    from gateway.commands import phrases, preferences
+
+    target = preferences.remove_filters(app := open_app(context), preferences.target_named(app, within), rules)
+    say("\n".join(phrases.filters_removed(target, rules)))
+
+
+@command("undo")
 def undo_(context: typer.Context, _account: AccountName = None) -> None:
-    """Take back the last change to your subscriptions."""
     from gateway.commands import phrases, undo
 
-    say("\n  ".join(["Undone.", *map(phrases.restored, undo.undo(open_app(context)))]))
+    say_lines("Undone.", map(phrases.restored, undo.undo(open_app(context))))

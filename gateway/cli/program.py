@@ -1,19 +1,20 @@
 """The program's own options, and what all commands share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from gateway import __version__
 from gateway.cli.terminal import complain
+from gateway.commands.table import COMMANDS
 from gateway.common.errors import UserError
 
 if TYPE_CHECKING:
     from gateway.context.app import App
-    from gateway.deliver.report import Delivery
+    from gateway.deliver.interface import Delivery
 
 program = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -26,6 +27,17 @@ class Exit(IntEnum):
     ERROR = 1
     FEED_FAILED = 3  # 2 is a mistake in the command line
     MAIL_WAITING = 4
+
+
+_F = TypeVar("_F", bound=Callable[..., None])
+
+
+def command(verb: str) -> Callable[[_F], _F]:
+    """Registers a command of the shared table, whose summary is its help. A docstring adds the details."""
+    entry = COMMANDS[verb]
+    return lambda function: program.command(
+        entry.cli_name or verb, help=f"{entry.summary}\n\n    {function.__doc__ or ''}"
+    )(function)
 
 
 def _note_account(context: typer.Context, name: str | None) -> str | None:
@@ -41,7 +53,7 @@ AccountName = Annotated[
 """It may stand before or after the command, and `open_app` finds it in either place."""
 
 
-def _show_version(asked: bool) -> None:
+def _show_version(asked: bool) -> None:  # noqa: FBT001 (Typer calls it)
     if asked:
         print(f"feedpost {__version__}")
         raise typer.Exit
@@ -55,6 +67,7 @@ def _options(
         typer.Option(envvar="FEEDPOST_HOME", metavar="DIR", help="The folder that holds everything."),
     ] = None,
     _account: AccountName = None,
+    *,
     _version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print it.")
     ] = False,
@@ -72,14 +85,16 @@ def chosen_account(context: typer.Context) -> str | None:
     return context.meta.get("account")
 
 
-def open_app(context: typer.Context, whole_home: bool = False) -> "App":
+def open_app(context: typer.Context, *, whole_home: bool = False) -> "App":
     from gateway.commands import accounts
     from gateway.context.app import App
+    from gateway.deliver import destination
 
     name = chosen_account(context)
     if whole_home and name is not None:
         raise UserError(f"'{context.info_name}' is for all accounts. Leave --account out.")
     app = context.with_resource(App.open(chosen_home(context)))
+    destination.of(app)  # so that every command names a wrong deliver.url
     return app if name is None else accounts.named(app, name)
 
 

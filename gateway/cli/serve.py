@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from typing import Annotated
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,14 +12,20 @@ from gateway.cli.program import (
     FEED_HELP,
     AccountName,
     Exit,
+    FeedName,
     chosen_account,
     chosen_home,
+    command,
     exit_if_mail_waits,
     open_app,
     program,
 )
 from gateway.cli.terminal import complain, say
-from gateway.common.errors import UserError
+from gateway.common.errors import FeedpostError
+
+if TYPE_CHECKING:
+    from gateway.commands.results import Refreshed
+    from gateway.service.once import Done
 
 log = logging.getLogger(__name__)
 
@@ -55,11 +62,13 @@ def serve(
     try:
         app = open_app(context, whole_home=True)
         watched = sys.stdout.isatty()  # anywhere else, the output is a log
-        instructions = client_config.instructions(app, accounts.known_password(app) if watched else None, watched)
+        instructions = client_config.instructions(
+            app, accounts.known_password(app) if watched else None, is_private=watched
+        )
         asyncio.run(serve.Service(app, chosen).run(on_ready))
     except KeyboardInterrupt:
         (log.info if is_json else say)("Stopped.")
-    except (UserError, OSError) as error:
+    except (FeedpostError, OSError) as error:
         if not is_json:
             raise
         log.error("%s", error)
@@ -72,44 +81,70 @@ def fetch(
     feed: Annotated[
         str | None, typer.Argument(metavar="[FEED]", help=f"Only this feed, due or not. {FEED_HELP}")
     ] = None,
+    *,
     everything: Annotated[bool, typer.Option("--all", help="Also feeds that are not due yet.")] = False,
     retry_refused: Annotated[bool, typer.Option("--retry-refused", help="Also mail that was set aside.")] = False,
     _account: AccountName = None,
 ) -> None:
     """Poll the feeds that are due, once, for all accounts. Under cron, success is silent."""
-    from gateway.commands import lookup, phrases
+    from gateway.commands import fetching, lookup, phrases
     from gateway.service import once
     from gateway.state import outbox
 
-    app = open_app(context)
+    app, watched = open_app(context), sys.stdout.isatty()
     all_accounts = feed is None and not chosen_account(context)
     if retry_refused:
         app.database.writing(lambda db: outbox.retry_refused(db, None if all_accounts else app.account.id))
-    chosen = None if feed is None else lookup.find(app, feed)
-    result = once.fetch_one(app, chosen) if chosen else once.fetch_due(app, all_accounts, everything, terminal.progress)
-    watched = sys.stdout.isatty()
-    polled = {each.subscription.source.id: each for each in reversed(result.outcomes)}
+    if feed is not None:
+        _report(once.run(app, partial(fetching.refresh, feeds=lookup.find(app, feed))), is_quiet=not watched)
+        return
+    done = once.fetch_due(app, terminal.progress, all_accounts=all_accounts, everything=everything)
+    polled = {each.subscription.source.id: each for each in reversed(done.result)}
     failed = [outcome for outcome in reversed(polled.values()) if outcome.error]
-    for outcome in failed:
-        if watched or everything or chosen or not outcome.maybe_offline:
-            complain(phrases.failed(outcome))
-    held_back = chosen is not None and not polled
-    if chosen and held_back:
-        complain(phrases.held_back(chosen))
-    elif watched:
-        news = phrases.count(sum(outcome.new for outcome in result.outcomes), "new item")
+    for outcome in (each for each in failed if watched or everything or not each.maybe_offline):
+        complain(phrases.failed(outcome))
+    if watched:
+        news = phrases.count(sum(outcome.new for outcome in done.result), "new item")
         checked = phrases.count(len(polled), "feed")
         say(f"Checked {checked}: {news}." if polled else "No feed is due. Use --all to check them anyway.")
-    exit_if_mail_waits(result.deliveries)
-    if failed or held_back:
+    exit_if_mail_waits(done.deliveries)
+    if failed:
         raise typer.Exit(Exit.FEED_FAILED)
+
+
+@command("refresh")
+def refresh(context: typer.Context, feed: FeedName = "all", _account: AccountName = None) -> None:
+    from gateway.commands import fetching, lookup
+    from gateway.service import once
+
+    app = open_app(context)
+    _report(once.run(app, partial(fetching.refresh, feeds=app.feeds() if feed == "all" else lookup.find(app, feed))))
+
+
+@command("use it")
+def use_it(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
+    from gateway.commands import fetching, lookup
+    from gateway.service import once
+
+    _report(once.run(app := open_app(context), partial(fetching.use_offer, feed=lookup.find(app, feed))))
 
 
 @program.command("test-account")
 def test_account(context: typer.Context, _account: AccountName = None) -> None:
     """Try the remote account in deliver.url, and say what is wrong."""
-    import asyncio
+    from gateway.service import once
 
-    from gateway.cli import test_account
+    once.run(open_app(context), lambda session: session.destination.test(say), delivers=False)
+    say("The account works.")
 
-    asyncio.run(test_account.run(open_app(context)))
+
+def _report(done: "Done[Refreshed]", *, is_quiet: bool = False) -> None:
+    from gateway.commands import phrases
+
+    result, said = done.result, phrases.refreshed(done.result)
+    has_failed = any(each.error for each in result.outcomes) or (result.feed is not None and not result.outcomes)
+    for line in (said.text, *said.points) if has_failed or not is_quiet else ():
+        (complain if has_failed else say)(line)
+    exit_if_mail_waits(done.deliveries)
+    if has_failed:
+        raise typer.Exit(Exit.FEED_FAILED)

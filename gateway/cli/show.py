@@ -1,75 +1,87 @@
 """Commands that only look."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gateway.cli.program import AccountName, AsJson, FeedName, exit_if_mail_waits, open_app, program
+from gateway.cli.program import AccountName, AsJson, FeedName, command, exit_if_mail_waits, open_app
 from gateway.cli.terminal import say, show_bytes, show_json, show_table
 
 
-@program.command("list")
-def list_(context: typer.Context, as_json: AsJson = False, _account: AccountName = None) -> None:
-    """Show your subscriptions."""
-    from gateway.cli import health
+@command("list")
+def list_(context: typer.Context, *, as_json: AsJson = False, _account: AccountName = None) -> None:
+    from gateway.cli import feed_tables
 
-    app = open_app(context)
-    feeds = app.feeds()
+    feeds = (app := open_app(context)).feeds()
     if as_json:
-        show_json([health.describe(app, each) for each in feeds])
+        show_json([feed_tables.describe(app, each) for each in feeds])
     elif feeds:
-        show_table(("Category", "Title", "Address", "Every"), (health.list_row(app, each) for each in feeds))
+        show_table(("Category", "Title", "Address", "Every"), (feed_tables.list_row(app, each) for each in feeds))
     else:
         say("No feeds yet. Use 'feedpost add URL' or 'feedpost import FILE'.")
 
 
-@program.command()
-def status(context: typer.Context, as_json: AsJson = False, _account: AccountName = None) -> None:
-    """Show the health of the feeds and of delivery."""
-    from gateway.cli import health
+@command("status")
+def status(context: typer.Context, *, as_json: AsJson = False, _account: AccountName = None) -> None:
+    from gateway.cli import feed_tables
+    from gateway.commands import viewing
 
-    (health.show_as_json if as_json else health.show)(open_app(context))
+    (feed_tables.show_as_json if as_json else feed_tables.show)(app := open_app(context), viewing.status(app))
 
 
-@program.command()
+@command("raw")
 def raw(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
-    """Write a feed's last response, as it was sent."""
-    from gateway.commands import lookup
+    from gateway.commands import lookup, viewing
 
-    app = open_app(context)
-    show_bytes(lookup.last_response(app, lookup.find(app, feed)))
+    show_bytes(viewing.raw(app := open_app(context), lookup.find(app, feed)))
 
 
-@program.command()
+@command("preview")
 def preview(
     context: typer.Context,
     url: Annotated[str, typer.Argument(metavar="URL", help="An address, or a feed that you follow.")],
-    assignments: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE...]", help="Filters to try.")] = None,
+    changes: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE...]", help="Settings to try.")] = None,
+    *,
     page: Annotated[bool, typer.Option("--page", help="Read its links, even if it names a feed.")] = False,
     selector: Annotated[str, typer.Option(help="CSS or XPath for the page's links.")] = "",
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page for a browser.")] = None,
+    as_json: AsJson = False,
     _account: AccountName = None,
 ) -> None:
-    """Show what a feed or a page would deliver, and store nothing."""
-    import asyncio
+    """It stores nothing."""
+    from gateway.cli import preview_output
+    from gateway.commands.preview import preview
+    from gateway.service import once
 
-    from gateway.cli import previewing
-
-    asyncio.run(
-        previewing.show(open_app(context), url, assignments or [], selector if page or selector else None, html)
+    look = partial(
+        preview,
+        reference=url,
+        changes=changes or (),
+        page=selector if page or selector else None,
+        with_pictures=bool(html),
     )
+    shown = once.run(open_app(context), look, delivers=False).result
+    (preview_output.show_as_json if as_json else preview_output.show)(shown)
+    if html and shown.first:
+        html.write_text(preview_output.page(shown), encoding="utf-8")
+        if not as_json:
+            say(f"\nWrote {html}.")
 
 
-@program.command()
+@command("report")
 def report(context: typer.Context, _account: AccountName = None) -> None:
-    """Show which feeds you read, and file that report in the inbox."""
-    import asyncio
-
+    """It is also filed in the inbox."""
     from gateway.compose import notices
     from gateway.maintenance import reading_report
+    from gateway.service import once
 
-    app = open_app(context)
-    sections, delivery = asyncio.run(reading_report.send_now(app))
-    say(notices.as_text(sections))
-    exit_if_mail_waits({app.account.name: delivery})
+    done = once.run(open_app(context), lambda session: reading_report.file_now(session.destination))
+    say(notices.as_text(done.result))
+    exit_if_mail_waits(done.deliveries)
+
+
+@command("help")
+def help_(context: typer.Context) -> None:
+    say(context.find_root().get_help())

@@ -16,6 +16,10 @@ def say(text: str) -> None:
     print(without_controls(text), flush=True)
 
 
+def say_lines(first: str, rest: Iterable[str]) -> None:
+    say("\n  ".join([first, *rest]))
+
+
 def complain(text: str) -> None:
     print(f"feedpost: {redaction.of_text(one_line(text))}", file=sys.stderr)
 

@@ -15,6 +15,7 @@ from gateway.common.model import DOMAIN, Account
 from gateway.config import passwords
 from gateway.config.settings import Accounts
 from gateway.context.app import App
+from gateway.deliver import destination
 from gateway.state import accounts
 from mailstore.access.limits import Login
 
@@ -131,13 +132,12 @@ def _assigned(account: Account, assignments: Sequence[str]) -> Account:
 
 
 def _require_own_destination(db: Connection, app: App) -> None:
-    if app.config.problem:
-        raise UserError(app.config.problem)
-    for other in (app.of(each) for each in accounts.every(db) if each.id != app.account.id):
-        if app.config.overlaps(other.config):
-            raise UserError(
-                f"The mail of {other.account.name} goes to {other.config.destination}. Choose another place."
-            )
+    own = destination.of(app)
+    if own.problem:
+        raise UserError(own.problem)
+    for other in (destination.of(app.of(each)) for each in accounts.every(db) if each.id != app.account.id):
+        if own.overlaps(other):
+            raise UserError(f"The mail of {other.app.account.name} goes to {other.label}. Choose another place.")
 
 
 def _put_mail_aside(app: App) -> Path | None:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
-from gateway.commands import subscriptions
+from gateway.commands import adding
+from gateway.commands.results import Imported
 from gateway.common import categories
 from gateway.common.errors import UserError
 from gateway.common.model import FeedSpec
 from gateway.context.app import App
+from gateway.deliver import destination
 from gateway.lists import bandit, formats, lines, opml, rss2email
 from gateway.lists.contents import Contents
 from gateway.lists.formats import Format
@@ -50,15 +52,17 @@ def companions_of(path: Path, data: bytes) -> list[Companion]:
 
 
 def import_list(
-    app: App, data: bytes, companions: Sequence[Companion], caller_fetches: bool = False
-) -> subscriptions.Imported:
-    contents = read(data, companions)
-    report = subscriptions.merge(app, contents, caller_fetches)
+    app: App, name: str, data: bytes, companions: Sequence[Companion] = (), *, caller_fetches: bool = False
+) -> Imported:
+    """Merges a list in any format into the account's subscriptions. `name` is for errors."""
+    try:
+        contents = read(data, companions)
+    except UserError as error:
+        raise UserError(f"{name} was not imported: {error}") from None
+    report, place = adding.add_all(app, contents, caller_fetches=caller_fetches), destination.of(app)
     for category in set(contents.categories) - {feed.category for feed in contents.feeds}:
-        if app.remote or not app.reaches_store or (app.maildir.top and not app.maildir.exists(())):
+        if not place.create_folder(categories.folder(category)):
             report.notes.append(f"The category {category}: it has no feeds, and gets its folder with the first.")
-        else:
-            app.maildir.provide(categories.levels(categories.folder(category)))
     return report
 
 
@@ -98,7 +102,8 @@ def export_list(app: App, list_format: str) -> bytes:
 def _read_links(app: App) -> dict[str, list[str]]:
     """By the feed's handle, from the messages themselves."""
     found: dict[str, list[str]] = {}
-    for _, path, fields in app.maildir.headers() if not app.remote and app.maildir.exists(()) else ():
+    maildir = destination.of(app).maildir
+    for _, path, fields in maildir.headers() if maildir.exists(()) else ():
         if "S" in names.split_file_name(path.name)[1] and (link := "".join(str(fields.get("Archived-At", "")).split())):
             handle = str(fields.get("List-Id", "")).rpartition("<")[2].partition(".")[0]
             found.setdefault(handle, []).append(link.strip("<>"))

@@ -8,7 +8,7 @@ from gateway.common.errors import UserError
 from gateway.common.markup import one_line
 from gateway.common.model import Subscription
 from gateway.context.app import App
-from gateway.state import sources, subscriptions
+from gateway.state import subscriptions
 
 _MAX_SUGGESTIONS = 8
 _UNSPACED_FROM = "\u0e00"  # from Thai on, most scripts put no spaces between words
@@ -45,14 +45,6 @@ def is_title(app: App, text: str) -> bool:
     return not _names_several(wanted) and any(
         wanted in (each.whole_title.casefold(), each.handle) for each in app.feeds()
     )
-
-
-def last_response(app: App, subscription: Subscription) -> bytes:
-    with app.database.read() as db:
-        kept = sources.last_response(db, subscription.source.id)
-    if kept is None:
-        raise UserError(f"{subscription.label} has not sent a response yet.")
-    return kept.body
 
 
 def _names_several(wanted: str) -> bool:

@@ -1,13 +1,20 @@
 """Sentences that the command line, the log and control mail have in common."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from gateway.commands.subscriptions import Imported
-from gateway.commands.undo import Restored
+from gateway.commands.preferences import Scope, Target
+from gateway.commands.results import Imported, Refreshed, RenamedCategory, Restored, Status, Subscribed
 from gateway.common import categories, durations, redaction
 from gateway.common.model import Outcome, Subscription
-from gateway.context.app import App
-from gateway.state import outbox
+from gateway.compose.notices import Section
+
+_EFFECTS = {
+    "mute": "are dropped",
+    "mark_read": "arrive as read",
+    "star": "arrive starred",
+    "refile": "go to that folder",
+}
 
 
 def count(number: int, noun: str) -> str:
@@ -23,32 +30,75 @@ def imported(report: Imported) -> str:
     return ", ".join(parts) + "."
 
 
-def already_subscribed(subscription: Subscription) -> str:
-    return f"You already follow {subscription.label}, in {categories.folder(subscription.category)}."
-
-
-def subscribed(asked: Subscription, outcome: Outcome | None) -> str:
-    """Ends by introducing `outcome.other_feeds`, if there are any."""
+def subscribed(result: Subscribed) -> Section:
+    asked, outcome = result.subscription, result.outcome
+    found = outcome.subscription if outcome else asked
+    if not result.is_new or found.id != asked.id:
+        return Section(f"You already follow {found.label}, in {categories.folder(found.category)}.")
     if outcome is None and asked.source.retry_at:
-        return f"Subscribed to {asked.label}. Its server has asked for a pause, so its items come after that."
+        return Section(f"Subscribed to {asked.label}. Its server has asked for a pause, so its items come after that.")
     if outcome is None:
-        return f"Subscribed to {asked.label}. Its first fetch has not ended yet."
-    found = outcome.subscription
+        return Section(f"Subscribed to {asked.label}. Its first fetch has not ended yet.")
     if outcome.no_such_feed:
-        return f"Not subscribed to {redaction.of_address(asked.url)}: {outcome.error}."
+        return Section(f"Not subscribed to {redaction.of_address(asked.url)}: {outcome.error}.")
     if outcome.error:
-        return f"Subscribed to {asked.label}, but the first fetch failed: {outcome.error}. It will be tried again."
-    if found.id != asked.id:
-        return already_subscribed(found)
+        return Section(
+            f"Subscribed to {asked.label}, but the first fetch failed: {outcome.error}. It will be tried again."
+        )
     news = f"{count(outcome.new, 'item')} in {categories.folder(found.category)}"
     news += f", and {outcome.told_elsewhere:,} that you have from another feed" if outcome.told_elsewhere else ""
-    return f"Subscribed to {found.label}: {news}." + (" The page also names:" if outcome.other_feeds else "")
+    others = list(map(redaction.Secrets.of(asked.source.access.url, "").hide, outcome.other_feeds))
+    return Section(f"Subscribed to {found.label}: {news}." + " The page also names:" * bool(others), others)
 
 
-def other_feeds(outcome: Outcome | None) -> list[str]:
-    """The further feeds that the page named, without any secret of the page's own address."""
-    secrets = redaction.Secrets.of(outcome.subscription.source.access.url, "") if outcome else redaction.NO_SECRETS
-    return [secrets.hide(each) for each in outcome.other_feeds] if outcome else []
+def refreshed(result: Refreshed) -> Section:
+    failures = sorted(failed(each) for each in result.outcomes if each.error)
+    news = count(sum(each.new for each in result.outcomes), "new item")
+    if (feed := result.feed) is None:
+        summary = f"Fetched {count(len(result.outcomes) - len(failures), 'feed')}: {news}."
+        summary += f" {result.pending:,} more are under way." if result.pending else ""
+        return Section(summary + " These failed:" * bool(failures), failures)
+    if result.outcomes:
+        return Section(failures[0] if failures else f"{feed.label}: {news}.")
+    if result.pending or result.is_too_soon:
+        return Section(
+            f"{feed.label} {'is still being fetched' if result.pending else 'was fetched less than a minute ago'}."
+        )
+    return Section(
+        f"{feed.label} was not fetched: {redaction.of_text(trouble(feed)) or 'its server asked for a pause'}."
+    )
+
+
+def switched(result: Refreshed) -> list[Section]:
+    return [
+        Section(f"Switched to {redaction.without_tokens(result.feed.url if result.feed else '')}."),
+        refreshed(result),
+    ]
+
+
+def renamed(old: Subscription, new: Subscription) -> str:
+    return f"{old.title} is now called {new.title}."
+
+
+def renamed_category(result: RenamedCategory) -> str:
+    kept = ", which keeps its own settings" * result.existed
+    moved = f"Moved {count(result.feeds, 'feed')} from {result.old} to {result.new}{kept}"
+    return f"{moved}. The mail that is there already stays where it is."
+
+
+def filters_added(target: Target, action: str, rules: Sequence[str]) -> list[str]:
+    return [f"From now on, items of {target.label} that match {rule} {_EFFECTS[action]}." for rule in rules]
+
+
+def filters_removed(target: Target, rules: Sequence[str]) -> list[str]:
+    return [f"Removed the filter {rule} from {target.label}." for rule in rules]
+
+
+def reference(target: Target) -> str:
+    """What names it in a command."""
+    if isinstance(target, Scope):
+        return target.label.removeprefix("the ")
+    return target.title if target.title == target.whole_title else target.handle
 
 
 def unsubscribed(subscription: Subscription) -> str:
@@ -79,10 +129,6 @@ def moved(subscription: Subscription) -> str:
     return f"New items of {subscription.title} will go to {categories.folder(subscription.category)}."
 
 
-def held_back(subscription: Subscription) -> str:
-    return f"{subscription.label} was not fetched: {trouble(subscription) or 'its server asked for a pause'}."
-
-
 def every(seconds: int | None) -> str:
     return f", every {durations.spell(seconds)}" if seconds else ""
 
@@ -109,12 +155,11 @@ def tally(feeds: list[Subscription]) -> str:
     return count(len(feeds), "feed") + (f": {states}." if states else ".")
 
 
-def outbox_lines(app: App) -> list[str]:
-    with app.database.read() as db:
-        waiting, error = outbox.count(db, app.account.id), outbox.destination(db, app.account.id).error
-        refusals = Counter(outbox.refusals(db, app.account.id))
-    place = app.config.destination if app.remote or app.account.is_operator else "your folders"
-    lines = [f"{count(waiting, 'message')} waiting for {place}" + (f": {error}." if error else ".")]
-    for (folder, words), number in refusals.items():
+def outbox(status: Status) -> list[str]:
+    lines = [
+        f"{count(status.waiting, 'message')} waiting for {status.destination}"
+        + (f": {status.error}." if status.error else ".")
+    ]
+    for (folder, words), number in Counter(status.set_aside).items():
         lines.append(f"{count(number, 'message')} for {folder or 'the inbox'} set aside: {words}.")
-    return lines + ["To try those again, run: feedpost fetch --retry-refused"] * bool(refusals)
+    return lines + ["To try those again, run: feedpost fetch --retry-refused"] * bool(status.set_aside)

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Connection
 
+from gateway.commands.results import Restored
 from gateway.commands.subscriptions import claim_address
 from gateway.common import filters, redaction, urls
 from gateway.common.errors import UserError
@@ -15,13 +16,6 @@ from gateway.state import choices, items, journal, sharing, sources, subscriptio
 from gateway.state.journal import Change, Snapshot
 
 _LOGIN = ("user", "password", "headers")
-
-
-class Restored(NamedTuple):
-    subject: Subscription | str
-    """A feed, or the scope of a category or of all feeds."""
-    settings: dict[str, Any]
-    """Those that were changed back, by the names that `set` has for them. None for one that is no longer set."""
 
 
 def undo(app: App, about: Sequence[str] = ()) -> list[Restored]:
@@ -103,7 +97,7 @@ def _restore_source(
     claim_address(db, app, current, url)
     with sharing.apart(db, current.id) as source_id:
         sources.start_over(db, source_id, access, due_at=0)
-        sources.relocate(db, source_id, url, access.private)
+        sources.relocate(db, source_id, url, private=access.private)
         sources.update(db, source_id, page=page)
 
 

@@ -4,8 +4,12 @@ import difflib
 from collections.abc import Sequence
 
 
-class UserError(ValueError):
+class FeedpostError(Exception):
     """Says which thing failed, why, and what to do."""
+
+
+class UserError(FeedpostError, ValueError):
+    """A request, a setting or a feed is at fault."""
 
 
 class NotAFeed(UserError):
@@ -24,7 +28,7 @@ class PrivateAddress(FetchError):
     """The address policy forbids it."""
 
 
-class StorageError(UserError):
+class StorageError(FeedpostError):
     """The database cannot be used just now."""
 
 

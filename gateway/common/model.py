@@ -7,12 +7,15 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from gateway.common import redaction, urls
+from gateway.common.durations import DAY
 from gateway.common.redaction import NO_SECRETS, Secrets
 
 DOMAIN = "feedpost.localhost"
 """Of the mail addresses that we make up. It is reserved, so a reply sent the wrong way reaches nobody."""
 OPERATOR = 1
 """The id of the first account, which is that of whoever runs feedpost."""
+MOVE_POLLS, MOVE_SECONDS = 3, 3 * DAY
+"""How long a permanent redirect must hold before it is saved."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +164,13 @@ class Move(NamedTuple):
     is_announced: bool = False
     """Whether those who follow `url` already have been told."""
 
+    @property
+    def has_held(self) -> bool:
+        return self.polls >= MOVE_POLLS and self.seconds >= MOVE_SECONDS
+
+    def met_again(self, source: "Source", now: float) -> "Move":
+        return self._replace(polls=self.polls + 1, seconds=self.seconds + max(now - (source.attempted_at or now), 0))
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
@@ -169,29 +179,29 @@ class Source:
     id: int
     url: str
     host: str
-    confined: bool
-    """Whether it must not be shared between accounts."""
     access: FetchAccess
-    title: str
-    site: str
-    validators: Validators
-    body_hash: int | None
-    ttl: int | None
-    due_at: float
-    retry_at: float
-    attempted_at: float | None
-    succeeded_at: float | None
-    downloaded_at: float | None
-    failing_since: float | None
-    failures: int
-    error: str
-    unreachable: bool
-    gone: bool
-    page: str | None
+    confined: bool = False
+    """Whether it must not be shared between accounts."""
+    title: str = ""
+    site: str = ""
+    validators: Validators = Validators()
+    body_hash: int | None = None
+    ttl: int | None = None
+    due_at: float = 0
+    retry_at: float = 0
+    attempted_at: float | None = None
+    succeeded_at: float | None = None
+    downloaded_at: float | None = None
+    failing_since: float | None = None
+    failures: int = 0
+    error: str = ""
+    unreachable: bool = False
+    gone: bool = False
+    page: str | None = None
     """For a page with no feed: its selector, which may be empty."""
-    further: tuple[str, ...]
-    move: Move | None
-    rule_error: str
+    further: tuple[str, ...] = ()
+    move: Move | None = None
+    rule_error: str = ""
     """Stays until the script matches again, through polls that bring nothing new."""
 
 
@@ -213,24 +223,24 @@ class Subscription:
     source: Source
     handle: str
     """Names the feed in From and List-Id, and never changes."""
-    own_title: str
-    category: str
-    every: int | None
-    paused: bool
-    catch_up: bool
-    ended: bool
-    behind: int
+    own_title: str = ""
+    category: str = ""
+    every: int | None = None
+    paused: bool = False
+    catch_up: bool = False
+    ended: bool = False
+    behind: int = 0
     """Unless it is 0, it may lack items that its source's validators cover. Each new cause gives it another value."""
-    fetched_at: float | None
-    news_at: float | None
+    fetched_at: float | None = None
+    news_at: float | None = None
     """When it last had a new item, or else first worked."""
-    reported: Report
-    options: Mapping[str, Any]
+    reported: Report = Report.WELL
+    options: Mapping[str, Any] = field(default_factory=dict)
     """The preferences that were set for this feed by a command."""
-    guids: int
+    guids: int = 0
     """What its feed has been caught doing with its guids."""
-    past_offered_at: float | None
-    alias_of: int | None
+    past_offered_at: float | None = None
+    alias_of: int | None = None
     """The subscription that once had its address, until a poll shows whether there is another feed there now."""
 
     @property

@@ -29,9 +29,9 @@ class Article:
     """Not yet in its frame."""
 
 
-def write(item: Item, feed_title: str, private: bool = True) -> Article:
-    item = shown(item, private)
-    content = cleaning.clean(item.html, item.base, private)
+def write(item: Item, feed_title: str, *, private: bool = True) -> Article:
+    item = shown(item, private=private)
+    content = cleaning.clean(item.html, item.base, private=private)
     content = _TITLED_PICTURE.sub(partial(_captioned, content), content) if ' title="' in content else content
     byline = _byline(item, feed_title)
     attached = [
@@ -40,7 +40,7 @@ def write(item: Item, feed_title: str, private: bool = True) -> Article:
     return Article(_text(item, byline, content, attached), _html(item, byline, content, attached))
 
 
-def shown(item: Item, private: bool) -> Item:
+def shown(item: Item, *, private: bool) -> Item:
     """With its own links as they are shown."""
     if not private or "=" not in item.link + item.comments:
         return item
@@ -113,7 +113,7 @@ def _file(enclosure: Enclosure) -> str:
     return f'<p dir="ltr" style="{page.BOX}">{link} &nbsp; {details}</p>'
 
 
-def _thumbnail(item: Item, small: bool) -> str:
+def _thumbnail(item: Item, *, small: bool) -> str:
     if not item.thumbnail:
         return ""
     width = ' width="200"' if small else ""  # a podcast's cover is 3,000 pixels wide

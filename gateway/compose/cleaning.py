@@ -62,12 +62,12 @@ _CLEANER_FOR_INLINE_PICTURES = nh3.Cleaner(
 )
 
 
-def clean(source: str, base: str, private: bool = True) -> str:
+def clean(source: str, base: str, *, private: bool = True) -> str:
     if _is_too_complex(source):
         return markup.from_plain(markup.visible_text(source))
     source = markup.without_crowded_tags(source)
     if _IMAGE_HINT.search(source):
-        source = images.normalise(source, private)
+        source = images.normalise(source, private=private)
     if _PLAYER_HINT.search(source):
         source = _PLAYER.sub(lambda player: _link_to(player, base), _NOSCRIPT.sub("", source))
     _current.base = base

@@ -25,7 +25,7 @@ _COUNTER_NAME = re.compile(r"/(?:pixel|beacon|1x1|tracking[-_]?pixel)\.(?:gif|pn
 _STRETCHED = re.compile(r"(?<![\w-])width\s*:\s*[1-9]\d", re.IGNORECASE)
 
 
-def normalise(source: str, private: bool) -> str:
+def normalise(source: str, *, private: bool) -> str:
     last, last_end = "", 0
 
     def rewrite(image: re.Match[str]) -> str:

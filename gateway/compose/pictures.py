@@ -119,7 +119,7 @@ def _hash(data: bytes) -> str:
     return blake2b(data, digest_size=8).hexdigest()
 
 
-def _in_words(url: str, attributes: str, may_link: bool) -> str:
+def _in_words(url: str, attributes: str, *, may_link: bool) -> str:
     label = "Picture" + (f": {alt[1].replace('<', '&lt;')}" if (alt := _ALT.search(attributes)) and alt[1] else "")
     if url.startswith("data:") or not may_link:
         return f"[{label}]"

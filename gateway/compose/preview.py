@@ -23,16 +23,16 @@ a{text-decoration:underline}
 mark{background:#ffe066;outline:2px solid #e8a200}"""
 
 
-def page(root: etree._Element, matched: Sequence[etree._Element], is_xml: bool, method: str, message: bytes) -> str:
+def page(root: etree._Element, matched: Sequence[etree._Element], method: str, message: bytes, *, is_xml: bool) -> str:
     mail = email.message_from_bytes(message, policy=email.policy.default)
-    panes = (f"<style>{_PAGE_STYLE}</style>{_highlighted(root, matched, is_xml)}", _as_shown(mail))
+    panes = (f"<style>{_PAGE_STYLE}</style>{_highlighted(root, matched, is_xml=is_xml)}", _as_shown(mail))
     frames = "".join(f'<iframe sandbox srcdoc="{escape(pane)}"></iframe>' for pane in panes)
     headings = f"<h2>{len(matched)} links, by {escape(method)}</h2><h2>{escape(str(mail['Subject']))}</h2>"
     head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
     return f"<!DOCTYPE html>{head}<title>feedpost preview</title><style>{_STYLE}</style>{headings}{frames}"
 
 
-def _highlighted(root: etree._Element, matched: Sequence[etree._Element], is_xml: bool) -> str:
+def _highlighted(root: etree._Element, matched: Sequence[etree._Element], *, is_xml: bool) -> str:
     chosen, marked = set(matched), copy.deepcopy(root)
     for original, element in zip(list(root.iter()), list(marked.iter()), strict=True):
         if original in chosen:

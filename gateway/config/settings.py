@@ -57,7 +57,7 @@ class Section(BaseModel):
 
 
 class ServerSettings(Section):
-    enabled: bool = _about("Whether `serve` runs this server.", True)
+    enabled: bool = _about("Whether `serve` runs this server.", default=True)
     host: str = _about("The address to listen on. Any but loopback needs TLS.", "127.0.0.1", min_length=1)
     port: Port
     tls_port: Port | None = _about("A second port, with implicit TLS.", None)
@@ -73,7 +73,9 @@ class Smtp(ServerSettings):
 
 class Nntp(ServerSettings):
     port: Port = _about(_PORT, 2119)
-    public: bool = _about("[Opens the operator's groups](news.md#opening-the-groups-to-anyone) to anyone.", False)
+    public: bool = _about(
+        "[Opens the operator's groups](news.md#opening-the-groups-to-anyone) to anyone.", default=False
+    )
 
 
 class Tls(Section):
@@ -84,7 +86,8 @@ class Tls(Section):
 class Control(Section):
     address: str = _about("Where commands are mailed, and the `Reply-To` of items.", f"feeds@{DOMAIN}")
     from_outside: bool = _about(
-        "Lets the SMTP server take [mail to a secret address](commands.md#who-is-obeyed) without a login.", False
+        "Lets the SMTP server take [mail to a secret address](commands.md#who-is-obeyed) without a login.",
+        default=False,
     )
 
     @field_validator("address")
@@ -165,7 +168,7 @@ class Log(Section):
 
 
 class Metrics(Section):
-    enabled: bool = _about("Whether `serve` answers [`/health` and `/metrics`](monitoring.md).", False)
+    enabled: bool = _about("Whether `serve` answers [`/health` and `/metrics`](monitoring.md).", default=False)
     host: str = _about("The address to listen on. There is no login and no TLS.", "127.0.0.1", min_length=1)
     port: Port = _about("Its port.", 2180)
 
@@ -228,13 +231,13 @@ def _read(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         hint = "Text goes in quotes, and a Windows path in single quotes."
         raise UserError(f"{path} is not valid TOML: {error}. {hint}") from None
-    found = {name.lower(): _lower_case(section, name.lower() in _NAMED) for name, section in written.items()}
+    found = {name.lower(): _lower_case(section, is_named=name.lower() in _NAMED) for name, section in written.items()}
     for name in found.keys() - {*sections(), *_NAMED}:
         raise UserError(f"{path}: {_unknown(name)}")
     return found
 
 
-def _lower_case(section: object, is_named: bool = False) -> object:
+def _lower_case(section: object, *, is_named: bool = False) -> object:
     if not isinstance(section, dict):
         return section
     if is_named:

@@ -8,7 +8,6 @@ from typing import Self
 
 from gateway.common.errors import UserError
 from gateway.common.model import OPERATOR, Account, Subscription
-from gateway.compose.messages import Sender
 from gateway.config import passwords, settings
 from gateway.config.account_config import AccountConfig
 from gateway.config.home import Home
@@ -16,8 +15,6 @@ from gateway.config.settings import Settings
 from gateway.state import accounts, outbox, subscriptions
 from gateway.state.database import Database
 from mailstore import durable
-from mailstore.maildir.store import Maildir
-from mailstore.remote.account import Address
 
 FIRST_NAME = "reader"
 
@@ -29,6 +26,7 @@ class App:
     home: Home
     settings: Settings
     database: Database
+    operator: Account
     account: Account
     config: AccountConfig
     is_first_home: bool
@@ -41,11 +39,18 @@ class App:
         """As the operator."""
         home = Home.prepare(home_path)
         chosen = settings.load(home.config)
-        config = AccountConfig.of_operator(home, chosen)
         database = Database.open(home, chosen.database)
-        operator = database.reading(lambda db: accounts.get(db, OPERATOR)) or _found(database, home)
+        operator = database.reading(lambda db: accounts.get(db, OPERATOR)) or _create_operator(database, home)
         has_key = home.key.exists() and home.key.read_bytes() == operator.message_key
-        return cls(home, chosen, database, operator, config, has_key or not database.backend.spans_machines)
+        return cls(
+            home,
+            chosen,
+            database,
+            operator,
+            operator,
+            AccountConfig.of(home, chosen, operator),
+            has_key or not database.backend.spans_machines,
+        )
 
     def of(self, account: Account) -> Self:
         return replace(self, account=account, config=AccountConfig.of(self.home, self.settings, account))
@@ -65,34 +70,6 @@ class App:
         found = self.database.reading(lambda db: subscriptions.of_account(db, self.account.id))
         return sorted(found, key=lambda each: (each.category.casefold().split("/"), each.title.casefold()))
 
-    @property
-    def maildir(self) -> Maildir:
-        return self.config.maildir
-
-    @property
-    def remote(self) -> Address | None:
-        """If it is set, mail goes there and not to the Maildir."""
-        return self.config.remote
-
-    @property
-    def has_own_store(self) -> bool:
-        """No stranger's mail can get into it."""
-        return not (self.remote or self.maildir.top)
-
-    @property
-    def reaches_store(self) -> bool:
-        """False if its mail is for another machine to deliver."""
-        return self.is_first_home or not self.has_own_store or bool(self.config.problem)
-
-    @property
-    def takes_mail(self) -> bool:
-        """Whether a plain reply reaches us. In any other store, the client sends through its own server."""
-        return self.has_own_store and self.settings.smtp.enabled
-
-    @property
-    def how_to_reply(self) -> str:
-        return "Reply" if self.takes_mail else f"Save a reply, as a draft in {self.folder_name('Control')},"
-
     def require_own_database(self) -> None:
         """Polling by the other one would repeat items, or take them from the home that they are for."""
         marker, is_postgresql = self.home.database_kind, self.database.backend.spans_machines
@@ -105,16 +82,6 @@ class App:
             else f"This home's database was copied to PostgreSQL, so set database.url. To go back, remove {marker}."
         )
 
-    def sender(self, title: str, handle: str, language: str = "", is_one_feed: bool = True) -> Sender:
-        unsubscribe_folder = self.folder_name("Unsubscribe") if is_one_feed else ""
-        control = self.settings.control.address
-        return Sender(
-            title, handle, language, self.account.address, control, self.takes_mail and is_one_feed, unsubscribe_folder
-        )
-
-    def folder_name(self, name: str) -> str:
-        return "/".join([*(self.remote.top if self.remote else self.maildir.top), name])
-
     def __enter__(self) -> Self:
         return self
 
@@ -122,7 +89,7 @@ class App:
         self.database.close()
 
 
-def _found(database: Database, home: Home) -> Account:
+def _create_operator(database: Database, home: Home) -> Account:
     """Makes the operator's account, unless another process just has."""
     with database.write() as db:
         if account := accounts.get(db, OPERATOR):

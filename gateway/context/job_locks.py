@@ -13,6 +13,7 @@ from gateway.state import job_locks, leases
 from gateway.state.database import Database
 from gateway.state.job_locks import JobLock
 
+DELIVERY = "delivery"
 _PAUSE = 0.2
 
 
@@ -21,7 +22,7 @@ class LockLost(StorageError):
         super().__init__("This process was out of touch with the database, and another has taken over its work.")
 
 
-class Held:
+class HeldLock:
     def __init__(self, app: App, lock: JobLock) -> None:
         self.app = replace(app, database=replace(app.database, fence=self._fence))
         """Each of its writes raises TurnLost once the turn is another's."""
@@ -39,14 +40,14 @@ class Held:
 
 
 @asynccontextmanager
-async def hold(app: App, job: str, wait: bool = False) -> AsyncIterator[Held | None]:
+async def hold(app: App, job: str, *, wait: bool = False) -> AsyncIterator[HeldLock | None]:
     """None if it is another's, or is resting. With `wait`, only if the account is gone."""
     database = app.database
     mine = JobLock(app.account.id, job, await asyncio.to_thread(database.backend.holder))
-    held, taken = Held(app, mine), None
+    held, taken = HeldLock(app, mine), None
 
     async def write(change: Callable[[Connection], bool | None]) -> bool | None:
-        return await asyncio.to_thread(database.writing, change, durable=False, routine=True)
+        return await asyncio.to_thread(database.routinely, change)
 
     try:
         while (taken := await write(lambda db: mine.take(db, even_if_early=wait))) is False and wait:
@@ -62,6 +63,6 @@ async def hold(app: App, job: str, wait: bool = False) -> AsyncIterator[Held | N
 def free_abandoned(database: Database) -> None:
     """The leases and turns of workers that are gone."""
     if absent := database.backend.absent(database.reading(lambda db: leases.holders(db) | job_locks.holders(db))):
-        with database.write(durable=False, routine=True) as db:
+        with database.routine() as db:
             leases.free(db, absent)
             job_locks.free(db, absent)

@@ -5,6 +5,7 @@ import re
 from email.parser import BytesHeaderParser
 
 from gateway.context.app import App
+from gateway.deliver.interface import Destination
 from gateway.state import accounts
 
 _RECIPIENT_FIELDS = ("to", "cc", "bcc", "delivered-to", "x-original-to", "x-delivered-to", "envelope-to")
@@ -21,12 +22,12 @@ def owner_of_secret(app: App, address: str) -> int | None:
     return next((account_id for account_id, secret in secrets.items() if _carries(secret, address)), None)
 
 
-def may_command_from_folder(app: App, is_draft: bool, header: bytes) -> bool:
+def may_command_from_folder(place: Destination, header: bytes, *, is_draft: bool) -> bool:
     """Only the owner can reach the home's own Maildir, or set a flag anywhere else."""
-    if app.has_own_store or is_draft:
+    if place.is_built_in or is_draft:
         return True
     fields = BytesHeaderParser().parsebytes(header).raw_items()
-    return _carries(_secret(app), " ".join(value for name, value in fields if name.lower() in _RECIPIENT_FIELDS))
+    return _carries(_secret(place.app), " ".join(value for name, value in fields if name.lower() in _RECIPIENT_FIELDS))
 
 
 def _carries(secret: str, addresses: str) -> bool:

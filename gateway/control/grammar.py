@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from gateway.commands import table
+from gateway.commands.table import Takes
 from gateway.common.filters import QUOTES
 from gateway.common.urls import without_logins
 from gateway.control import wrapping
@@ -13,15 +15,15 @@ from gateway.control.wrapping import STARTS_WITH_ADDRESS
 MAX_LINES = 2000
 
 _ALONE = {
-    **{verb: verb for verb in ("list", "status", "export", "undo", "help", "report", "use it")},
+    **{verb: verb for verb in table.verbs(Takes.NOTHING)},
     "list feeds": "list",
     "export opml": "export",
     "switch": "use it",
 }
-_ON_A_FEED = ("unsubscribe", "pause", "resume", "refresh", "raw", "move", "rename", "set")
+_ON_A_FEED = table.verbs(Takes.FEED)
 _SYNONYMS = {"add": "subscribe", "remove": "unsubscribe"}  # these also start sentences, so they need an address
-_FILTERS = ("mute", "unmute", "star", "refile")
-VERBS = ("subscribe", *_ON_A_FEED, *_FILTERS, "report", "starter", "list", "status", "export", "undo", "help")
+_FILTERS = table.verbs(Takes.FILTER)
+VERBS = tuple(verb for verb in table.COMMANDS if " " not in verb)
 
 _ADDRESS = (
     r"(?:https?|feed(?::https?)?)://[^\s<>]+"
@@ -60,15 +62,15 @@ class Parsed:
     """Lines that look meant as commands, each with advice."""
 
 
-def parse(subject: str, lines: Sequence[str], has_files: bool = False, has_topic: bool = False) -> Parsed:
+def parse(subject: str, lines: Sequence[str], *, has_files: bool = False, has_topic: bool = False) -> Parsed:
     """`has_topic` says that the mail replies to one about a feed, so that a command need not name it."""
-    reader = _Reader(has_topic)
+    reader = _Reader(has_topic=has_topic)
     shared = _shared_address(subject, lines[:MAX_LINES])
     reader.read("" if shared else subject)
     reader.read("")
     for statement in [shared] if shared else wrapping.statements(lines[:MAX_LINES], (*VERBS, *_SYNONYMS, "mark")):
         reader.read(statement)
-    parsed = reader.result(has_files)
+    parsed = reader.result(has_files=has_files)
     if len(lines) > MAX_LINES:
         parsed.mistakes.append(f"Only the first {MAX_LINES} lines were read. Send a long list as an OPML file.")
     return parsed
@@ -83,7 +85,7 @@ def _shared_address(subject: str, lines: Sequence[str]) -> str:
 
 
 class _Reader:
-    def __init__(self, has_topic: bool) -> None:
+    def __init__(self, *, has_topic: bool) -> None:
         self._has_topic = has_topic
         self._parsed = Parsed()
         self._fallback = Parsed()
@@ -111,7 +113,7 @@ class _Reader:
             self._sentence(statement[1:-1] if statement[0] in QUOTES and statement[-1] in QUOTES else statement)
         self._follows = commands[-1].verb if len(commands) > before else ""
 
-    def result(self, has_files: bool) -> Parsed:
+    def result(self, *, has_files: bool) -> Parsed:
         parsed = self._parsed
         if not (parsed.commands or parsed.mistakes or has_files):
             if self._has_topic and self._has_prose:  # a remark on an item, signed with an address

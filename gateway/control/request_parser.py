@@ -1,7 +1,7 @@
 """Finds what the sender of a mail wrote and attached, leaving out what is quoted, forwarded or signed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from email.message import EmailMessage, Message
 from email.parser import BytesHeaderParser
@@ -33,15 +33,15 @@ _SOFT_BREAK = re.compile(r"^((?!-- $)[^>\n].* )\n(?=[^>\n])(?!(?:un)?subscribe )
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    subject: str
-    subject_is_own: bool
-    """False in a reply or a forward, whose subject may be a feed's."""
-    lines: list[str]
-    files: list[tuple[str, bytes]]
     message_id: str
-    replies_to: list[str]
-    """Message-IDs, nearest first."""
     is_automatic: bool
+    subject: str = ""
+    subject_is_own: bool = False
+    """False in a reply or a forward, whose subject may be a feed's."""
+    lines: Sequence[str] = ()
+    files: Sequence[tuple[str, bytes]] = ()
+    replies_to: Sequence[str] = ()
+    """Message-IDs, nearest first."""
     problem: str = ""
 
 
@@ -69,7 +69,7 @@ def read(content: bytes) -> Request:
     try:
         return _read(mime_parser.parse(content))
     except UserError as error:
-        return Request("", False, [], [], message_id_of(content), [], is_automatic(content), problem=str(error))
+        return Request(message_id_of(content), is_automatic(content), problem=str(error))
 
 
 def _read(message: EmailMessage) -> Request:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from gateway.commands.session import Session
 from gateway.common.errors import StorageError
 from gateway.compose import messages
 from gateway.compose.notices import Notice, Section
@@ -14,10 +15,10 @@ from gateway.context.app import App
 from gateway.control import actions, help, request_parser
 from gateway.control.actions import Answer
 from gateway.deliver import notices
-from gateway.deliver.destination import Destination
-from gateway.refresh.poller import Poller
 from gateway.state import accounts, conversations, subscriptions
 from gateway.state.database import Database
+
+_PATIENCE = 15  # seconds; a slow feed must not keep the answer, and the requests behind it, waiting
 
 log = logging.getLogger(__name__)
 
@@ -30,16 +31,15 @@ def accept(database: Database, account_id: int, content: bytes, key: str | None 
 
 
 class Requests:
-    def __init__(self, app: App, poller: Poller, destination: Destination) -> None:
-        self._destination = destination
-        self._app = app
-        self._poller = poller
+    def __init__(self, session: Session) -> None:
+        self._session = replace(session, patience=_PATIENCE)
+        self._app = session.app
 
     def welcome(self) -> None:
         with self._app.database.write() as db:
             if accounts.mark_welcomed(db, self._app.account.id):
                 has_feeds = bool(subscriptions.categories(db, self._app.account.id))
-                notices.post(db, self._app, help.welcome(self._app, has_feeds))
+                notices.post(db, self._app, help.welcome(self._session.destination, has_feeds=has_feeds))
 
     async def answer_next(self) -> bool:
         """False if none is waiting, or another process is answering.
@@ -54,13 +54,11 @@ class Requests:
             return held is not None
 
     async def _answer(self, app: App, request_id: int, taken_at: float, content: bytes) -> None:
-        # The answer's Message-ID names the occasion, so that a reply to it can undo just that.
+        # The answer's Message-ID is the id of the change, so that a reply to it can undo just that.
         app = replace(app, change_id=messages.message_id(app.account.message_key, request_id, taken_at))
         try:
             request = await asyncio.to_thread(request_parser.read, content)
-            answer = (
-                None if request.is_automatic else await actions.carry_out(app, self._poller, self._destination, request)
-            )
+            answer = None if request.is_automatic else await actions.carry_out(replace(self._session, app=app), request)
         except StorageError:
             raise
         except Exception as error:  # or this one message would block every later one

@@ -25,7 +25,7 @@ Accept = Callable[[int, bytes], Awaitable[None]]
 class Connection(SMTP):
     line_length_limit = 2**20  # scripts attach a one-line OPML file without encoding it
 
-    def __init__(self, app: App, accept: Accept, listener: Listener, encrypted: bool) -> None:
+    def __init__(self, app: App, accept: Accept, listener: Listener, *, encrypted: bool) -> None:
         self._listener = listener
         self._encrypted = encrypted
         self._slot: ClientSlot | None = None

@@ -1,84 +1,31 @@
-"""The place where an account's mail goes, with its connections if it is remote."""
+"""Chooses the kind of an account's destination, from its `deliver.url`."""
 
-import asyncio
-import os
-import ssl
-from dataclasses import replace
-from functools import cache
-from typing import Self
-
-import httpx
-
-from gateway.context import job_locks
+from gateway.common.errors import UserError
 from gateway.context.app import App
-from gateway.deliver.imap import RemoteCourier
-from gateway.deliver.maildir import LocalCourier
-from gateway.deliver.report import Delivery
-from gateway.state import outbox
-from mailstore.remote.account import Secret
-from mailstore.remote.pool import Pool
-
-DELIVERY = "delivery"
+from gateway.deliver.interface import Destination
+from gateway.deliver.maildir import MaildirDestination
 
 
-class Destination:
-    def __init__(self, app: App) -> None:
-        self._app = app
-        authorities = os.environ.get("SSL_CERT_FILE", "")
-        self.pool = Pool(app.remote, _secret(app), _tls(authorities)) if app.remote else None
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.log_out()
-
-    async def log_out(self) -> None:
-        """Of the connections that are not in use."""
-        if self.pool:
-            await self.pool.close()
-
-    async def deliver(self, wait: bool = True) -> Delivery:
-        """Without `wait`, it leaves a remote account to a process that is delivering there already."""
-        if not (waiting := await asyncio.to_thread(self._waiting)):
-            return Delivery()
-        if not self._app.reaches_store:
-            return Delivery(waiting=waiting, error="the Maildir is in the home that has this database's message-key")
-        if problem := self._app.config.problem.rstrip("."):
-            return await asyncio.to_thread(self._noted, Delivery(error=problem))
-        if self.pool is None:
-            return await asyncio.to_thread(lambda: self._noted(LocalCourier(self._app).run()))
-        async with job_locks.hold(self._app, DELIVERY, wait) as held:
-            if held is None:
-                return Delivery()
-            delivery = await RemoteCourier(held, self.pool).run()
-            held.rest = delivery.asked_to_wait
-            return await asyncio.to_thread(self._noted, delivery)
-
-    def note(self, error: str) -> None:
-        """For `status`."""
-        with self._app.database.write(durable=False, routine=True) as db:
-            outbox.update_destination(db, self._app.account.id, error=error)
-
-    def _noted(self, delivery: Delivery) -> Delivery:
-        waiting = self._waiting() if delivery.error else 0
-        delivery = replace(delivery, waiting=waiting, error=delivery.error if waiting else "")
-        self.note(delivery.error)
-        return delivery
-
-    def _waiting(self) -> int:
-        return self._app.database.reading(lambda db: outbox.count(db, self._app.account.id))
+def of(app: App) -> Destination:
+    """Raises UserError if the operator's is wrong. Another account's then has a `problem`."""
+    if app.account.is_operator:
+        return _choose(app)
+    operators = _choose(app.of(app.operator))
+    try:
+        if not (chosen := _choose(app)).overlaps(operators):
+            return chosen
+        raise UserError(f"The mail of the operator goes to {operators.label}. Choose another place.")
+    except UserError as error:
+        return MaildirDestination(app, problem=str(error))
 
 
-@cache
-def _tls(authorities: str) -> ssl.SSLContext:
-    """Loading them is too slow to do for each account."""
-    return httpx.create_ssl_context()
+def _choose(app: App) -> Destination:
+    url = app.config.deliver.url
+    scheme, _, path = url.partition(":")
+    if not url or (scheme.lower() == "maildir" and path):
+        return MaildirDestination(app, path.removeprefix("//"))
+    if scheme.lower() in ("imap", "imaps"):
+        from gateway.deliver.imap import ImapDestination
 
-
-def _secret(app: App) -> Secret:
-    settings = app.config.deliver
-    if settings.token_command:
-        return Secret(command=settings.token_command, is_token=True)
-    assert app.remote is not None
-    return Secret(settings.password.get_secret_value() or app.remote.password, settings.password_command)
+        return ImapDestination(app)
+    raise UserError(f"{app.config.prefix}url: write maildir:PATH, imaps://user@host/Feeds or imap://user@host/Feeds.")

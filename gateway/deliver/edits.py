@@ -19,7 +19,7 @@ def replacement(app: App, edit: Entry, place: Location, old_message: bytes) -> b
     revised = revisions.revise(old_message, content, place.message_id, next_id, database.now())
     if not revised.is_separate:
         return revised.content
-    with database.write(routine=True) as db:
+    with database.routine(durable=True) as db:
         conversations.note_topic(
             db, account.id, place.message_id, conversations.Topic(place.subscription_id, place.folder)
         )

@@ -1,254 +1,100 @@
-"""Moves the outbox into a remote account, once.
+"""An account on an IMAP server as a destination."""
 
-Keep this order: commit the folder's UIDVALIDITY and UIDNEXT; APPEND; commit that it is done. If the
-reply is lost, the Message-IDs from that UID on tell whether it arrived. What is not found is sent again.
-
-The database cannot fence an APPEND. A worker that is unsure of its turn sends no more, but one that
-was on its way may land late. So whoever had a message in doubt looks again at the end, and leaves one copy.
-"""
-
-import asyncio
-from collections import deque
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
-from functools import partial
-from typing import TypeVar
-
-from sqlalchemy import Connection
+import os
+import ssl
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import cache, cached_property
 
 from gateway.common import categories
-from gateway.common.errors import StorageError
-from gateway.common.model import DOMAIN
-from gateway.compose.notices import Notice, Section, subject_of
-from gateway.context.job_locks import Held, LockLost
-from gateway.deliver import copies, edits, notices
-from gateway.deliver.copies import Doubt
-from gateway.deliver.report import Delivery
-from gateway.state import items, outbox
-from gateway.state.outbox import Entry
-from mailstore.index.flags import SYSTEM
-from mailstore.remote.account import LinkLost, Refused, RemoteError
-from mailstore.remote.client import Client, Mark
+from gateway.common.errors import UserError
+from gateway.compose import messages, notices
+from gateway.compose.notices import Notice, Section
+from gateway.context import job_locks
+from gateway.context.app import App
+from gateway.deliver.imap_delivery import ImapDelivery
+from gateway.deliver.interface import TOP_FOLDER, Delivery, Destination
+from mailstore.folders import ImapFolder, MailFolder
+from mailstore.maildir.names import INBOX
+from mailstore.remote.account import Address, RemoteError, Secret
+from mailstore.remote.client import Client
 from mailstore.remote.pool import Pool
 
-CONNECTIONS = 3
-MAX_STRIKES = 3
-_BATCH = 200
-_KEPT_IN_ORDER = 25  # more than this for one folder are shared between the connections
-_FRUITLESS_TRIES = 3
-_REFUSALS_IN_A_ROW = 10
-_SETTLING_SECONDS = 0.5  # the server may still be storing what it got before the link broke
-
-_T = TypeVar("_T")
+_USUAL_PORTS = (143, 993)
+_WITHOUT = {
+    "UIDPLUS": "the old copy of an edited item stays, marked deleted, until your client removes it",
+    "IDLE": "the Control folder is checked every 10 seconds",
+}
 
 
-class RemoteCourier:
-    def __init__(self, held: Held, pool: Pool) -> None:
-        self._app = held.app
-        self._held = held
-        self._pool = pool
-        self._delivered = 0
-        self._set_aside = 0
-        self._errors: dict[int, RemoteError] = {}
-        """By entry, and under 0 the one that ended the run."""
-        self._refusals_in_a_row = 0
-        self._suspects: list[tuple[Entry, Refused]] = []
-        self._unconfirmed: dict[int, Doubt] = {}
-        """Our own, from the APPEND until it is committed as done."""
-        self._inherited: list[Doubt] = []
-        self._marks: dict[str, Mark] = {}
-
-    async def run(self) -> Delivery:
+class ImapDestination(Destination):
+    def __init__(self, app: App) -> None:
+        super().__init__(app)
+        settings, prefix = app.config.deliver, app.config.prefix
         try:
-            await self._persist()
-        except RemoteError as error:
-            self._errors[0] = error
-        except StorageError:
-            await self._remove_doubles()
-            raise
-        await self._remove_doubles()
-        if self._delivered:  # the account takes mail, so it is these that it does not like
-            for entry, refusal in self._suspects:
-                await self._refuse(entry, refusal, for_good=entry.strikes + 1 >= MAX_STRIKES)
-        last = next(reversed(self._errors.values()), None)
-        return Delivery(self._delivered, 0, str(last or ""), last.wait if last else 0, self._set_aside)
+            self._address = address = Address.parse(settings.url, TOP_FOLDER)
+        except ValueError:
+            raise UserError(
+                f"{prefix}url: write it like imaps://user@host/Feeds, with a folder other than INBOX."
+            ) from None
+        password = settings.password.get_secret_value() or address.password
+        if not (password or settings.password_command or settings.token_command):
+            raise UserError(f"{prefix}url needs {prefix}password, {prefix}password_command or {prefix}token_command.")
+        token = settings.token_command
+        self._secret = Secret(command=token, is_token=True) if token else Secret(password, settings.password_command)
+        self.label, self.top, self.server = str(address), address.top, f"{address.host}:{address.port}"
+        port = "" if address.port in _USUAL_PORTS else address.port
+        self.key = f"{address.user}@{address.host}:{port}/{'/'.join(address.top)}/".lower()
 
-    async def _persist(self) -> None:
-        fruitless = 0
-        while True:
-            before, self._suspects = self._delivered, []
-            try:
-                await self._take_stock()
-                await self._recover()
-                await self._send_all()
-                return
-            except LinkLost as error:
-                fruitless = 1 if self._delivered > before else fruitless + 1
-                if fruitless >= _FRUITLESS_TRIES or Refused(error).is_throttling:
-                    raise
-            await asyncio.sleep(_SETTLING_SECONDS)
+    @cached_property
+    def _pool(self) -> Pool:
+        return Pool(self._address, self._secret, _tls(os.environ.get("SSL_CERT_FILE", "")))
 
-    async def _take_stock(self) -> None:
-        account = self._app.account.id
-        if (await self._read(lambda db: outbox.destination(db, account))).token != outbox.RESTORED:
-            return
-        async with self._pool.client() as client:
-            found = {
-                name: str(mark) for name, mark in (await client.inventory()).items() if name.endswith(f"@{DOMAIN}>")
-            }
-        await self._write(lambda db: outbox.set_survivors(db, account, found))
-
-    async def _send_all(self) -> None:
-        last = 0
-        while batch := await self._read(
-            partial(outbox.following, account_id=self._app.account.id, after=last, limit=_BATCH)
-        ):
-            last = batch[-1].id
-            await self._send([entry for entry in batch if not entry.replaces])
-            for edit in (entry for entry in batch if entry.replaces):
-                async with self._pool.client() as client, self._refusals_noted([edit]):
-                    await self._replace(client, edit)
-
-    async def _send(self, entries: Sequence[Entry]) -> None:
-        message_ids = [entry.message_id for entry in entries]
-        if there := await self._read(lambda db: outbox.survivors_among(db, self._app.account.id, message_ids)):
-            done = [(entry, there[entry.message_id]) for entry in entries if entry.message_id in there]
-            await self._write(lambda db: outbox.finish(db, done))
-            entries = [entry for entry in entries if entry.message_id not in there]
-        lanes: deque[list[Entry]] = deque()
-        for folder, group in categories.by_folder(entries).items():
-            async with self._pool.client() as client, self._refusals_noted(group):
-                await self._prepare(client, group, folder)
-                lanes += [group] if len(group) <= _KEPT_IN_ORDER else ([entry] for entry in group)
-        helpers = min(CONNECTIONS, len(lanes), len(entries) // 10 + 1)  # a login costs several messages' time
-        results = await asyncio.gather(*(self._work(lanes) for _ in range(helpers)), return_exceptions=True)
-        for result in results:
-            # It is no harm if the server allows fewer connections than we asked for.
-            if isinstance(result, BaseException) and (lanes or type(result) is not RemoteError):
-                raise result
-
-    async def _work(self, lanes: deque[list[Entry]]) -> None:
-        async with self._pool.client() as client:
-            try:
-                while lanes:
-                    for entry in lanes.popleft():
-                        async with self._refusals_noted([entry]):
-                            await self._send_one(client, entry)
-            except BaseException:
-                lanes.clear()
-                raise
-
-    async def _send_one(self, client: Client, entry: Entry) -> None:
-        if (content := (await self._read(lambda db: outbox.contents(db, [entry]))).get(entry.id)) is None:
-            raise LockLost
-        flags = frozenset(SYSTEM[each] for each in entry.flags)
-        await self._finish(entry, await self._append(client, entry, content, flags, entry.folder))
-
-    async def _append(self, client: Client, entry: Entry, content: bytes, flags: frozenset[str], folder: str) -> Mark:
-        self._unconfirmed[entry.id] = Doubt(folder, entry.message_id, self._marks[folder])
-        mark = await client.append(categories.levels(folder), content, flags, entry.date, self._held.is_sure)
-        self._delivered += 1
-        self._refusals_in_a_row = 0
-        return mark or Mark(0, 0)
-
-    async def _replace(self, client: Client, edit: Entry) -> None:
-        place = await self._read(lambda db: items.location(db, edit.item_id or 0))
-        if place.file is None:
-            return  # the original is itself still waiting
-        old = await copies.find(client, place.folder, place.message_id, Mark.parse(place.file))
-        if not (old_message := await client.read(old[-1].uid) if old else b""):  # the user has moved or deleted it
-            await self._finish(edit, None)
-            return
-        if (content := await asyncio.to_thread(edits.replacement, self._app, edit, place, old_message)) is None:
-            for entry in await self._read(lambda db: outbox.get(db, edit.id)):
-                await self._prepare(client, [entry], entry.folder)
-                await self._send_one(client, entry)
-            return
-        await self._prepare(client, [edit], place.folder)
-        mark = await self._append(
-            client, edit._replace(message_id=place.message_id), content, old[-1].flags, place.folder
-        )
-        await client.remove(old[-1].uid)
-        await self._finish(edit, mark)
-
-    async def _recover(self) -> None:
-        if not (interrupted := await self._read(lambda db: outbox.prepared(db, self._app.account.id))):
-            return
-        if self._app.database.backend.spans_machines:  # a worker takes over within moments
-            await asyncio.sleep(_SETTLING_SECONDS)
-        for folder, group in categories.by_folder(entry for entry in interrupted if not entry.replaces).items():
-            doubts = [Doubt(folder, entry.message_id, Mark.parse(entry.staged)) for entry in group]
-            async with self._pool.client() as client:
-                validity, found = await copies.since(client, folder, [each.mark for each in doubts])
-            self._inherited += doubts
-            for entry in (entry for entry in group if entry.message_id in found):
-                self._delivered += 1
-                await self._finish(entry, Mark(validity, found[entry.message_id][-1].uid))
-        for edit in (entry for entry in interrupted if entry.replaces):
-            await self._recover_edit(edit)
-        await self._write(lambda db: outbox.set_staged(db, dict.fromkeys(entry.id for entry in interrupted)))
-
-    async def _recover_edit(self, edit: Entry) -> None:
-        """If the copy that stays is still the old text, the edit is simply made again."""
-        place = await self._read(lambda db: items.location(db, edit.item_id or 0))
-        self._inherited.append(doubt := Doubt(place.folder, place.message_id, None))
-        async with self._pool.client() as client:
-            await copies.leave_one_of_each(client, [doubt])
-
-    async def _remove_doubles(self) -> None:
-        """A server in trouble is left alone."""
-        doubts = [*self._inherited, *self._unconfirmed.values()]
-        if doubts and not self._errors:
-            with suppress(RemoteError):
-                async with self._pool.client() as client:
-                    await copies.leave_one_of_each(client, doubts)
+    async def _deliver(self, *, wait: bool) -> Delivery:
+        async with job_locks.hold(self.app, job_locks.DELIVERY, wait=wait) as held:
+            if held is None:
+                return Delivery()
+            delivery = await ImapDelivery(held, self._pool).run()
+            held.rest = delivery.asked_to_wait
+            return await self._noted(delivery)
 
     @asynccontextmanager
-    async def _refusals_noted(self, entries: Sequence[Entry]) -> AsyncIterator[None]:
-        """A refusal holds back only these entries, unless it seems meant for the whole account."""
+    async def folder(self, name: str) -> AsyncIterator[MailFolder]:
+        async with self._pool.client() as client:
+            yield ImapFolder(client, categories.levels(name))
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+    async def test(self, report: Callable[[str], None]) -> None:
+        report(f"Testing {self.label}")
         try:
-            yield
-        except Refused as refusal:
-            if refusal.is_for_good:
-                for entry in entries:
-                    await self._refuse(entry, refusal, for_good=True)
-                return
-            self._errors |= {entry.id: refusal for entry in entries}
-            self._refusals_in_a_row += 1
-            self._suspects += [] if refusal.is_for_now else [(entry, refusal) for entry in entries]
-            if refusal.is_throttling or self._refusals_in_a_row >= _REFUSALS_IN_A_ROW:
-                raise
+            async with self._pool.client() as client:
+                report("  Logged in.")
+                await self._test_folder(client, report)
+        except RemoteError as error:
+            raise UserError(f"The account does not work: {error}.") from None
 
-    async def _refuse(self, entry: Entry, refusal: Refused, for_good: bool) -> None:
-        def record(db: Connection) -> None:
-            if for_good and entry.item_id:  # a notice about a notice could go on for ever
-                subject = subject_of(outbox.contents(db, [entry])[entry.id])
-                text = f"'{subject}' was not delivered to {entry.folder or 'its folder'}, because {refusal}."
-                advice = "It is kept, and holds nothing up. To try it again, run: feedpost fetch --retry-refused"
-                notices.post(db, self._app, Notice("A message was refused", [Section(text), Section(advice)]))
-            outbox.strike(db, entry.id, str(refusal) if for_good else "")
+    async def _test_folder(self, client: Client, report: Callable[[str], None]) -> None:
+        mark, account, now = await client.next_mark(INBOX), self.app.account, time.time()
+        report(f"  The folder is {client.naming.name(INBOX)}, and levels are separated by '{client.naming.separator}'.")
+        message_id = messages.message_id(account.message_key, "test", now)
+        notice = Notice("feedpost test", [Section("This message only tests the account, and can be deleted.")])
+        content = notices.write(notice, message_id, now, account.address, self.app.settings.control.address)
+        await client.append(INBOX, content, frozenset(["\\Seen"]), now)
+        await client.select(INBOX)
+        if not (stored := [each for each in await client.messages(mark.uid) if each.message_id == message_id]):
+            raise RemoteError("a test message was accepted, and then could not be found")
+        await client.remove(stored[0].uid)
+        report("  Stored a message, found it again, and removed it.")
+        for capability in (each for each in _WITHOUT if each not in client.offers):
+            report(f"  The server has no {capability}, so {_WITHOUT[capability]}.")
 
-        if for_good:
-            self._set_aside += 1
-            self._errors.pop(entry.id, None)
-        await self._write(record)
 
-    async def _prepare(self, client: Client, entries: Sequence[Entry], folder: str) -> None:
-        mark = self._marks[folder] = await client.next_mark(categories.levels(folder))
+@cache
+def _tls(authorities: str) -> ssl.SSLContext:
+    """The context for these authorities, which are too slow to load for each account."""
+    import httpx
 
-        def record(db: Connection) -> None:
-            outbox.set_staged(db, {entry.id: str(mark) for entry in entries})
-            # No Maildir vouches for this token, so none takes these entries for its own.
-            outbox.update_destination(db, self._app.account.id, url=str(self._pool.address), token="remote")
-
-        await self._write(record, durable=True)
-
-    async def _finish(self, entry: Entry, mark: Mark | None) -> None:
-        await self._write(lambda db: outbox.finish(db, [(entry, mark and str(mark))]))
-        self._unconfirmed.pop(entry.id, None)
-
-    async def _read(self, query: Callable[[Connection], _T]) -> _T:
-        return await asyncio.to_thread(self._app.database.reading, query)
-
-    async def _write(self, change: Callable[[Connection], object], durable: bool = False) -> None:
-        await asyncio.to_thread(self._app.database.writing, change, durable, routine=True)
+    return httpx.create_ssl_context()

@@ -1,201 +1,42 @@
-"""Moves the outbox into the Maildir, exactly once.
+"""A Maildir as a destination: the home's own, or one that also holds the user's other mail."""
 
-Keep this order: stage the files and sync them; commit their names with the staging token; rename
-them into place and sync; commit that they are done. After a crash, a prepared entry whose staged
-file is gone has arrived, whatever the user has since done with it. That holds only while the
-token agrees; when it does not, the folders are searched by Message-ID.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from gateway.common import categories
-from gateway.common.model import DOMAIN
 from gateway.context.app import App
-from gateway.deliver import edits
-from gateway.deliver.report import Delivery
-from gateway.state import items, outbox
-from gateway.state.outbox import Entry
-from mailstore.maildir import names
-from mailstore.maildir.locks import locked
-from mailstore.maildir.staging import Staging
-
-BATCH_MESSAGES = 500
-BATCH_BYTES = 8 * 2**20
+from gateway.deliver.interface import TOP_FOLDER, Delivery, Destination
+from gateway.deliver.maildir_delivery import MaildirDelivery
+from mailstore.folders import MaildirFolder, MailFolder
+from mailstore.index.messages import key_of, letters_of
+from mailstore.maildir.names import INBOX
+from mailstore.maildir.store import Maildir
 
 
-class LocalCourier:
-    def __init__(self, app: App) -> None:
-        self._app = app
-        self._delivered = 0
-        self._error = ""
-        self._database = app.database
-        self._account = app.account.id
-        self._maildir = app.maildir
-        self._staging = Staging(self._maildir)
+class MaildirDestination(Destination):
+    def __init__(self, app: App, path: str = "", problem: str = "") -> None:
+        super().__init__(app)
+        if path and (root := app.home.locate(path)).resolve() != self.maildir.root.resolve():
+            self.maildir = Maildir(root, top=(TOP_FOLDER,))
+        self.label, self.key = str(self.maildir.root), f"{self.maildir.root.resolve().as_posix()}/"
+        self.top, self.is_built_in, self.problem = self.maildir.top, not self.maildir.top, problem
+        self._files: dict[str, set[str]] = {}
 
-    def run(self) -> Delivery:
-        try:
-            self._run()
-        except OSError as error:
-            self._note(error)
-        return Delivery(self._delivered, error=self._error)
+    async def _deliver(self, *, wait: bool) -> Delivery:
+        return await self._noted(await asyncio.to_thread(MaildirDelivery(self.app, self.maildir).run))
 
-    def _run(self) -> None:
-        self._require_maildir()
-        with locked(self._maildir.root, "delivery"):
-            self._staging.create()
-            self._recover()
-            for batch in self._batches():
-                self._send([entry for entry in batch if not entry.replaces])
-                for edit in (entry for entry in batch if entry.replaces):
-                    self._replace(edit)
+    @asynccontextmanager
+    async def folder(self, name: str) -> AsyncIterator[MailFolder]:
+        yield MaildirFolder(self.maildir, categories.levels(name))
 
-    def _note(self, error: OSError) -> None:
-        self._error = f"cannot write to {self._maildir.root}: {error.strerror or error}"
+    def holds(self, folder: str, file: str) -> bool:
+        if folder not in self._files:
+            listed = self.maildir.files(categories.levels(folder))
+            self._files[folder] = {key_of(each) for each in listed if "T" not in letters_of(each)}
+        return file in self._files[folder]
 
-    def _require_maildir(self) -> None:
-        with self._database.read() as db:
-            used_before = outbox.destination(db, self._account).url == str(self._maildir.root)
-        if used_before and self._maildir.top and not (self._maildir.root / "cur").is_dir():
-            # Made anew on a bare mount point, it would vanish under the disk when that comes back.
-            raise OSError("the Maildir has vanished. Mount its disk, or create cur/ in it to start afresh")
-        self._maildir.provide(names.INBOX)
-
-    def _batches(self) -> Iterator[list[Entry]]:
-        last = 0
-        while True:
-            with self._database.read() as db:
-                entries = outbox.following(db, self._account, last, BATCH_MESSAGES)
-            if not entries:
-                return
-            batch, size = [], 0
-            for entry in entries:
-                if size < BATCH_BYTES:
-                    batch.append(entry)
-                    size += entry.size
-            last = batch[-1].id
-            yield batch
-
-    def _send(self, entries: Sequence[Entry]) -> None:
-        with self._database.read() as db:
-            there = outbox.survivors_among(db, self._account, [entry.message_id for entry in entries])
-        done: list[tuple[Entry, str | None]] = [
-            (each, there[each.message_id]) for each in entries if each.message_id in there
-        ]
-        usable = {folder for folder in {entry.folder for entry in entries} if self._provide(folder)}
-        entries = [entry for entry in entries if entry.folder in usable and entry.message_id not in there]
-        if not entries:
-            self._settle(done, [])
-            return
-        with self._database.read() as db:
-            contents = outbox.contents(db, entries)
-        staged, token = self._prepare(entries, contents)
-        failed = []
-        for entry in entries:
-            try:
-                self._staging.publish(staged[entry.id], categories.levels(entry.folder), entry.flags or None)
-                done.append((entry, staged[entry.id]))
-                self._delivered += 1
-            except OSError as error:
-                self._note(error)
-                failed.append(entry)
-        self._staging.sync_published()
-        self._settle(done, failed)
-        self._staging.clear(token)
-
-    def _provide(self, folder: str) -> bool:
-        try:
-            self._maildir.provide(categories.levels(folder))
-        except OSError as error:
-            self._note(error)
-            return False
-        return True
-
-    def _prepare(self, entries: Sequence[Entry], contents: Mapping[int, bytes]) -> tuple[dict[int, str], str]:
-        staged = {entry.id: self._staging.write(contents[entry.id], entry.date) for entry in entries}
-        token = self._staging.seal(staged.values())
-        with self._database.write(routine=True) as db:
-            outbox.set_staged(db, staged)
-            outbox.update_destination(db, self._account, url=str(self._maildir.root), token=token)
-        return staged, token
-
-    def _settle(self, done: Sequence[tuple[Entry, str | None]], pending: Sequence[Entry]) -> None:
-        if done or pending:
-            with self._database.write(routine=True) as db:
-                outbox.finish(db, done)
-                outbox.set_staged(db, dict.fromkeys(entry.id for entry in pending))
-
-    def _replace(self, edit: Entry) -> None:
-        """The new file first, then the old one goes. If the user moved or deleted the message, nothing."""
-        place = self._database.reading(lambda db: items.location(db, edit.item_id or 0))
-        folder, file = categories.levels(place.folder), place.file
-        if file is None:
-            return  # the original is itself still waiting
-        if (old_message := self._read(folder, file)) is None:
-            self._settle([(edit, None)], [])
-            return
-        if (content := edits.replacement(self._app, edit, place, old_message)) is None:
-            self._send(self._database.reading(lambda db: outbox.get(db, edit.id)))
-            return
-        staged, token = self._prepare([edit], {edit.id: content})
-        name = None
-        if old := self._kept(folder, file):  # again, as the syncs took a while
-            name = staged[edit.id]
-            self._staging.publish(name, folder, _flags(old))
-            self._staging.sync_published()
-            self._maildir.supersede(folder, file, name, flags_then=_flags(old))
-            self._delivered += 1
-        self._settle([(edit, name)], [])
-        self._staging.clear(token)
-
-    def _original(self, edit: Entry) -> tuple[names.Folder, str | None]:
-        with self._database.read() as db:
-            place = items.location(db, edit.item_id or 0)
-        return categories.levels(place.folder), place.file
-
-    def _read(self, folder: names.Folder, file: str) -> bytes | None:
-        while path := self._kept(folder, file):
-            with suppress(FileNotFoundError):  # a client has just changed its flags
-                return path.read_bytes()
-        return None
-
-    def _kept(self, folder: names.Folder, file: str) -> Path | None:
-        path = self._maildir.find(folder, file)
-        return None if path is None or "T" in (_flags(path) or "") else path
-
-    def _recover(self) -> None:
-        with self._database.read() as db:
-            token = outbox.destination(db, self._account).token
-            interrupted = outbox.prepared(db, self._account)
-        agrees = not token or self._staging.vouches(token)
-        if not agrees:
-            self._take_stock()
-        arrived = [entry for entry in interrupted if self._has_arrived(entry, agrees)]
-        for entry in arrived:
-            if entry.replaces and (original := self._original(entry))[1]:
-                self._maildir.supersede(original[0], original[1], entry.staged or "", flags_then=None)
-        self._settle([(entry, entry.staged) for entry in arrived], list(set(interrupted) - set(arrived)))
-        self._staging.clear(token)
-
-    def _has_arrived(self, entry: Entry, token_agrees: bool) -> bool:
-        name = entry.staged or ""
-        if token_agrees:
-            return not self._staging.holds(name)
-        # New messages become pending, and are then found among the survivors.
-        return entry.replaces and self._maildir.find(self._original(entry)[0], name) is not None
-
-    def _take_stock(self) -> None:
-        found = {
-            message_id: names.split_file_name(path.name)[0]
-            for message_id, _, path in self._maildir.message_ids()
-            if message_id.endswith(f"@{DOMAIN}>")
-        }
-        with self._database.write(routine=True) as db:
-            outbox.set_survivors(db, self._account, found)
-
-
-def _flags(path: Path) -> str | None:
-    """None for a message that no client has looked at."""
-    return names.split_file_name(path.name)[1] if names.INFO in path.name or path.parent.name == "cur" else None
+    def create_folder(self, name: str) -> bool:
+        if is_there := self.is_reachable and (self.is_built_in or self.maildir.exists(INBOX)):
+            self.maildir.provide(categories.levels(name))
+        return is_there

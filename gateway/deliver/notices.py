@@ -4,11 +4,11 @@ import secrets
 
 from sqlalchemy import Connection
 
-from gateway.common.model import OutgoingMessage
+from gateway.common.model import OutgoingMessage, Subscription
 from gateway.compose import messages, notices
 from gateway.compose.notices import Notice
 from gateway.context.app import App
-from gateway.state import conversations, outbox
+from gateway.state import accounts, conversations, outbox
 
 
 def post(db: Connection, app: App, notice: Notice, message_id: str = "") -> str:
@@ -20,7 +20,9 @@ def post(db: Connection, app: App, notice: Notice, message_id: str = "") -> str:
     return message_id
 
 
-def post_about(db: Connection, app: App, subscription_id: int, notice: Notice, offer: str = "") -> None:
-    """Posts a notice to which a reply can give a command for that feed."""
-    topic = conversations.Topic(subscription_id, offer=offer)
-    conversations.note_topic(db, app.account.id, post(db, app, notice), topic)
+def post_about(db: Connection, app: App, subscription: Subscription, notice: Notice, offer: str = "") -> None:
+    """Posts a notice to a subscription's account, to which a reply can give a command for that feed."""
+    if account := accounts.get(db, subscription.account_id):
+        conversations.note_topic(
+            db, account.id, post(db, app.of(account), notice), conversations.Topic(subscription.id, offer=offer)
+        )

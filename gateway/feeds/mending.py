@@ -179,7 +179,7 @@ class _Builder:
             self._output[0] = self._with_declarations(self._output[0])
         return "".join(self._output), cut_off
 
-    def _abandon(self, element: _Open, as_text: bool) -> None:
+    def _abandon(self, element: _Open, *, as_text: bool) -> None:
         """Deals with an element that has no end tag."""
         if as_text:  # Why <details> is enough
             self._output[element.position] = html.escape(element.written)

@@ -59,7 +59,7 @@ def text_of(element: Element) -> str:
     return "".join(element.itertext()) if len(element) else element.text or ""
 
 
-def inner_html(element: Element, text_is_html: bool) -> str:
+def inner_html(element: Element, *, text_is_html: bool) -> str:
     """The markup inside an element that has child elements."""
     quote = str if text_is_html else html.escape
     pieces = [quote(element.text or "")]

@@ -13,7 +13,7 @@ _ESCAPED_TWICE = re.compile(r"\s*&lt;(?:p|div|a|img|br|span|table|h\d)\b")
 _ADDRESS_AND_NAME = re.compile(r"[^\s@]+@[^\s(]+ ?\((.+)\)|(.+?) <[^\s@<]+@\S+>")
 
 
-def title(element: Element | None, atom: bool) -> str:
+def title(element: Element | None, *, atom: bool) -> str:
     if element is None:
         return ""
     kind = element.get("type", "").lower()

@@ -51,7 +51,7 @@ def strictly(text: str) -> Element:
     return _parse(text, recover=False)
 
 
-def _parse(text: str, recover: bool) -> Element:
+def _parse(text: str, *, recover: bool) -> Element:
     parser = etree.XMLParser(
         encoding="utf-8",
         recover=recover,

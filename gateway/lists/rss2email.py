@@ -27,8 +27,8 @@ def read(text: str, state: str | None, state_changed_at: float | None) -> Conten
         section, name = settings[name], name[len("feed.") :]
         if left_out := [key for key in _LEFT_OUT if section.get(key)]:
             contents.note(name, f"left out {', '.join(left_out)}")
-        imported = _heritage(section, seen[name], state_changed_at) if name in seen else None
-        is_paused = not _is_on(section, "active", True)
+        imported = _imported_state(section, seen[name], state_changed_at) if name in seen else None
+        is_paused = not _is_on(section, "active", default=True)
         contents.add(
             FeedSpec(
                 section.get("url", "").strip("\"'"),
@@ -52,9 +52,13 @@ def _states(state: str | None) -> dict[str, dict[str, Any]]:
         raise UserError("the rss2email.json that goes with it is damaged. Mend it, or move it away.") from None
 
 
-def _heritage(section: configparser.SectionProxy, state: dict[str, Any], changed_at: float | None) -> ImportedState:
+def _imported_state(
+    section: configparser.SectionProxy, state: dict[str, Any], changed_at: float | None
+) -> ImportedState:
     modified = dates.parse(str(state.get("modified") or ""))
-    keyed_by = ["link"] * _is_on(section, "trust-link", False) + ["guid"] * _is_on(section, "trust-guid", True)
+    keyed_by = ["link"] * _is_on(section, "trust-link", default=False) + ["guid"] * _is_on(
+        section, "trust-guid", default=True
+    )
     return ImportedState(
         skip=frozenset(map(str, state["seen"])),
         keyed_by=(*keyed_by, "hash"),
@@ -62,7 +66,7 @@ def _heritage(section: configparser.SectionProxy, state: dict[str, Any], changed
     )
 
 
-def _is_on(section: configparser.SectionProxy, key: str, default: bool) -> bool:
+def _is_on(section: configparser.SectionProxy, key: str, *, default: bool) -> bool:
     return configparser.ConfigParser.BOOLEAN_STATES.get(section.get(key, "").strip().lower(), default)
 
 

@@ -6,6 +6,7 @@ from itertools import combinations
 from gateway.common.errors import UserError
 from gateway.common.model import DOMAIN
 from gateway.context.app import App
+from gateway.deliver import destination
 from gateway.refresh.scraper import load_rules
 from gateway.state import consistency
 from mailstore.maildir.store import Maildir
@@ -18,11 +19,12 @@ def problems(app: App, accounts: list[App]) -> list[str]:
         load_rules(app.home.rules)
     except UserError as error:
         found.append(f"Rules: {error}")
-    found += [f"Account {each.account.name}: {each.config.problem}" for each in accounts if each.config.problem]
-    for one, other in combinations(accounts, 2):
-        if one.config.overlaps(other.config):
-            found.append(f"Accounts {one.account.name} and {other.account.name} share {one.config.destination}")
-    return found + [problem for each in accounts if each.maildir.root.is_dir() for problem in _in_maildir(each.maildir)]
+    places = list(map(destination.of, accounts))
+    found += [f"Account {each.app.account.name}: {each.problem}" for each in places if each.problem]
+    for one, other in combinations(places, 2):
+        if one.overlaps(other):
+            found.append(f"Accounts {one.app.account.name} and {other.app.account.name} share {one.label}")
+    return found + [problem for each in places if each.maildir.root.is_dir() for problem in _in_maildir(each.maildir)]
 
 
 def _in_maildir(maildir: Maildir) -> list[str]:

@@ -10,6 +10,7 @@ from gateway.common.errors import UserError
 from gateway.config import settings
 from gateway.config.home import Home
 from gateway.context.app import App
+from gateway.deliver import destination
 from gateway.state import outbox, transfer
 from gateway.state.database import Database
 from gateway.state.sqlite import Sqlite
@@ -29,8 +30,8 @@ def make(app: App, target: Path) -> bool:
     if any(target.is_relative_to(each.resolve()) for each in (app.home.maildir, app.home.accounts, app.home.rules)):
         raise UserError(f"{target} is inside what is copied. Name a folder elsewhere.")
     target.parent.mkdir(parents=True, exist_ok=True)
-    apps = app.of_every_account()
-    maildirs = [each.maildir.root for each in apps if not each.maildir.top and each.maildir.root.is_dir()]
+    places = list(map(destination.of, app.of_every_account()))
+    maildirs = [each.maildir.root for each in places if not each.maildir.top and each.maildir.root.is_dir()]
     with tempfile.TemporaryDirectory(prefix=f"{target.name}.unfinished-", dir=target.parent) as directory:
         copy = Home.prepare(Path(directory) / "home")
         with ExitStack() as no_deliveries:  # so that the database and the mail are of one moment
@@ -53,7 +54,7 @@ def make(app: App, target: Path) -> bool:
             target.rmdir()
         copy.path.rename(target)
     durable.sync_directory(target.parent)
-    return all(each.has_own_store and each.reaches_store for each in apps)
+    return all(each.is_built_in and each.is_reachable for each in places)
 
 
 def _copy_database(app: App, copy: Home) -> None:

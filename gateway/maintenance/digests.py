@@ -14,6 +14,7 @@ from gateway.compose import messages, pictures
 from gateway.compose.article import Article
 from gateway.context.app import App
 from gateway.context.scopes import Scopes
+from gateway.deliver import destination
 from gateway.state import conversations, digests, outbox, subscriptions
 
 MAX_ITEMS = 500
@@ -49,7 +50,7 @@ def send_due(app: App) -> int:
     return sent
 
 
-def _send(db: Connection, app: App, members: list[Subscription], is_one_feed: bool, now: float) -> bool:
+def _send(db: Connection, app: App, members: list[Subscription], *, is_one_feed: bool, now: float) -> bool:
     shares = digests.oldest(db, [each.id for each in members], MAX_ITEMS, MAX_CHARACTERS)
     if not shares:
         return False
@@ -60,7 +61,7 @@ def _send(db: Connection, app: App, members: list[Subscription], is_one_feed: bo
     title = f"{name}: {len(shares)} item{'s' * (len(shares) > 1)}, {day.day} {day:%B %Y}"
     pieces = [layout.Piece(each.feed_title, each.subject, Article(each.text, each.html)) for each in shares.values()]
     sender, message_id = (
-        app.sender(name, handle, is_one_feed=is_one_feed),
+        destination.of(app).sender(name, handle, is_one_feed=is_one_feed),
         messages.message_id(key, "digest", *shares, now),
     )
     headers = messages.headers(sender, title, message_id, now)

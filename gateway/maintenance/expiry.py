@@ -5,8 +5,7 @@ import asyncio
 from gateway.common import categories
 from gateway.context.app import App
 from gateway.context.scopes import Scopes
-from gateway.deliver import shelves
-from gateway.deliver.destination import Destination
+from gateway.deliver.interface import Destination
 from gateway.state import items, subscriptions
 from gateway.state.items import Filed
 
@@ -14,13 +13,15 @@ from gateway.state.items import Filed
 _HARMLESS = {"\\seen", "\\recent", "\\answered", "p", "$forwarded", "nonjunk", "notjunk", "$notjunk"}
 
 
-async def tidy(app: App, destination: Destination) -> int:
-    removed = []
-    for folder, old in categories.by_folder(await asyncio.to_thread(_past_keeping, app)).items():
-        async with shelves.shelf(app, destination, folder) as shelf:
-            for item_id, found in (await shelf.find(old) or {}).items():
-                if "\\seen" in found.flags and found.flags <= _HARMLESS and await shelf.remove(found):
-                    removed.append(item_id)
+async def remove_old(destination: Destination) -> int:
+    app, removed = destination.app, []
+    for name, old in categories.by_folder(await asyncio.to_thread(_past_keeping, app)).items():
+        async with destination.folder(name) as folder:
+            found = await folder.find({each.message_id: each.file for each in old}) if folder else {}
+            for item in old:
+                message = found.get(item.message_id)
+                if folder and message and {"\\seen"} <= message.flags <= _HARMLESS and await folder.remove(message):
+                    removed.append(item.id)
     if removed:
         await asyncio.to_thread(app.database.writing, lambda db: items.set_file(db, removed, items.TIDIED))
     return len(removed)

@@ -11,7 +11,7 @@ from gateway.common.durations import DAY
 from gateway.common.model import Report, Source, Subscription
 from gateway.compose.notices import Notice, Section
 from gateway.context.app import App
-from gateway.deliver import notices
+from gateway.deliver import destination, notices
 from gateway.refresh.fetch import Fetcher
 from gateway.state import subscriptions
 
@@ -69,7 +69,7 @@ async def _tell(
     def record(db: Connection) -> None:
         is_news = (subscription.reported, report) != (Report.ANSWERED, Report.WELL)
         if subscriptions.swap_report(db, subscription, report) and is_news:
-            notices.post_about(db, owner, subscription.id, _notice(owner, subscription, report, offer), offer)
+            notices.post_about(db, owner, subscription, _notice(owner, subscription, report, offer), offer)
 
     await asyncio.to_thread(app.database.writing, record)
 
@@ -107,7 +107,10 @@ def _notice(app: App, subscription: Subscription, report: Report, offer: str) ->
     closing = (
         "" if report is Report.GONE else " If you do nothing, feedpost keeps trying, and tells you when it is back."
     )
-    return Notice(f"{title} {subject}", [*sections, Section(f"{app.how_to_reply} with one of these.{closing}", points)])
+    return Notice(
+        f"{title} {subject}",
+        [*sections, Section(f"{destination.of(app).how_to_reply} with one of these.{closing}", points)],
+    )
 
 
 def _day(moment: float | None) -> str:

@@ -13,9 +13,8 @@ from gateway.common.model import Subscription
 from gateway.compose.notices import Bar, Notice, Section
 from gateway.context.app import App
 from gateway.context.scopes import Scopes
-from gateway.deliver import notices, shelves
-from gateway.deliver.destination import Destination
-from gateway.deliver.report import Delivery
+from gateway.deliver import notices
+from gateway.deliver.interface import Destination
 from gateway.state import accounts, items
 from mailstore.remote.account import RemoteError
 
@@ -33,8 +32,9 @@ class _Tally:
     """Those still in their folder. Of the rest, nothing is known."""
 
 
-async def _sections(app: App, destination: Destination, feeds: list[Subscription]) -> list[Section]:
-    tallies = await _count(app, destination, feeds)
+async def _sections(destination: Destination, feeds: list[Subscription]) -> list[Section]:
+    app = destination.app
+    tallies = await _count(destination, feeds)
     quiet_before = app.database.now() - QUIET_DAYS * DAY
     groups = {
         "Feeds that you read": [each for each in tallies if each.read and each.newest >= quiet_before],
@@ -49,12 +49,15 @@ async def _sections(app: App, destination: Destination, feeds: list[Subscription
         ],
     }
     opening = f"This counts the latest {LATEST} items of each feed, as far as they are still in their folders."
-    opening += "" if app.takes_mail else f" To end a feed: {app.how_to_reply} with the command beside it."
+    opening += (
+        "" if destination.takes_mail else f" To end a feed: {destination.how_to_reply} with the command beside it."
+    )
     return [Section(opening)] + [
         Section(
             heading,
             bars=[
-                _bar(app, each) for each in sorted(group, key=lambda each: (-each.read / (each.kept or 1), -each.kept))
+                _bar(destination, each)
+                for each in sorted(group, key=lambda each: (-each.read / (each.kept or 1), -each.kept))
             ],
         )
         for heading, group in groups.items()
@@ -62,29 +65,22 @@ async def _sections(app: App, destination: Destination, feeds: list[Subscription
     ]
 
 
-async def send_now(app: App) -> tuple[list[Section], Delivery]:
-    app.require_own_database()
-    async with Destination(app) as destination:
-        report = await on_all_feeds(app, destination)
-        await asyncio.to_thread(app.database.writing, lambda db: notices.post(db, app, Notice(SUBJECT, report)))
-        return report, await destination.deliver()
-
-
-async def on_all_feeds(app: App, destination: Destination) -> list[Section]:
+async def on_all_feeds(destination: Destination) -> list[Section]:
     try:
-        return await _sections(app, destination, await asyncio.to_thread(app.feeds))
+        return await _sections(destination, await asyncio.to_thread(destination.app.feeds))
     except (RemoteError, OSError) as error:
         raise UserError(f"The folders cannot be read: {error}.") from None
 
 
-async def send_if_due(app: App, destination: Destination) -> None:
+async def send_if_due(destination: Destination) -> None:
     """At the first chance in each month."""
+    app = destination.app
     month = f"{datetime.now():%Y-%m}"
     last = await asyncio.to_thread(app.database.reading, lambda db: accounts.report_month(db, app.account.id))
     if month <= last:
         return
     feeds = await asyncio.to_thread(_to_report_on, app) if last else []
-    report = await _sections(app, destination, feeds) if feeds else []
+    report = await _sections(destination, feeds) if feeds else []
 
     def record(db: Connection) -> None:
         if accounts.advance_report_month(db, app.account.id, month) and report:
@@ -98,7 +94,9 @@ def _to_report_on(app: App) -> list[Subscription]:
     return [each for each in app.feeds() if scopes.of(each).report]
 
 
-async def _count(app: App, destination: Destination, feeds: list[Subscription]) -> list[_Tally]:
+async def _count(destination: Destination, feeds: list[Subscription]) -> list[_Tally]:
+    app = destination.app
+
     def load(db: Connection) -> tuple[dict[int, _Tally], list[items.Filed]]:
         tallies = {
             each.id: _Tally(each, items.newest_date(db, each.id) or each.news_at or app.database.now())
@@ -107,17 +105,24 @@ async def _count(app: App, destination: Destination, feeds: list[Subscription]) 
         return tallies, [item for each in feeds for item in items.filed(db, each.id, latest=LATEST)]
 
     tallies, filed = await asyncio.to_thread(app.database.reading, load)
-    for folder, group in categories.by_folder(filed).items():
-        async with shelves.shelf(app, destination, folder) as shelf:
-            found = await shelf.find(group) or {}
-        for item in (each for each in group if each.id in found):
+    for name, group in categories.by_folder(filed).items():
+        async with destination.folder(name) as folder:
+            found = await folder.find({each.message_id: each.file for each in group}) if folder else {}
+        for item in (each for each in group if each.message_id in found):
             tallies[item.subscription_id].kept += 1
-            tallies[item.subscription_id].read += "\\seen" in found[item.id].flags
+            tallies[item.subscription_id].read += "\\seen" in found[item.message_id].flags
     return list(tallies.values())
 
 
-def _bar(app: App, tally: _Tally) -> Bar:
+def _bar(destination: Destination, tally: _Tally) -> Bar:
     feed = tally.feed
-    link = app.sender(feed.title, feed.handle).unsubscribe_link
+    link = destination.sender(feed.title, feed.handle).unsubscribe_link
     figure = f"{tally.read} of {tally.kept} read" if tally.kept else ""
     return Bar(feed.title, tally.read / (tally.kept or 1), figure, f"unsubscribe {feed.handle}", link)
+
+
+async def file_now(destination: Destination) -> list[Section]:
+    """Makes the report, and also posts it to the inbox."""
+    app, report = destination.app, await on_all_feeds(destination)
+    await asyncio.to_thread(app.database.writing, lambda db: notices.post(db, app, Notice(SUBJECT, report)))
+    return report

@@ -111,6 +111,6 @@ def select(root: Element, path: str) -> list[Any]:
     return []
 
 
-def content_of(node: Any, is_xml: bool) -> str:
+def content_of(node: Any, *, is_xml: bool) -> str:
     """With its markup, whether that is escaped, in CDATA or in child elements."""
     return inner_html(node, text_is_html=is_xml) if etree.iselement(node) else str(node)

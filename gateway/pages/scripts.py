@@ -122,7 +122,7 @@ def _step(written: object, known: set[str]) -> Step:
 
 def _nodes(path: str) -> _Action:
     return lambda _, __, page: "\n".join(
-        documents.content_of(each, page.is_xml) for each in documents.select(page.root, path)
+        documents.content_of(each, is_xml=page.is_xml) for each in documents.select(page.root, path)
     )
 
 

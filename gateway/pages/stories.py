@@ -101,7 +101,7 @@ def _peers(best: list[Link], lists: Iterable[list[Link]], order: list[Link], len
             yield group
 
 
-def _outside_furniture(page: Document, found: Iterable[Link], use_names: bool) -> list[Link]:
+def _outside_furniture(page: Document, found: Iterable[Link], *, use_names: bool) -> list[Link]:
     around_main = {each for main in page.root.iter("main") for each in lineage(main)}
     headers = [each for each in page.root.iter("header") if not _is_in_content(each)]
     site_headers = set(headers if len(headers) < _SMALLEST_LIST else headers[:1])  # or else each post has one

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from gateway.common import filters, markup, redaction
+from gateway.common import categories, filters, markup, redaction
 from gateway.common.filters import FilterResult
-from gateway.common.model import Item
+from gateway.common.model import Item, Subscription
 from gateway.common.redaction import NO_SECRETS, Secrets
 from gateway.compose import article, enclosures, messages, mime, pictures
 from gateway.compose.article import Article
@@ -77,6 +77,19 @@ class Draft:
     def needs_fetching(self) -> bool:
         return not self.is_withheld and (self.wants_page or self.wants_pictures or self.wants_recording)
 
+    @property
+    def is_for_digest(self) -> bool:
+        """What is no news, or was singled out by a filter, arrives by itself."""
+        is_apart = self.is_past or self.filtered.starred or self.filtered.category
+        return bool(self.new and self.preferences.digest and not is_apart)
+
+    @property
+    def flags(self) -> str:
+        return "F" * self.filtered.starred + "S" * (self.is_past or self.filtered.read)
+
+    def folder(self, subscription: Subscription) -> str:
+        return categories.folder(self.filtered.category or subscription.category)
+
     def take(self, extract: Extract) -> None:
         """Takes in what the item's own page says."""
         item = extract.item
@@ -109,7 +122,7 @@ class Draft:
         return Article(hide(self.article.text), hide(self.article.html, is_html=True))
 
     def _shown_item(self) -> Item:
-        item, hide = article.shown(self.item, self.preferences.private), self.secrets.hide
+        item, hide = article.shown(self.item, private=self.preferences.private), self.secrets.hide
         if item.title and hide(item.link) == item.link:
             return item
         files = tuple(replace(each, url=hide(each.url)) for each in item.enclosures[:1])
@@ -122,10 +135,10 @@ class Draft:
 
     def _write(self, item: Item) -> Article:
         try:
-            return article.write(item, self.sender.title, self.preferences.private)
+            return article.write(item, self.sender.title, private=self.preferences.private)
         except Exception as fault:  # a fault of ours in one item must not lose it, or hold back the feed
             log.error(
                 "An item of %s is delivered as plain text (%s)", self.sender.title, redaction.of_text(repr(fault))
             )
             bare = replace(item, html=markup.from_plain(markup.visible_text(item.html)), enclosures=())
-            return article.write(bare, self.sender.title, self.preferences.private)
+            return article.write(bare, self.sender.title, private=self.preferences.private)

@@ -9,8 +9,8 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -20,9 +20,12 @@ from gateway.common.durations import MINUTE
 from gateway.common.errors import FetchError, UserError
 from gateway.common.model import FetchAccess, Item, Response
 from gateway.compose import enclosures, pictures
+from gateway.context.app import App
 from gateway.refresh.drafts import Draft
 from gateway.refresh.fetch import Fetcher
+from gateway.refresh.plan import Plan
 from gateway.refresh.scraper import Extract, Scraper
+from gateway.refresh.scratch import Scratch
 from gateway.web.client import Web
 from gateway.web.connecting import CONNECT_SECONDS
 from gateway.web.hosts import PER_HOST, Queues
@@ -43,20 +46,45 @@ log = logging.getLogger(__name__)
 
 
 class Enricher:
-    def __init__(self, web: Web, fetcher: Fetcher) -> None:
+    def __init__(self, app: App, web: Web, fetcher: Fetcher) -> None:
         self.web = web
-        self.fetcher = fetcher
         self.slots = asyncio.Semaphore(_AT_ONCE)
         self.page_slots = asyncio.Semaphore(_PAGES_AT_ONCE)
         self.recording_slot = asyncio.Semaphore(1)
         self.hosts = Queues()
+        self._fetcher = fetcher
+        self._scratch = Scratch(app.home.locks)
 
-    async def enrich(self, drafts: list[Draft], access: FetchAccess, directory: Path) -> None:
-        """Newest first, since time may run out."""
+    def close(self) -> None:
+        self._scratch.close()
+
+    @asynccontextmanager
+    async def complete(
+        self, plans: Iterable[Plan], access: FetchAccess, keep_lease: Callable[[], Coroutine[None, None, object]]
+    ) -> AsyncIterator[None]:
+        """Fetches what the drafts lack, which stays on disk within the block. It gives up if `keep_lease` returns."""
+        if not (drafts := [draft for each in plans for draft in each.incomplete]):
+            yield
+            return
+        with self._scratch.folder() as directory:
+            tasks = [
+                asyncio.create_task(each) for each in (self._enrich(drafts, access, Path(directory)), keep_lease())
+            ]
+            try:
+                done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+            done.pop().result()
+            yield
+
+    async def _enrich(self, drafts: list[Draft], access: FetchAccess, directory: Path) -> None:
+        """Completes the newest first, since time may run out."""
         try:
-            scraper = await self.fetcher.scraper(access, with_rules=any(draft.wants_page for draft in drafts))
+            scraper = await self._fetcher.scraper(access, with_rules=any(draft.wants_page for draft in drafts))
         except UserError:  # it is the pages that are held up by a wrong rule file, and not the feeds
-            scraper = await self.fetcher.scraper(access, with_rules=False)
+            scraper = await self._fetcher.scraper(access, with_rules=False)
         run = _Run(self, scraper, access, directory)
         tasks = [asyncio.create_task(run.complete(draft)) for draft in sorted(drafts, key=lambda draft: -draft.date)]
         try:

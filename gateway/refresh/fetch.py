@@ -2,20 +2,21 @@
 
 import asyncio
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import partial
 
 from gateway import feeds
 from gateway.common import cadence, urls
 from gateway.common.errors import FetchError, NotAFeed, UserError
-from gateway.common.model import Feed, FetchAccess, Response, Source, Validators
+from gateway.common.model import Feed, FetchAccess, Response, Source, Subscription, Validators
+from gateway.context.app import App
 from gateway.identity.keys import digest
 from gateway.pages import discovery
 from gateway.pages.rules import Rules
-from gateway.refresh import moves
 from gateway.refresh.scraper import Index, Scraper, load_rules
 from gateway.refresh.threads import Threads
-from gateway.state.sources import Kept
+from gateway.state import sources
 from gateway.web import failures
 from gateway.web.client import Web
 
@@ -36,19 +37,34 @@ class Fetched:
     is_named: bool = False
     """Whether the address gave a page, which named this feed."""
 
+    @property
+    def size(self) -> int:
+        return len(self.response.body) if self.response else 0
+
+    @property
+    def has_comments(self) -> bool:
+        return self.feed is not None and any(item.parent for item in self.feed.items)
+
+    def access(self, source: Source) -> FetchAccess:
+        """The source's access for the pictures and pages that its items name."""
+        return replace(source.access, private=self.response.private) if self.response else source.access
+
 
 class Fetcher:
-    def __init__(self, web: Web, threads: Threads, rules: Path) -> None:
-        self._rules = rules
+    def __init__(self, app: App, web: Web, threads: Threads) -> None:
+        self._app = app
         self._transformations = asyncio.Semaphore(2)
         self._web = web
         self._threads = threads
 
-    async def poll(self, source: Source, now: float, is_behind: bool, kept: Kept | None) -> Fetched:
-        """If a subscriber is behind, there is a feed even when nothing has changed: after a 304, the one we kept."""
+    async def poll(self, source: Source, subscriptions: Sequence[Subscription] = ()) -> Fetched:
+        """Asks for the source. If a subscription is behind, a 304 brings the feed too, from the last response."""
+        database, is_behind = self._app.database, any(each.behind for each in subscriptions)
+        now, last_response = database.now(), partial(sources.last_response, source_id=source.id)
+        kept = await self._threads.run(database.reading, last_response) if is_behind else None
         is_current = kept and kept.content_type is not None and digest(kept.body) == source.body_hash
         distrusted = cadence.distrusts_validators(source.downloaded_at, now, random.random())
-        in_full = moves.is_due(source, now)
+        in_full = source.move is not None and source.move.met_again(source, now).has_held
         validators = Validators() if distrusted or in_full or (is_behind and not is_current) else source.validators
         result = await self.get(
             source.url, source.access, validators, None if is_behind or in_full else source.body_hash
@@ -64,13 +80,9 @@ class Fetcher:
         # A feed that once worked and now shows a page is failing, whatever that page names.
         return result if source.succeeded_at else await self._follow_page(result, source.access)
 
-    async def look_at(self, access: FetchAccess, page: str | None) -> Fetched:
-        result = await self.get(access.url, access, Validators())
-        return await (self._follow_page(result, access) if page is None else self._scrape(result, access, page))
-
-    async def scraper(self, access: FetchAccess, with_rules: bool = True) -> Scraper:
+    async def scraper(self, access: FetchAccess, *, with_rules: bool = True) -> Scraper:
         """Raises UserError if a rule file is wrong. They are read each time, so a change needs no restart."""
-        rules = await asyncio.to_thread(load_rules, self._rules) if with_rules else Rules()
+        rules = await asyncio.to_thread(load_rules, self._app.home.rules) if with_rules else Rules()
         return Scraper(self._web, self._threads, access, rules, self._transformations)
 
     async def _scrape(self, result: Fetched, access: FetchAccess, selector: str) -> Fetched:
@@ -103,7 +115,7 @@ class Fetcher:
             return Fetched(response)
         if not 200 <= response.status < 300:
             return Fetched(response, error=FetchError(failures.of_status(response.status)))
-        return await self._threads.run_sized(len(response.body), _read, response, known_hash)
+        return await self._threads.for_size(len(response.body)).run(_read, response, known_hash)
 
     async def _follow_page(self, page: Fetched, access: FetchAccess) -> Fetched:
         if not isinstance(page.error, NotAFeed) or not (response := page.response):

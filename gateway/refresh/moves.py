@@ -3,6 +3,7 @@
 A permanent redirect is saved only once it has held for some polls and days, since servers send stray ones.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -10,54 +11,55 @@ from sqlalchemy import Connection
 from gateway.common import categories, urls
 from gateway.common.durations import DAY
 from gateway.common.errors import UserError
-from gateway.common.model import Move, Outcome, Report, Response, Source, Subscription
+from gateway.common.model import MOVE_SECONDS, Move, Outcome, Report, Response, Subscription
 from gateway.compose.notices import Notice, Section
 from gateway.context.app import App
-from gateway.deliver import notices
+from gateway.deliver import destination, notices
+from gateway.refresh.claims import Claim
+from gateway.refresh.fetch import Fetched
 from gateway.state import accounts, sources, subscriptions
-from gateway.state.leases import Lease
 
-POLLS, SECONDS = 3, 3 * DAY
 _BEFORE_TELLING = DAY
 
 
 class Followed(NamedTuple):
-    subscribers: list[Subscription]
-    """Those that are still on the source. With none, the lease is no longer held."""
+    claim: Claim
+    """With the subscriptions that are still on the source. With none, the lease is no longer held."""
     absorbed: list[Outcome]
     """For each new subscription that led to a feed which its account follows already, that feed."""
     waiting: frozenset[int] = frozenset()
     """Those that get no items for now, because another subscription of their account brings the same ones."""
 
 
-def is_due(source: Source, now: float) -> bool:
-    """Whether the source's move is saved if this poll meets it again."""
-    return source.move is not None and _has_held(_counted(source, source.move.url, now))
-
-
-def follow(
-    app: App, lease: Lease, subscribers: list[Subscription], response: Response, *, is_named: bool, has_items: bool
-) -> Followed:
-    """Takes note of where a working feed was found. If a page `is_named` it, its address is saved at once."""
-    source, url, now = subscribers[0].source, response.permanent_url, app.database.now()
+def follow(app: App, claim: Claim, fetched: Fetched) -> Followed:
+    """Takes note of where a working feed was found. One that a page has named gets its address at once."""
+    source, response, feed = claim.source, fetched.response, fetched.feed
+    if not response or (feed and not feed.items and source.succeeded_at):  # an emptied feed vouches for no move
+        return Followed(claim, [])
+    url = response.permanent_url
     has_moved = url != source.url and _is_usable(url)
-    if not has_moved and not any(each.alias_of for each in subscribers):
-        return Followed(subscribers, [])
+    if not has_moved and not any(each.alias_of for each in claim.subscriptions):
+        return Followed(claim, [])
     with app.database.write(durable=False) as db:
-        if not lease.is_held(db):
-            return Followed([], [])
-        absorbed = [Outcome(other) for each in subscribers if (other := _absorb_if_known(db, app, each, response))]
+        if not claim.lease.is_held(db):
+            return Followed(replace(claim, subscriptions=[]), [])
+        absorbed = [
+            Outcome(other) for each in claim.subscriptions if (other := _absorb_if_known(db, app, each, response))
+        ]
         has_moved &= bool(subscriptions.on_source(db, source.id))
         pairs = _followed_twice(db, source.id, url) if has_moved else []
-        move = _counted(source, url, now)
-        if has_moved and (is_named or (has_items and _has_held(move) and (move.is_announced or not pairs))):
+        move = (
+            source.move.met_again(source, app.database.now()) if source.move and source.move.url == url else Move(url)
+        )
+        if has_moved and (fetched.is_named or (feed and move.has_held and (move.is_announced or not pairs))):
             _save(db, source.id, response)
             pairs = []
         elif has_moved:
             _note(db, app, source.id, move, pairs)
         if not (remaining := subscriptions.active_on(db, source.id)):
-            lease.release(db)
-    return Followed(remaining, absorbed, frozenset(each.id for each, other in pairs if not other.paused))
+            claim.lease.release(db)
+    claim = Claim(claim.lease, remaining[0].source if remaining else source, remaining)
+    return Followed(claim, absorbed, frozenset(each.id for each, other in pairs if not other.paused))
 
 
 def drop_aliases(db: Connection, subscribers: list[Subscription]) -> dict[int, Outcome]:
@@ -72,25 +74,13 @@ def drop_aliases(db: Connection, subscribers: list[Subscription]) -> dict[int, O
 def confirm(db: Connection, app: App, subscription: Subscription) -> None:
     """Makes a full subscription of one to an old address, which has a feed of its own again."""
     subscriptions.update(db, subscription.id, alias_of=None)
-    subscriptions.add_address(db, app.account.id, subscription.id, subscription.source.access.url)
+    subscriptions.add_address(db, subscription.account_id, subscription.id, subscription.source.access.url)
     if subscription.reported is not Report.ANSWERED:
         text = (
             f"{subscription.label} once led to another of your feeds, and now has items of its own. "
             f"They go to {categories.folder(subscription.category)}."
         )
-        notices.post_about(
-            db, app, subscription.id, Notice("An old address in your list has been added", [Section(text)])
-        )
-
-
-def _counted(source: Source, url: str, now: float) -> Move:
-    if (move := source.move) is None or move.url != url:
-        return Move(url)
-    return move._replace(polls=move.polls + 1, seconds=move.seconds + max(now - (source.attempted_at or now), 0))
-
-
-def _has_held(move: Move) -> bool:
-    return move.polls >= POLLS and move.seconds >= SECONDS
+        notices.post_about(db, app, subscription, Notice("An old address in your list has been added", [Section(text)]))
 
 
 def _is_usable(url: str) -> bool:
@@ -113,7 +103,7 @@ def _absorb_if_known(db: Connection, app: App, new: Subscription, response: Resp
                     "If it should have a feed of its own, subscribe to it again later."
                 )
                 notice = Notice("A feed in your list is one that you follow", [Section(text)])
-                notices.post_about(db, _owner(db, app, new), other.id, notice)
+                notices.post_about(db, app, other, notice)
             return subscriptions.absorb(db, other, new)
     return None
 
@@ -129,8 +119,8 @@ def _note(db: Connection, app: App, source_id: int, move: Move, pairs: list[tupl
     if pairs and not move.is_announced and move.seconds >= _BEFORE_TELLING:
         move = move._replace(seconds=_BEFORE_TELLING, is_announced=True)
         for each, other in pairs:
-            owner = _owner(db, app, each)
-            notices.post_about(db, owner, each.id, _warning(owner, each, other))
+            if account := accounts.get(db, each.account_id):
+                notices.post_about(db, app, each, _warning(app.of(account), each, other))
     sources.update(db, source_id, move=list(move))
     for each in subscriptions.on_source(db, source_id):
         # It has only ever been found there, so subscribing to that address would bring the same feed.
@@ -140,7 +130,7 @@ def _note(db: Connection, app: App, source_id: int, move: Move, pairs: list[tupl
 
 def _save(db: Connection, source_id: int, response: Response) -> None:
     url = response.permanent_url
-    sources.relocate(db, source_id, url, response.private)
+    sources.relocate(db, source_id, url, private=response.private)
     for each in subscriptions.on_source(db, source_id):
         other = subscriptions.at_address(db, each.account_id, url)
         if other and other.id != each.id and (other.ended or other.is_at(url)):
@@ -149,19 +139,14 @@ def _save(db: Connection, source_id: int, response: Response) -> None:
             subscriptions.add_address(db, each.account_id, each.id, url)
 
 
-def _owner(db: Connection, app: App, subscription: Subscription) -> App:
-    account = accounts.get(db, subscription.account_id)
-    assert account is not None
-    return app.of(account)
-
-
 def _warning(app: App, moving: Subscription, other: Subscription) -> Notice:
     folder = categories.folder(min(moving, other, key=lambda each: each.id).category)
-    days = (SECONDS - _BEFORE_TELLING) // DAY
+    days = (MOVE_SECONDS - _BEFORE_TELLING) // DAY
     text = (
         f"{moving.label} now redirects to {other.label}, which you follow too, so its items arrive there. "
         f"If that lasts for {days} more days, the two subscriptions become one, in {folder}. "
         "If the redirect ends, nothing changes."
     )
-    advice = f"{app.how_to_reply} with 'unsubscribe' to end the first now, or with 'pause' to keep the two apart."
+    reply = destination.of(app).how_to_reply
+    advice = f"{reply} with 'unsubscribe' to end the first now, or with 'pause' to keep the two apart."
     return Notice(f"{moving.title} has moved to a feed that you follow", [Section(text), Section(advice)])

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from gateway.common.model import Item
+from gateway.common.model import Item, Subscription
 from gateway.compose import messages
-from gateway.context.app import App
 from gateway.identity import keys
 from gateway.state import items
+from gateway.state.database import Database
 
 _MAX_ANCESTORS = 10
 
@@ -14,9 +14,17 @@ _MAX_ANCESTORS = 10
 class Parents:
     """For one response. `new` gives the Message-IDs of those of its items that are about to be filed."""
 
-    def __init__(self, app: App, subscription_id: int, listed: Sequence[Item], new: Mapping[Item, str]) -> None:
-        self._app = app
-        self._subscription_id = subscription_id
+    def __init__(
+        self,
+        database: Database,
+        subscription: Subscription,
+        key: bytes,
+        listed: Sequence[Item],
+        new: Mapping[Item, str],
+    ) -> None:
+        self._database = database
+        self._subscription = subscription
+        self._key = key
         self._listed = {item.guid: item for item in listed if item.guid}
         self._new = new
 
@@ -33,10 +41,9 @@ class Parents:
         return list(dict.fromkeys(reversed(found)))
 
     def _filed(self, guid: str, link: str) -> str:
-        account = self._app.account
         wanted = keys.sight(Item(guid=guid, link=link or guid), 0)
-        found = self._app.database.reading(
-            lambda db: items.message_id_of(db, account.id, self._subscription_id, wanted)
+        found = self._database.reading(
+            lambda db: items.message_id_of(db, self._subscription.account_id, self._subscription.id, wanted)
         )
         # For a parent that we do not have, its answers at least thread together.
-        return found or messages.message_id(account.message_key, "parent", guid or link)
+        return found or messages.message_id(self._key, "parent", guid or link)

@@ -18,7 +18,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Self
 
-from gateway.common.errors import StorageError, UserError
+from gateway.common.errors import FeedpostError, StorageError
 from gateway.common.model import Outcome
 from gateway.context.app import App
 from gateway.refresh.poller import Poller
@@ -30,11 +30,11 @@ _SIZE = 2  # SQLite takes one writer at a time, so more would only wait
 
 
 class Processes:
-    """Enter it before any thread is started. It has no members if the pass is too small to gain."""
+    """Enter it before any thread is started. It has no children if the pass is too small to gain."""
 
     def __init__(self, app: App, due: list[Wanted]) -> None:
         self._app, self._due = app, due
-        self._members: dict[Connection, multiprocessing.process.BaseProcess] = {}
+        self._children: dict[Connection, multiprocessing.process.BaseProcess] = {}
         self.is_at_work = False
 
     def __enter__(self) -> Self:
@@ -48,32 +48,32 @@ class Processes:
         for share in range(_SIZE):
             reports, sender = context.Pipe(duplex=False)
             own = set(hosts[share::_SIZE])
-            terms = (self._app.home.path, [each for each in self._due if each.host in own], sender)
-            self._members[reports] = context.Process(target=_work, args=terms)  # type: ignore[attr-defined]
-            self._members[reports].start()
+            arguments = (self._app.home.path, [each for each in self._due if each.host in own], sender)
+            self._children[reports] = context.Process(target=_work, args=arguments)  # type: ignore[attr-defined]
+            self._children[reports].start()
             sender.close()
         return self
 
     def __exit__(self, *_: object) -> None:
-        for member in self._members.values():
-            member.kill()
-            member.join()
+        for child in self._children.values():
+            child.kill()
+            child.join()
         gc.unfreeze()
 
     async def outcomes(self, on_each: Callable[[], None]) -> list[Outcome]:
         found: list[Outcome] = []
-        working = list(self._members)
+        working = list(self._children)
         while working:
             for report in await asyncio.to_thread(_receive, working):
-                if isinstance(report, UserError):
+                if isinstance(report, FeedpostError):
                     raise report
                 found += report
                 on_each()
         return found
 
 
-def _receive(working: list[Connection]) -> list[list[Outcome] | UserError]:
-    """What has come by now. Takes a member off the list when it says that it is done."""
+def _receive(working: list[Connection]) -> list[list[Outcome] | FeedpostError]:
+    """What has come by now. Takes a child off the list when it says that it is done."""
     reports = []
     ready = wait(working, timeout=0.2)
     for pipe in [each for each in working if each in ready]:
@@ -91,7 +91,7 @@ def _work(home: Path, share: list[Wanted], reports: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends us
     threading.Thread(target=_die_with_parent, daemon=True).start()
     gc.set_threshold(20_000)
-    done: list[list[Outcome] | UserError] = []
+    done: list[list[Outcome] | FeedpostError] = []
 
     async def poll(app: App) -> None:
         async with Poller(app, done.append, processes=_SIZE) as poller:
@@ -105,7 +105,7 @@ def _work(home: Path, share: list[Wanted], reports: Connection) -> None:
         try:
             with App.open(home) as app:
                 asyncio.run(poll(app))
-        except UserError as error:
+        except FeedpostError as error:
             done.append(error)
         reports.send((done, True))
 

@@ -1,95 +1,110 @@
-"""Takes what a poll retrieved through to its commit, fetching pictures, pages and linked feeds on the way."""
+"""One poll of one source, from the request to the commit."""
 
-import asyncio
+import logging
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from gateway.common.model import Feed, FetchAccess, LinkedFeed, Outcome, Source, Subscription
+from gateway.common.errors import FetchError, PrivateAddress, StorageError
+from gateway.common.model import OPERATOR, Feed, LinkedFeed, Outcome, Subscription
 from gateway.context.app import App
 from gateway.context.scopes import Scopes
-from gateway.refresh import linked, save
-from gateway.refresh.drafts import Draft
+from gateway.refresh import linked, moves, plan, save
+from gateway.refresh.claims import Claim, Claims
 from gateway.refresh.enrich import Enricher
 from gateway.refresh.fetch import Fetched, Fetcher
-from gateway.refresh.save import Prepared
-from gateway.refresh.scratch import Scratch
 from gateway.refresh.threads import Threads
 from gateway.state import linked as linked_queries
-from gateway.state.leases import Lease
+from gateway.state import sharing
 from gateway.web.client import Web
 
-_RENEWAL_SECONDS = 30
+log = logging.getLogger(__name__)
 
 
-class Recorder:
-    def __init__(self, app: App, web: Web, fetcher: Fetcher, threads: Threads) -> None:
+class Refresher:
+    def __init__(self, app: App, web: Web, threads: Threads, wait_for_posts: Callable[[str], Awaitable[None]]) -> None:
+        self.claims = Claims(app, threads)
+        self.fetcher = Fetcher(app, web, threads)
+        self.enricher = Enricher(app, web, self.fetcher)
         self._app = app
-        self._fetcher = fetcher
-        self._enricher = Enricher(web, fetcher)
         self._threads = threads
-        self._scratch = Scratch(app.home.locks)
-        self.lease_seconds = 2 * app.settings.fetch.timeout + 4 * _RENEWAL_SECONDS
+        self._wait_for_posts = wait_for_posts
 
-    def close(self) -> None:
-        self._scratch.close()
+    async def refresh(self, claim: Claim) -> list[Outcome]:
+        """Polls the source and releases its lease. Each subscription has an outcome, unless the lease was lost."""
+        try:
+            return await self._refresh(claim)
+        except StorageError:
+            raise
+        except Exception as fault:  # a fault of ours over one feed must not stop the others
+            log.debug("While polling %s", claim.subscriptions[0].label, exc_info=True)
+            error = FetchError(f"feedpost could not process it ({fault!r}). Please report this")
+            return await self._threads.run(save.failure, self._app, claim, Fetched(error=error))
 
-    async def record(self, lease: Lease, subscribers: list[Subscription], result: Fetched) -> list[Outcome]:
-        now, response = self._app.database.now(), result.response
-        size = len(response.body) * len(subscribers) if response else 0
-        begun = await self._threads.run_sized(size, save.begin, self._app, lease, subscribers, result, now)
-        if not isinstance(begun, Prepared):
-            return begun
-        assert response is not None
-        access = replace(begun.subscribers[0].source.access, private=response.private)
-        async with self._enriched(lease, begun.incomplete, access):
-            return await self._threads.run(save.record, self._app, lease, begun, result, now)
+    async def _refresh(self, claim: Claim) -> list[Outcome]:
+        app, fetched = self._app, await self.fetcher.poll(claim.source, claim.subscriptions)
+        run = self._threads.for_size(fetched.size * len(claim.subscriptions)).run
+        if isinstance(fetched.error, PrivateAddress) and not claim.source.access.trusted:
+            return await self._poll_apart(claim, fetched)
+        if fetched.error:
+            return await run(save.failure, app, claim, fetched)
+        if fetched.has_comments:
+            await self._wait_for_posts(claim.source.host)
+        claim, absorbed, waiting = await run(moves.follow, app, claim, fetched)
+        if not claim.subscriptions:
+            return absorbed
+        claim, plans = await run(plan.for_each, app, claim, fetched.feed, waiting)
+        async with self.enricher.complete(plans, fetched.access(claim.source), partial(self.claims.keep, claim)):
+            outcomes = await run(save.poll, app, claim, fetched, plans)
+        return await self._read_further(claim, outcomes) + absorbed
 
-    def further_readers(self, subscribers: list[Subscription]) -> list[Subscription]:
-        owners = ((each, self._app.of_account(each.account_id)) for each in subscribers)
-        return [each for each, owner in owners if owner and Scopes(owner).of(each).further_reading]
+    async def _poll_apart(self, claim: Claim, refused: Fetched) -> list[Outcome]:
+        """Lets the operator's subscription go on alone, when a shared source has led to a private address."""
+        app, run, outcomes = self._app, self._threads.run, []
+        others = [each for each in claim.subscriptions if each.account_id != OPERATOR]
+        own = [
+            await run(app.database.writing, partial(sharing.confine, subscription_id=each.id), durable=False)
+            for each in claim.subscriptions
+            if each not in others
+        ]
+        if others:
+            outcomes += await run(save.failure, app, replace(claim, subscriptions=others), refused)
+        else:
+            await self.claims.release(claim)
+        for source_id in own:
+            if again := await self.claims.take_now(replace(claim.source, id=source_id)):
+                outcomes += await self.refresh(again)
+        return outcomes
 
-    async def read_further(self, lease: Lease, source: Source, subscribers: list[Subscription]) -> Counter[int]:
-        """Releases the lease, and returns how many new items the linked feeds had for each subscription."""
-        database, run, new = self._app.database, self._threads.run, Counter[int]()
+    async def _read_further(self, polled: Claim, outcomes: list[Outcome]) -> list[Outcome]:
+        """Polls the feeds that this one links to, under a new lease, and adds their items to the outcomes."""
+        app, run, new = self._app, self._threads.run, Counter[int]()
+        if not (outcomes and outcomes[0].subscription.source.further):
+            return outcomes
 
-        async def record(state: LinkedFeed, feed: Feed | None) -> bool:
-            now = database.now()
-            prepared = await run(save.prepare, self._app, subscribers, feed and replace(feed, title=source.title), now)
-            async with self._enriched(lease, prepared.incomplete, source.access):
-                filed = await run(save.record_linked, self._app, lease, prepared, state, now)
-            if filed is None or not await self._renew(lease):
-                return False
-            new.update(filed)
-            return True
+        def wants_them(subscription: Subscription) -> bool:
+            owner = app.of_account(subscription.account_id)
+            return owner is not None and Scopes(owner).of(subscription).further_reading
 
-        known = await run(database.reading, partial(linked_queries.feeds_of, source_id=source.id))
+        # As the poll found them, so that a first fetch is one for the linked feeds too.
+        wanted = {each.id: each for each in polled.subscriptions if await run(wants_them, each)}
+        if not wanted or not (taken := await self.claims.take_now(polled.source)):
+            return outcomes
+        current = (each for each in taken.subscriptions if each.id in wanted)
+        readers = [replace(wanted[each.id], source=each.source, behind=each.behind, alias_of=None) for each in current]
+        claim = replace(taken, subscriptions=readers)
+
+        async def file(state: LinkedFeed, feed: Feed | None) -> bool:
+            served, plans = await run(plan.for_each, app, claim, feed and replace(feed, title=claim.source.title))
+            async with self.enricher.complete(plans, claim.source.access, partial(self.claims.keep, claim)):
+                filed = await run(save.linked_feed, app, served, state, plans)
+            new.update(filed or {})
+            return filed is not None and await self.claims.renew(claim)
+
+        known = await run(app.database.reading, partial(linked_queries.feeds_of, source_id=claim.source.id))
         await linked.follow(
-            source, tuple(each.id for each in subscribers), known, self._fetcher, record, database.now()
+            claim.source, tuple(each.id for each in readers), known, self.fetcher, file, app.database.now()
         )
-        await run(database.writing, lease.release, durable=False, routine=True)
-        return new
-
-    @asynccontextmanager
-    async def _enriched(self, lease: Lease, drafts: list[Draft], access: FetchAccess) -> AsyncIterator[None]:
-        if not drafts:
-            yield
-            return
-        with self._scratch.folder() as directory:
-            work = asyncio.create_task(self._enricher.enrich(drafts, access, Path(directory)))
-            try:
-                while not (await asyncio.wait([work], timeout=_RENEWAL_SECONDS))[0] and await self._renew(lease):
-                    pass
-            finally:
-                work.cancel()
-                await asyncio.wait([work])
-            if not work.cancelled():
-                work.result()
-            yield
-
-    async def _renew(self, lease: Lease) -> bool:
-        extend = partial(lease.extend, until=self._app.database.now() + self.lease_seconds)
-        return await self._threads.run(self._app.database.writing, extend, durable=False, routine=True)
+        await self.claims.release(claim)
+        return [replace(each, new=each.new + new[each.subscription.id]) for each in outcomes]

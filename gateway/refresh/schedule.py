@@ -4,18 +4,30 @@ import random
 
 from sqlalchemy import Connection
 
-from gateway.common import cadence
-from gateway.common.durations import SHORTEST_INTERVAL
+from gateway.common import cadence, urls
+from gateway.common.durations import DAY, SHORTEST_INTERVAL
 from gateway.common.errors import Unreachable
 from gateway.common.markup import one_line
-from gateway.common.model import Response, Source, Subscription, Validators
+from gateway.common.model import OPERATOR, Response, Source, Subscription, Validators
+from gateway.config import account_config
+from gateway.context.app import App
+from gateway.refresh.claims import Claim
 from gateway.refresh.fetch import Fetched
-from gateway.state import sources, subscriptions
+from gateway.state import accounts, leases, sources, subscriptions
+
+_REFUSALS_FOR_A_HOST = 3
 
 
 def after_success(
-    db: Connection, source: Source, subscribers: list[Subscription], result: Fetched, every: int, now: float
+    db: Connection,
+    app: App,
+    source: Source,
+    served: list[Subscription],
+    latecomers: list[Subscription],
+    result: Fetched,
 ) -> None:
+    """Saves the feed's title and validators, and sets the next poll. That is at once if there are `latecomers`."""
+    now, every = app.database.now(), _interval(db, app, served + latecomers)
     response, feed = result.response, result.feed
     assert response is not None
     whole = feed is None or (bool(feed.items) and not feed.cut_off)
@@ -36,13 +48,17 @@ def after_success(
     hints = (response.max_age, feed.ttl if feed else source.ttl)
     wait = cadence.after_success(every, hints, random.random())
     sources.update(db, source.id, **values, **_attempt(source, response, now, wait), succeeded_at=now)
-    for each in subscribers:
+    if latecomers:
+        sources.hasten(db, source.id, now)
+    for each in served:
         marks = {"fetched_at": now, "behind": 0 if feed else each.behind} if whole else {}
         subscriptions.update(db, each.id, catch_up=False, **marks, **({} if each.news_at else {"news_at": now}))
 
 
-def after_failure(db: Connection, source: Source, result: Fetched, every: int, is_shared: bool, now: float) -> bool:
-    """True if it may only be that this machine is offline."""
+def after_failure(db: Connection, app: App, claim: Claim, result: Fetched) -> bool:
+    """Saves the error and sets the next try. True if it may only be that this machine is offline."""
+    source, now, every = claim.source, app.database.now(), _interval(db, app, claim.subscriptions)
+    is_shared = len(claim.subscriptions) > 1
     response, unreachable = result.response, isinstance(result.error, Unreachable)
     # At the end of a temporary redirect, a 410 says nothing about our address.
     gone = response is not None and response.status == 410 and response.url == response.permanent_url
@@ -57,6 +73,21 @@ def after_failure(db: Connection, source: Source, result: Fetched, every: int, i
         wait = cadence.after_failure(every, failures, random.random())
     sources.update(db, source.id, **values, **_attempt(source, response, now, wait))
     return maybe_offline
+
+
+def spare_host(app: App, source: Source, response: Response | None) -> None:
+    """After several 429s in a row, takes the wait to be meant for all of the host's feeds."""
+    if response and response.status == 429 and response.retry_after and urls.host(response.url) == source.host:
+        with app.database.write(durable=False) as db:
+            if leases.refusals_in_a_row(db, source.host, now := app.database.now()) >= _REFUSALS_FOR_A_HOST:
+                leases.hold_back(db, source.host, now + min(cadence.embargo(response.retry_after), DAY))
+
+
+def _interval(db: Connection, app: App, subscribers: list[Subscription]) -> int:
+    default = app.settings.fetch.every
+    limited = accounts.overrides_of(db, {each.account_id for each in subscribers} - {OPERATOR})
+    floors = {key: account_config.min_every(app.settings, own) for key, own in limited.items()}
+    return min((max(each.every or default, floors.get(each.account_id, 0)) for each in subscribers), default=default)
 
 
 def _attempt(source: Source, response: Response | None, now: float, wait: float) -> dict[str, object]:

@@ -11,18 +11,22 @@ _T = TypeVar("_T")
 
 
 class Threads:
-    """A process that serves no clients may do small jobs in place: the hand-overs cost a tenth of their time."""
+    """Runs work in a pool of `count` threads, or with none in place."""
 
-    def __init__(self, count: int, small_in_place: bool = False) -> None:
-        self._pool = ThreadPoolExecutor(count, "refresh")
-        self._small = _SMALL_BYTES * small_in_place
+    def __init__(self, count: int, *, small_in_place: bool = False) -> None:
+        self._pool = ThreadPoolExecutor(count, "refresh") if count else None
+        # A process that serves no clients may do small jobs in place: the hand-overs cost a tenth of their time.
+        self._small = Threads(0) if small_in_place else self
 
     async def run(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        return await asyncio.wrap_future(self._pool.submit(work, *args, **kwargs))
+        return (
+            await asyncio.wrap_future(self._pool.submit(work, *args, **kwargs)) if self._pool else work(*args, **kwargs)
+        )
 
-    async def run_sized(self, size: int, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        """`size` is that of the response that it works on."""
-        return work(*args, **kwargs) if size < self._small else await self.run(work, *args, **kwargs)
+    def for_size(self, size: int) -> "Threads":
+        """Where to run work on a response of so many bytes."""
+        return self._small if size < _SMALL_BYTES else self
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._pool.shutdown, cancel_futures=True)
+        if self._pool:
+            await asyncio.to_thread(self._pool.shutdown, cancel_futures=True)

@@ -1,23 +1,24 @@
-"""The role `deliver`: keeps an office for each account, and wakes those that have work."""
+"""The role `deliver`: keeps a worker for each account, and wakes the jobs that have work."""
 
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 
 from sqlalchemy import Connection
 
 from gateway.common.model import Account
 from gateway.context import job_locks
 from gateway.context.app import App
-from gateway.control.folders import CONTROL, UNSUBSCRIBE
-from gateway.deliver.destination import DELIVERY
-from gateway.maintenance import digests
+from gateway.control.folders import FOLDERS
+from gateway.deliver import destination
+from gateway.deliver.interface import Destination
 from gateway.refresh.poller import Poller
-from gateway.service.account_worker import Office, Stores
+from gateway.service.account_worker import AccountWorker, StoreLimits
 from gateway.service.jobs import BackgroundJob, RetryLater
 from gateway.service.metrics import Metrics
-from gateway.state import accounts, conversations, outbox
-from gateway.state import digests as digest_queries
+from gateway.state import accounts, conversations, digests, outbox
 from gateway.state import job_locks as lock_queries
 
 WATCHED_ACCOUNTS = 10
@@ -26,136 +27,126 @@ _SHORTEST_LOOK_PERIOD = 60
 _SECONDS_FOR_A_REMOTE_LOOK, _SECONDS_FOR_A_LOCAL_LOOK = 0.5, 0.02  # so the period grows with the accounts
 
 
+@dataclass(slots=True)
+class _Running:
+    worker: AccountWorker
+    is_watched: bool
+    jobs: dict[str, BackgroundJob] = field(default_factory=dict)
+    tasks: list[asyncio.Task[None]] = field(default_factory=list)
+    look_period: float = 0
+    next_look: float = 0
+
+
 class Delivering:
     def __init__(self, app: App, poller: Poller, metrics: Metrics) -> None:
-        self.staffing = BackgroundJob(self._staff, rest=20)
+        self.syncing = BackgroundJob(self._sync_workers, rest=20)
         self.dispatching = BackgroundJob(self._dispatch, rest=4)
-        self.digesting = BackgroundJob(self._send_digests, rest=4)
+        self.digesting = BackgroundJob(self._wake_digests, rest=4)
         self._app = app
         self._poller = poller
         self._metrics = metrics
-        self._stores = Stores()
-        self._clerks: dict[int, _Clerk] = {}
+        self._limits = StoreLimits()
+        self._running: dict[int, _Running] = {}
 
     async def open(self) -> None:
-        """So that the first client finds the welcome and the folders."""
-        await self._staff()
-        clerk = self._clerks.get(self._app.account.id)
-        if clerk and not self._app.remote:
-            self._metrics.count_delivery(await clerk.office.deliver(wait=False))
+        """Starts the workers, so that the first client finds the welcome and the folders."""
+        await self._sync_workers()
+        if (own := self._running.get(self._app.account.id)) and not own.worker.destination.server:
+            self._metrics.count_delivery(await own.worker.deliver(wait=False))
             with suppress(OSError):
-                await clerk.office.look_for_requests()
+                await own.worker.look()
 
     async def close(self) -> None:
-        await asyncio.gather(*(each.dismiss() for each in self._clerks.values()))
+        await asyncio.gather(*map(_stop, self._running.values()))
 
-    def look_after_folders(self) -> None:
-        for clerk in self._clerks.values():
-            clerk.tidying.wake()
+    def wake(self, job: str, account_ids: set[int] | None = None) -> None:
+        """Wakes a job of these accounts, or of all."""
+        for key in self._running.keys() if account_ids is None else account_ids & self._running.keys():
+            self._running[key].jobs[job].wake()
 
-    async def _staff(self) -> None:
-        apps = await asyncio.to_thread(self._apps)
-        remote = [each.account.id for each in apps.values() if each.remote]
+    async def _sync_workers(self) -> None:
+        """Starts and stops workers as accounts come, change and go, and lets each look at its folders when due."""
+        places = await asyncio.to_thread(self._destinations)
+        remote = [key for key, each in places.items() if each.server]
         watched = set(remote[:WATCHED_ACCOUNTS])
-        for key, clerk in list(self._clerks.items()):
-            if apps.get(key) is not clerk.office.app or clerk.watches != (key in watched):
-                await self._clerks.pop(key).dismiss()
-        for key, app in apps.items():
-            if key not in self._clerks:
-                clerk = _Clerk(app, self._poller, self._stores, self._metrics, key in watched)
-                if not app.account.welcomed:
-                    await asyncio.to_thread(clerk.office.desk.welcome)
-                self._clerks[key] = clerk.start()
-            period = max(len(remote) * _SECONDS_FOR_A_REMOTE_LOOK, _SHORTEST_LOOK_PERIOD)
-            self._clerks[key].look_if_due(period if app.remote else len(apps) * _SECONDS_FOR_A_LOCAL_LOOK)
+        for key, running in list(self._running.items()):
+            if places.get(key) is not running.worker.destination or running.is_watched != (key in watched):
+                await _stop(self._running.pop(key))
+        for key, place in places.items():
+            if key not in self._running:
+                worker = AccountWorker(place, self._poller, self._limits)
+                if not place.app.account.welcomed:
+                    await asyncio.to_thread(worker.requests.welcome)
+                self._running[key] = self._start(_Running(worker, key in watched))
+            running, period = self._running[key], max(len(remote) * _SECONDS_FOR_A_REMOTE_LOOK, _SHORTEST_LOOK_PERIOD)
+            running.look_period = period if place.server else len(places) * _SECONDS_FOR_A_LOCAL_LOOK
+            if not running.is_watched and time.monotonic() >= running.next_look:
+                running.next_look = time.monotonic() + running.look_period
+                running.jobs["look"].wake()
 
-    def _apps(self) -> dict[int, App]:
-        """An account whose terms have not changed keeps the one that it has."""
+    def _destinations(self) -> dict[int, Destination]:
+        """By account. One whose settings have not changed keeps the destination that it has."""
 
-        def app_of(account: Account) -> App:
-            clerk = self._clerks.get(account.id)
-            if clerk and clerk.office.app.account.overrides == account.overrides:
-                return clerk.office.app
-            return self._app.of(account)
+        def of(account: Account) -> Destination:
+            running = self._running.get(account.id)
+            if running and running.worker.app.account.overrides == account.overrides:
+                return running.worker.destination
+            return destination.of(self._app.of(account))
 
-        found = map(app_of, self._app.database.reading(accounts.every))
-        return {each.account.id: each for each in found if each.reaches_store}
+        return {
+            each.app.account.id: each
+            for each in map(of, self._app.database.reading(accounts.every))
+            if each.is_reachable
+        }
+
+    def _start(self, running: _Running) -> _Running:
+        worker, job = running.worker, partial(BackgroundJob, account=running.worker.app.account.name)
+        running.jobs = jobs = {
+            "look": job(partial(_look, running)),
+            "answer": job(worker.answer),
+            "digests": job(worker.send_digests),
+            "deliver": job(partial(self._deliver, worker)),
+            "maintain": job(worker.maintain),
+        }
+        worker.on_request, worker.on_mail = jobs["answer"].wake, jobs["deliver"].wake
+        work = [*(each.run() for each in jobs.values()), *map(worker.folders.watch, FOLDERS * running.is_watched)]
+        running.tasks = list(map(asyncio.create_task, work))
+        for name in ("deliver", "digests", "maintain"):
+            jobs[name].wake()
+        return running
 
     async def _dispatch(self) -> None:
         def waiting(db: Connection) -> tuple[set[int], set[int]]:
-            busy = lock_queries.unavailable(db, DELIVERY, self._app.database.backend.holder())
+            busy = lock_queries.unavailable(db, job_locks.DELIVERY, self._app.database.backend.holder())
             return outbox.accounts_waiting(db) - busy, conversations.accounts_waiting(db)
 
         with_mail, with_requests = await asyncio.to_thread(self._app.database.reading, waiting)
-        for key in with_mail & self._clerks.keys():
-            self._clerks[key].delivering.wake()
-        for key in with_requests & self._clerks.keys():
-            self._clerks[key].answering.wake()
+        self.wake("deliver", with_mail)
+        self.wake("answer", with_requests)
 
-    async def _send_digests(self) -> None:
-        for key in await asyncio.to_thread(self._app.database.reading, digest_queries.accounts_waiting):
-            if clerk := self._clerks.get(key):
-                clerk.digesting.wake()
+    async def _wake_digests(self) -> None:
+        self.wake("digests", await asyncio.to_thread(self._app.database.reading, digests.accounts_waiting))
 
-
-class _Clerk:
-    """Runs one account's chores, so that its troubles hold up no other account."""
-
-    def __init__(self, app: App, poller: Poller, stores: Stores, metrics: Metrics, watches: bool) -> None:
-        name = app.account.name
-        self.delivering = BackgroundJob(self._deliver, name)
-        self.answering = BackgroundJob(self._answer, name)
-        self.digesting = BackgroundJob(self._send_digests, name)
-        self.office = Office(app, poller, stores, self.answering.wake)
-        self.tidying = BackgroundJob(self.office.look_after_folders, name)
-        self.watches = watches
-        self._looking = BackgroundJob(self._look, name)
-        self._metrics = metrics
-        self._look_period = 0.0
-        self._next_look = 0.0
-        self._tasks: list[asyncio.Task[None]] = []
-
-    def start(self) -> "_Clerk":
-        work = [each.run() for each in (self.delivering, self.answering, self.digesting, self.tidying, self._looking)]
-        work += [self.office.entrances.watch_remote(each) for each in (CONTROL, UNSUBSCRIBE) if self.watches]
-        self._tasks = list(map(asyncio.create_task, work))
-        for chore in (self.delivering, self.digesting, self.tidying):
-            chore.wake()
-        return self
-
-    async def dismiss(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        await self.office.destination.log_out()
-
-    def look_if_due(self, period: float) -> None:
-        self._look_period = period
-        if not self.watches and time.monotonic() >= self._next_look:
-            self._next_look = time.monotonic() + period
-            self._looking.wake()
-
-    async def _look(self) -> None:
-        if not self.office.app.remote:
-            await self.office.look_for_requests()
-            return
-        async with job_locks.hold(self.office.app, "look") as held:
-            if held:
-                held.rest = 0.9 * self._look_period  # one worker's look does for all
-                await self.office.look_for_requests()
-
-    async def _answer(self) -> None:
-        while await self.office.desk.answer_next():
-            self.delivering.wake()
-
-    async def _send_digests(self) -> None:
-        if await asyncio.to_thread(digests.send_due, self.office.app):
-            self.delivering.wake()
-
-    async def _deliver(self) -> None:
-        delivery = await self.office.deliver(wait=False)
-        self._metrics.count_delivery(delivery)
+    async def _deliver(self, worker: AccountWorker) -> None:
+        self._metrics.count_delivery(delivery := await worker.deliver(wait=False))
         if delivery.error and (delivery.asked_to_wait or not delivery.delivered):
             raise RetryLater(f"Mail is waiting: {delivery.error}.", delivery.asked_to_wait)
         if delivery.delivered:
-            await asyncio.to_thread(self.office.app.database.backend.release_space)
+            await asyncio.to_thread(self._app.database.backend.release_space)
+
+
+async def _look(running: _Running) -> None:
+    if not running.worker.destination.server:
+        await running.worker.look()
+        return
+    async with job_locks.hold(running.worker.app, "look") as held:
+        if held:
+            held.rest = 0.9 * running.look_period  # one process's look does for all
+            await running.worker.look()
+
+
+async def _stop(running: _Running) -> None:
+    for task in running.tasks:
+        task.cancel()
+    await asyncio.gather(*running.tasks, return_exceptions=True)
+    await running.worker.destination.close()

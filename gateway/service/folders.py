@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from gateway.commands import subscriptions
+from gateway.commands import renaming
 from gateway.common.errors import StorageError, UserError
 from gateway.context.app import App
+from gateway.deliver import destination
 from gateway.service.news import Categories
 from mailstore.index.tree import NotAllowed, Tree
 from mailstore.maildir.locks import locked
@@ -52,17 +53,18 @@ class Folders:
             raise OSError(0, "the database cannot be read") from None
         if app is None:
             raise OSError(0, "the account has been removed")
+        maildir = destination.of(app).maildir
         with self._opening:
-            if account not in self._open or self._open[account][0].maildir.root != app.maildir.root:
-                tree = Tree(app.maildir, partial(_around_rename, app))
-                self._open[account] = tree, Spool(tree, Categories(app))
+            if account not in self._open or self._open[account][0].maildir.root != maildir.root:
+                tree = Tree(maildir, partial(_around_rename, app))
+                self._open[account] = tree, Spool(tree, Categories(app, maildir))
             return self._open[account]
 
 
 @contextmanager
 def _around_rename(app: App, old: Folder, new: Folder) -> Iterator[None]:
     try:
-        with subscriptions.folder_renamed(app, "/".join(old), "/".join(new)):
+        with renaming.folder_renamed(app, "/".join(old), "/".join(new)):
             yield
     except StorageError:
         raise NotAllowed("The database cannot be written just now.") from None

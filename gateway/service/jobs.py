@@ -6,9 +6,9 @@ import time
 from collections.abc import Awaitable, Callable
 
 from gateway.common.errors import StorageError, UserError
+from gateway.context.backoff import Backoff
 from mailstore.remote.account import RemoteError
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 2, 300
 _PAUSE_FOR_THE_DATABASE = 2
 _LONGEST_REST = 30
 
@@ -32,7 +32,7 @@ def log_failure(error: BaseException, account: str = "") -> None:
 
 
 class BackgroundJob:
-    """A failure is logged once, until it changes or ends, and never stops the chore."""
+    """A failure is logged once, until it changes or ends, and never stops the job."""
 
     def __init__(self, work: Callable[[], Awaitable[object]], account: str = "", rest: float = 0) -> None:
         """After a round it rests for `rest` times as long as that took, so that its share of the time is bounded."""
@@ -46,14 +46,15 @@ class BackgroundJob:
         self._woken.set()
 
     async def run(self) -> None:
-        pause = _FIRST_PAUSE
+        pause = Backoff(2, 300)
         while True:
             await self._woken.wait()
             self._woken.clear()
             began = time.monotonic()
             try:
                 await self._work()
-                self._last_failure, pause = "", _FIRST_PAUSE
+                self._last_failure = ""
+                pause.reset()
                 await asyncio.sleep(min(self._rest * (time.monotonic() - began), _LONGEST_REST))
             except Exception as error:
                 if str(error) != self._last_failure:
@@ -62,5 +63,4 @@ class BackgroundJob:
                 if isinstance(error, StorageError):  # it is our own server, and all work waits for it
                     await asyncio.sleep(_PAUSE_FOR_THE_DATABASE)
                 else:
-                    await asyncio.sleep(max(pause, error.wait if isinstance(error, RetryLater | RemoteError) else 0))
-                    pause = min(2 * pause, _LONGEST_PAUSE)
+                    await pause.wait(error.wait if isinstance(error, RetryLater | RemoteError) else 0)

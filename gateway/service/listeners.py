@@ -6,6 +6,7 @@ import os
 import socket
 from collections.abc import Callable
 from functools import partial
+from typing import Protocol
 
 from gateway.commands import accounts
 from gateway.common.errors import StorageError, UserError
@@ -15,8 +16,10 @@ from mailstore.access.handshake import Handshake
 from mailstore.access.limits import ClientSlot, ConnectionLimiter, Listener, Login, is_loopback
 from mailstore.access.tls import Certificate
 
-Protocol = Callable[[Listener, bool], asyncio.Protocol]
-"""Makes the protocol for one connection. The flag says whether it is already encrypted."""
+
+class Connect(Protocol):
+    def __call__(self, listener: Listener, /, *, encrypted: bool) -> asyncio.Protocol:
+        """Makes the protocol for one connection."""
 
 
 class Listeners:
@@ -26,7 +29,9 @@ class Listeners:
         self._certificate = _certificate(app)
         self._servers: list[asyncio.Server] = []
 
-    async def open(self, section: str, settings: ServerSettings, protocol: Protocol, has_guests: bool = False) -> None:
+    async def open(
+        self, section: str, settings: ServerSettings, protocol: Connect, *, has_guests: bool = False
+    ) -> None:
         """Guests get a gate of their own, so that a crowd of them cannot lock the owner out of the other servers."""
         tls = self._certificate.context if self._certificate else None
         self._limiters += [ConnectionLimiter(self._verify)] * has_guests
@@ -39,7 +44,7 @@ class Listeners:
         for key, port in (("port", settings.port), ("tls_port", settings.tls_port)):
             if port is None:
                 continue
-            factory: Callable[[], asyncio.Protocol] = partial(protocol, listener, key == "tls_port")
+            factory: Callable[[], asyncio.Protocol] = partial(protocol, listener, encrypted=key == "tls_port")
             if key == "tls_port":
                 factory = partial(Handshake, listener, factory)
             try:

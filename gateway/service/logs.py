@@ -55,6 +55,6 @@ def start(settings: Log) -> None:
     handler.setFormatter(_Json() if settings.format == "json" else _Plain())
     handler.addFilter(_OnceInAWhile())
     logging.basicConfig(handlers=[handler])
-    logging.captureWarnings(True)
+    logging.captureWarnings(capture=True)
     for package in ("gateway", "mailstore"):
         logging.getLogger(package).setLevel(settings.level.upper())

@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from gateway.common.durations import MINUTE
 from gateway.common.errors import StorageError
 from gateway.common.model import Outcome
-from gateway.deliver.report import Delivery
+from gateway.deliver.interface import Delivery
 from gateway.state import leases, outbox, sources
 from gateway.state.database import Database
 

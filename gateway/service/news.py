@@ -9,6 +9,7 @@ from gateway.common.errors import StorageError
 from gateway.common.model import DOMAIN
 from gateway.context.app import App
 from gateway.state import newsgroups, subscriptions
+from mailstore.maildir.store import Maildir
 from mailstore.nntp import names
 from mailstore.nntp.catalogue import Listed
 
@@ -17,7 +18,8 @@ _OUR_ID = re.compile(rb"<[0-9a-f]+@%b>" % re.escape(DOMAIN.encode()))
 
 
 class Categories:
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, maildir: Maildir) -> None:
+        self._maildir = maildir
         self._app = app
         self._account = app.account.id
 
@@ -48,7 +50,7 @@ class Categories:
 
     def _folders(self, db: Connection) -> set[str]:
         current = set(map(categories.folder, subscriptions.categories(db, self._account)))
-        on_disk = ("/".join(folder) for folder in self._app.maildir.folders() if folder)
+        on_disk = ("/".join(folder) for folder in self._maildir.folders() if folder)
         return {each for each in on_disk if each in current or newsgroups.has_items(db, self._account, each)}
 
     def _name(self, db: Connection, folders: set[str]) -> None:

@@ -1,18 +1,21 @@
-"""One pass of polling, with delivery running beside it, for those who run no `serve`."""
+"""Runs one command, or one pass of polling, with delivery beside it, for those who run no `serve`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
 
-from gateway.common.model import Outcome, Subscription
+from gateway.commands.session import Session
+from gateway.common.model import Outcome
 from gateway.context.app import App
 from gateway.context.job_locks import free_abandoned
-from gateway.deliver.report import Delivery
-from gateway.maintenance import digests, health
+from gateway.deliver import destination
+from gateway.deliver.interface import Delivery, Destination
+from gateway.maintenance import health
 from gateway.refresh.poller import Poller
 from gateway.refresh.processes import Processes
-from gateway.service.account_worker import Office, Stores
+from gateway.service.account_worker import AccountWorker, StoreLimits
 from gateway.state import leases, outbox
 from mailstore.remote.account import RemoteError
 
@@ -20,128 +23,124 @@ _DELIVERY_PERIOD = 0.5
 _WAIT_FOR_COMMANDS = 3
 
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
-_Polling = Callable[[Poller], Awaitable[list[Outcome]]]
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True, slots=True)
-class Pass:
-    outcomes: list[Outcome]
+class Done(Generic[_T]):
+    result: _T
     deliveries: dict[str, Delivery]
     """By account."""
 
 
-def fetch_due(app: App, all_accounts: bool, everything: bool, progress: Progress) -> Pass:
-    """Also answers the Control and Unsubscribe folders, and does the calendar's work."""
-    apps = [each for each in app.of_every_account() if each.reaches_store] if all_accounts else [app]
+@dataclass(slots=True)
+class _Signals:
+    has_answered: asyncio.Event = field(default_factory=asyncio.Event)
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
+    is_last: bool = False
+
+
+def run(app: App, command: Callable[[Session], Awaitable[_T]], *, delivers: bool = True) -> Done[_T]:
+    """Runs a command for the account, and delivers the mail that it brings."""
+
+    async def work(poller: Poller) -> _T:
+        async with place:
+            return await command(Session(app, poller, place))
+
+    place = destination.of(app)
+    return asyncio.run(_run(app, [place] * delivers, work, is_pass=False))
+
+
+def fetch_due(app: App, progress: Progress, *, all_accounts: bool, everything: bool) -> Done[list[Outcome]]:
+    """Polls what is due, answers the Control and Unsubscribe folders, and does the calendar's work."""
+    places = map(destination.of, app.of_every_account() if all_accounts else [app])
     only = None if all_accounts else app.account.id
 
     def find_due() -> list[leases.Wanted]:
         free_abandoned(app.database)
-        return app.database.reading(lambda db: leases.candidates(db, app.database.now(), everything, only))
+        return app.database.reading(
+            lambda db: leases.candidates(db, app.database.now(), only, even_if_early=everything)
+        )
 
     async def poll(poller: Poller) -> list[Outcome]:
-        if crew.is_at_work:
+        if processes.is_at_work:
             with progress(len(due)) as step:
-                return await crew.outcomes(step)
+                return await processes.outcomes(step)
         polls = poller.start(await asyncio.to_thread(find_due))  # again, as the folders may have held commands
         with progress(len(polls)) as step:
             for each in polls:
                 each.add_done_callback(lambda _: step())
             return [outcome for outcomes in await asyncio.gather(*polls) for outcome in outcomes]
 
-    with Processes(app, due := find_due()) as crew:
-        result = asyncio.run(_run(app, apps, poll, with_chores=True))
-    return replace(result, outcomes=[each for each in result.outcomes if only in (None, each.subscription.account_id)])
+    reachable = [each for each in places if each.is_reachable or not all_accounts]
+    with Processes(app, due := find_due()) as processes:
+        done = asyncio.run(_run(app, reachable, poll, is_pass=True))
+    return replace(done, result=[each for each in done.result if only in (None, each.subscription.account_id)])
 
 
-def fetch_one(app: App, subscription: Subscription, is_new: bool = False) -> Pass:
-    return asyncio.run(_run(app, [app], lambda poller: poller.poll_now(subscription, is_new), with_chores=False))
-
-
-class _Errand:
-    """One account's part in the pass. Its steps run in turn, and wait for no other account's."""
-
-    def __init__(self, office: Office, with_chores: bool) -> None:
-        self.office = office
-        self._with_chores = with_chores
-        self._rounds = [Delivery()]
-        self._trouble = ""
-        self.step: asyncio.Task[object] = asyncio.create_task(self._answer())
-
-    @property
-    def delivery(self) -> Delivery:
-        delivered, set_aside = (
-            sum(each.delivered for each in self._rounds),
-            sum(each.set_aside for each in self._rounds),
-        )
-        return replace(self._rounds[-1], delivered=delivered, set_aside=set_aside)
-
-    def deliver_meanwhile(self) -> None:
-        is_in_trouble = self._trouble or any(each.error for each in self._rounds)  # its server is not hammered
-        if self.step.done() and not self.step.exception() and not is_in_trouble:
-            self.step = asyncio.create_task(self._deliver(wait=False))
-
-    async def finish(self, poller: Poller) -> None:
-        await self.step
-        await poller.finish()
-        if self._with_chores:
-            await asyncio.to_thread(digests.send_due, self.office.app)
-        last = await self._deliver()
-        if self._with_chores and not (self._trouble or last.error):
-            with suppress(RemoteError, OSError):  # the next run tries again
-                await self.office.look_after_folders()
-            last = await self._deliver()
-        elif last.set_aside and not last.error:
-            last = await self._deliver()  # the notice about it
-        if self._with_chores and self.office.app.remote and not last.error:
-            await asyncio.to_thread(self.office.destination.note, "" if last.delivered else self._trouble)
-
-    async def _answer(self) -> None:
-        if not self._with_chores:
-            return
-        try:
-            await self.office.look_for_requests()
-        except (RemoteError, OSError) as error:
-            self._trouble = str(error)
-        while await self.office.desk.answer_next():
-            pass
-
-    async def _deliver(self, wait: bool = True) -> Delivery:
-        self._rounds.append(await self.office.deliver(wait))
-        return self._rounds[-1]
-
-
-async def _run(app: App, apps: list[App], poll: _Polling, with_chores: bool) -> Pass:
+async def _run(
+    app: App, places: list[Destination], work: Callable[[Poller], Awaitable[_T]], *, is_pass: bool
+) -> Done[_T]:
     async with Poller(app) as poller:
-        stores = Stores()
-        errands = {each.account.id: _Errand(Office(each, poller, stores), with_chores) for each in apps}
+        limits, signals = StoreLimits(), {each.app.account.id: _Signals() for each in places}
+        workers = [AccountWorker(each, poller, limits) for each in places]
+        tasks = [asyncio.create_task(_work(each, signals[each.app.account.id], is_pass=is_pass)) for each in workers]
         try:
             # Commands come first, since they may pause or end a feed.
-            if steps := [each.step for each in errands.values()]:
-                await asyncio.wait(steps, timeout=_WAIT_FOR_COMMANDS if apps[1:] else None)
-            polling = asyncio.ensure_future(poll(poller))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_WAIT_FOR_COMMANDS if places[1:] else None):
+                    for each in signals.values():
+                        await each.has_answered.wait()
+            working = asyncio.ensure_future(work(poller))
             # When the disk fails, polling and delivery fail together, and one complaint is enough.
-            polling.add_done_callback(lambda done: done.cancelled() or done.exception())
-            while not (await asyncio.wait([polling], timeout=_DELIVERY_PERIOD))[0]:
-                with_mail = await asyncio.to_thread(app.database.reading, outbox.accounts_waiting)
-                for key in with_mail & errands.keys():
-                    errands[key].deliver_meanwhile()
-            if with_chores:
+            working.add_done_callback(lambda done: done.cancelled() or done.exception())
+            while not (await asyncio.wait([working], timeout=_DELIVERY_PERIOD))[0]:
+                for key in await asyncio.to_thread(app.database.reading, outbox.accounts_waiting) & signals.keys():
+                    signals[key].wake.set()
+            if is_pass:
                 await health.review(app, poller.fetcher)
-            await _all(each.finish(poller) for each in errands.values())
+            for each in signals.values():
+                each.is_last = True
+                each.wake.set()
+            await asyncio.gather(*tasks, return_exceptions=True)  # one account's failure does not cut another short
         finally:
-            for each in errands.values():
-                each.step.cancel()
-            await asyncio.gather(*(each.step for each in errands.values()), return_exceptions=True)
-            await _all(each.office.destination.log_out() for each in errands.values())
-    deliveries = {each.office.app.account.name: each.delivery for each in errands.values()}
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, *(each.close() for each in places), return_exceptions=True)
+    deliveries = {each.app.account.name: task.result() for each, task in zip(places, tasks, strict=True)}
     if any(each.delivered for each in deliveries.values()):
         app.database.backend.release_space()
-    return Pass(polling.result(), deliveries)
+    return Done(working.result(), deliveries)
 
 
-async def _all(work: Iterable[Awaitable[None]]) -> None:
-    """One account's failure does not cut the others' work short."""
-    for result in await asyncio.gather(*work, return_exceptions=True):
-        if result is not None:
-            raise result
+async def _work(worker: AccountWorker, signals: _Signals, *, is_pass: bool) -> Delivery:
+    """Does one account's jobs in order, and returns all of its rounds of delivery as one."""
+    rounds, trouble = [Delivery()], ""
+    try:
+        if is_pass:
+            try:
+                await worker.look()
+            except (RemoteError, OSError) as error:
+                trouble = str(error)
+            await worker.answer()
+    finally:
+        signals.has_answered.set()
+    while not signals.is_last:
+        await signals.wake.wait()
+        signals.wake.clear()
+        if not (signals.is_last or trouble or rounds[-1].error):  # a server in trouble is not hammered
+            rounds.append(await worker.deliver(wait=False))
+    await worker.session.poller.finish()
+    if is_pass:
+        await worker.send_digests()
+    rounds.append(await worker.deliver(wait=True))
+    if is_pass and not (trouble or rounds[-1].error):
+        with suppress(RemoteError, OSError):  # the next run tries again
+            await worker.maintain()
+    if not rounds[-1].error and (rounds[-1].set_aside or (is_pass and not trouble)):  # the report, or a notice
+        rounds.append(await worker.deliver(wait=True))
+    if is_pass and worker.destination.server and not rounds[-1].error:
+        await asyncio.to_thread(worker.destination.note, "" if rounds[-1].delivered else trouble)
+    return replace(
+        rounds[-1], delivered=sum(each.delivered for each in rounds), set_aside=sum(each.set_aside for each in rounds)
+    )

@@ -1,4 +1,4 @@
-"""`serve`: its roles in one event loop, and the clock that wakes their chores."""
+"""`serve`: its roles in one event loop, and the clock that wakes their jobs."""
 
 import asyncio
 import signal
@@ -52,7 +52,7 @@ class Service:
         freeing = BackgroundJob(partial(asyncio.to_thread, job_locks.free_abandoned, app.database))
         self._each_tick = [freeing, self._servers.expelling, self._fetching.reviewing]
         self._each_tick += [self._fetching.polling] * ("fetch" in roles)
-        self._each_tick += [self._delivering.staffing, self._delivering.dispatching] * ("deliver" in roles)
+        self._each_tick += [self._delivering.syncing, self._delivering.dispatching] * ("deliver" in roles)
 
     async def run(self, on_ready: Callable[[], None]) -> None:
         """Until SIGTERM or Ctrl-C."""
@@ -71,8 +71,8 @@ class Service:
             await self._servers.open()
             if self._app.settings.metrics.enabled:
                 self._monitor = Monitor(self._app, self._metrics)
-            for chore in (*self._each_tick, self._delivering.digesting):
-                closing.callback(asyncio.create_task(chore.run()).cancel)
+            for job in (*self._each_tick, self._delivering.digesting):
+                closing.callback(asyncio.create_task(job.run()).cancel)
             closing.callback(self._start_clock().shutdown, wait=False)
             self._app.database.backend.listen(lambda news: _from_a_thread(loop, self._hear, news))
             await self._tick()
@@ -82,9 +82,9 @@ class Service:
     def _start_clock(self) -> AsyncIOScheduler:
         clock = AsyncIOScheduler(timezone=UTC)
         jobs = {self._tick: TICK_SECONDS, self._hourly: _HOUSEKEEPING_SECONDS}
-        for job, seconds in (jobs | ({self._digests: _DIGEST_SECONDS} if "deliver" in self._roles else {})).items():
+        for call, seconds in (jobs | ({self._digests: _DIGEST_SECONDS} if "deliver" in self._roles else {})).items():
             # With the default grace time, a job missed while the machine slept would be skipped.
-            clock.add_job(job, "interval", seconds=seconds, coalesce=True, misfire_grace_time=None)
+            clock.add_job(call, "interval", seconds=seconds, coalesce=True, misfire_grace_time=None)
         clock.start()
         return clock
 
@@ -92,19 +92,19 @@ class Service:
     async def _tick(self) -> None:
         if self._monitor:
             self._monitor.tick()
-        for chore in self._each_tick:
-            chore.wake()
+        for job in self._each_tick:
+            job.wake()
 
     async def _digests(self) -> None:
         self._delivering.digesting.wake()
 
     async def _hourly(self) -> None:
         self._fetching.review_all()
-        self._delivering.look_after_folders()
+        self._delivering.wake("maintain")
 
     def _hear(self, news: News) -> None:
-        for chore in self._each_tick if news is News.CHANGE else [self._delivering.dispatching]:
-            chore.wake()
+        for job in self._each_tick if news is News.CHANGE else [self._delivering.dispatching]:
+            job.wake()
 
     def _polled(self, outcomes: list[Outcome]) -> None:
         self._metrics.count_poll(outcomes)

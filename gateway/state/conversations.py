@@ -53,6 +53,8 @@ def close_request(db: Connection, request_id: int) -> bool:
 
 
 def note_topic(db: Connection, account_id: int, message_id: str, topic: Topic) -> None:
+    if topic.offer:  # only the latest stands
+        db.execute(topics.update().where(topics.c.subscription_id == topic.subscription_id).values(offer=""))
     db.execute(topics.insert(), {"account_id": account_id, "message_id": message_id, **topic._asdict()})
 
 
@@ -67,3 +69,10 @@ def topic_of(db: Connection, account_id: int, message_ids: Sequence[str]) -> Top
             if row := db.execute(issued.where(table.c.account_id == account_id)).first():
                 return Topic(*row)
     return None
+
+
+def offer_for(db: Connection, subscription_id: int) -> str:
+    """The address that the standing notice about this feed offers, if any."""
+    return (
+        db.scalar(select(topics.c.offer).where(topics.c.subscription_id == subscription_id, topics.c.offer != "")) or ""
+    )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
@@ -50,26 +50,37 @@ class Database:
         with self.backend.read() as connection:
             yield connection
 
-    @contextmanager
-    def write(self, durable: bool = True, routine: bool = False) -> Iterator[Connection]:
-        """One transaction, and the only writer.
+    def write(self, *, durable: bool = True) -> AbstractContextManager[Connection]:
+        """Opens a transaction that is the only writer.
 
         A power cut may undo one that is not `durable`: as a whole, and never once a durable one has followed.
-        On PostgreSQL, `routine` ones run beside each other, so each must lock the rows that it relies on.
         """
-        with self.backend.write(durable, routine) as connection:
-            if self.fence:
-                self.fence(connection)
-            yield connection
+        return self._write(durable=durable, routine=False)
+
+    def routine(self, *, durable: bool = False) -> AbstractContextManager[Connection]:
+        """Opens a transaction of polling or delivery. On PostgreSQL these run together, so each locks its rows."""
+        return self._write(durable=durable, routine=True)
+
+    # The same three as single calls, to hand to a thread
 
     def reading(self, query: Callable[[Connection], _T]) -> _T:
-        """`read` as one call, to hand to a thread."""
         with self.read() as connection:
             return query(connection)
 
-    def writing(self, change: Callable[[Connection], _T], durable: bool = True, routine: bool = False) -> _T:
-        with self.write(durable, routine) as connection:
+    def writing(self, change: Callable[[Connection], _T], *, durable: bool = True) -> _T:
+        with self.write(durable=durable) as connection:
             return change(connection)
+
+    def routinely(self, change: Callable[[Connection], _T], *, durable: bool = False) -> _T:
+        with self.routine(durable=durable) as connection:
+            return change(connection)
+
+    @contextmanager
+    def _write(self, *, durable: bool, routine: bool) -> Iterator[Connection]:
+        with self.backend.write(durable=durable, routine=routine) as connection:
+            if self.fence:
+                self.fence(connection)
+            yield connection
 
 
 def chunks(values: Iterable[_T]) -> Iterator[list[_T]]:

@@ -18,6 +18,10 @@ class Share(NamedTuple):
     html: str
     pictures: Mapping[str, bytes] = {}
 
+    @property
+    def size(self) -> int:
+        return len(self.text) + len(self.html) + sum(map(len, self.pictures.values()))
+
 
 def add(db: Connection, subscription_id: int, item_id: int, share: Share, now: float) -> None:
     words = {name: getattr(share, name) for name in ("feed_title", "subject", "text", "html")}

@@ -26,7 +26,7 @@ class JobLock:
     def _parameters(self) -> dict[str, object]:
         return {"account": self.account, "task": self.job, "worker": self.holder}
 
-    def take(self, db: Connection, even_if_early: bool) -> bool | None:
+    def take(self, db: Connection, *, even_if_early: bool) -> bool | None:
         """None if the account is gone."""
         row = db.execute(_STATE.with_for_update(skip_locked=True), self._parameters).first()
         if row is None:

@@ -76,12 +76,14 @@ class Refusal(Enum):
     HOST_BUSY = auto()
 
 
-def candidates(db: Connection, now: float, everything: bool, account_id: int | None) -> list[Wanted]:
+def candidates(db: Connection, now: float, account_id: int | None, *, even_if_early: bool) -> list[Wanted]:
     """Most overdue first."""
     found = select(sources.c.host, sources.c.id).where(*_POLLABLE).order_by(sources.c.due_at, sources.c.id)
     if account_id is not None:
         found = found.where(_FOLLOWED.where(subscriptions.c.account_id == account_id))
-    return [Wanted(*row, everything) for row in db.execute(found if everything else found.where(_DUE), {"now": now})]
+    return [
+        Wanted(*row, even_if_early) for row in db.execute(found if even_if_early else found.where(_DUE), {"now": now})
+    ]
 
 
 def due_hosts(db: Connection, now: float, limit: int) -> dict[str, int]:

@@ -58,7 +58,7 @@ class Postgresql(Backend):
             _driver(connection).commit()  # a rollback would make psycopg forget its prepared statements
 
     @contextmanager
-    def write(self, durable: bool, routine: bool) -> Iterator[Connection]:
+    def write(self, *, durable: bool, routine: bool) -> Iterator[Connection]:
         opening = [
             "BEGIN ISOLATION LEVEL READ COMMITTED",
             f"SELECT pg_advisory_xact_lock{'_shared' * routine}{_WRITERS}",

@@ -57,6 +57,12 @@ def separate(db: Connection, subscription_id: int) -> int:
     return own
 
 
+def confine(db: Connection, subscription_id: int) -> int:
+    """Gives a subscription a source that is never shared, and returns its id."""
+    source_queries.update(db, source_id := separate(db, subscription_id), confined=True)
+    return source_id
+
+
 def end(db: Connection, subscription_id: int) -> None:
     """Ends a subscription, if it is still there. It keeps a source of its own, without its login."""
     this = subscriptions.c.id == subscription_id

@@ -71,13 +71,13 @@ def set_access(db: Connection, source_id: int, access: FetchAccess) -> None:
 
 def start_over(db: Connection, source_id: int, access: FetchAccess, due_at: float) -> None:
     """As if the owner had just typed the grant's address."""
-    relocate(db, source_id, access.url, access.private)
+    relocate(db, source_id, access.url, private=access.private)
     update(db, source_id, confined=False, succeeded_at=None, attempted_at=None)
     set_access(db, source_id, access)
     restart(db, source_id, due_at)
 
 
-def relocate(db: Connection, source_id: int, url: str, private: bool | None) -> None:
+def relocate(db: Connection, source_id: int, url: str, *, private: bool | None) -> None:
     """The grant stays with the address that the owner gave. What the old address served is not for newcomers."""
     title, site = db.execute(select(sources.c.title, sources.c.site).where(sources.c.id == source_id)).one()
     if listed := {name: value for name, value in (("listed_title", title), ("listed_site", site)) if value}:

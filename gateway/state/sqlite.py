@@ -47,7 +47,7 @@ class Sqlite(Backend):
             yield connection
 
     @contextmanager
-    def write(self, durable: bool, routine: bool) -> Iterator[Connection]:
+    def write(self, *, durable: bool, routine: bool) -> Iterator[Connection]:
         with self._writer, self._connect() as connection, connection.begin():
             _driver(connection).execute(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
             _begin_writing(_driver(connection))

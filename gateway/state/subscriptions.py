@@ -83,7 +83,7 @@ def count(db: Connection, account_id: int) -> int:
     return db.execute(live.where(subscriptions.c.alias_of.is_(None))).scalar_one()
 
 
-def with_preferences(db: Connection, account_id: int, everything: bool) -> list[Subscription]:
+def with_preferences(db: Connection, account_id: int, *, everything: bool) -> list[Subscription]:
     """Those that have any of their own, or else all."""
     wanted = _LIVE.where(subscriptions.c.account_id == account_id)
     return [

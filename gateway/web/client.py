@@ -82,7 +82,7 @@ class Web:
             target = httpx.URL(url)
             if target.scheme not in ("http", "https") or not target.host:
                 raise FetchError("it redirects to something other than a web address")
-            route = await self._router.route(target, access, owners_own)
+            route = await self._router.route(target, access, owners_own=owners_own)
             restricted |= route.restricted
             if owners_own and access.private is None:
                 access = replace(access, private=route.private)

@@ -27,7 +27,7 @@ def of_status(status: int) -> str:
     return f"{answer}. {_REMEDIES[status]}" if status in _REMEDIES else answer
 
 
-def of_transport(error: Exception, host: str, proxied: bool) -> FetchError:
+def of_transport(error: Exception, host: str, *, proxied: bool) -> FetchError:
     causes = list(_causes(error))
     for cause in causes:
         if isinstance(cause, ssl.SSLCertVerificationError):

@@ -42,7 +42,7 @@ class Router:
     def close(self) -> None:
         self._lookups.shutdown(wait=False, cancel_futures=True)
 
-    async def route(self, url: httpx.URL, access: FetchAccess, owners_own: bool) -> Route:
+    async def route(self, url: httpx.URL, access: FetchAccess, *, owners_own: bool) -> Route:
         proxy = self._proxy(url)
         trusted = access.trusted and (owners_own or policy.vouched_for(url, access))
         if proxy and ((trusted and access.private is not None) or url.host.endswith(".onion")):

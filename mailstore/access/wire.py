@@ -29,7 +29,7 @@ class Wire(asyncio.Protocol):
     _transport: asyncio.Transport
 
     def __init__(
-        self, listener: Listener, encrypted: bool, serve: Callable[["Wire"], Awaitable[None]], busy: bytes
+        self, listener: Listener, *, encrypted: bool, serve: Callable[["Wire"], Awaitable[None]], busy: bytes
     ) -> None:
         self.encrypted = encrypted
         self.idle_seconds: float = 31 * 60  # RFC 3501 asks for at least 30 minutes

@@ -178,8 +178,8 @@ class _Reader:
         in_field = Candidate.address_has if name in _ADDRESS_FIELDS else Candidate.field_has
         return _Key(lambda it: in_field(it, field, needle), _IN_HEADER)
 
-    def _numbers(self, by_uid: bool) -> _Key:
-        messages, spans = self._view.messages, self._view.spans(self._scanner.sequence_set(), by_uid)
+    def _numbers(self, *, by_uid: bool) -> _Key:
+        messages, spans = self._view.messages, self._view.spans(self._scanner.sequence_set(), by_uid=by_uid)
         # A UID is inside a span when an odd number of edges lie at or below it.
         edges = [edge for span in spans for edge in (messages[span[0]].uid, messages[span[-1]].uid + 1)]
         return _Key(lambda it: bisect_right(edges, it.message.uid) % 2 == 1)

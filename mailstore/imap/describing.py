@@ -38,9 +38,9 @@ def _addresses(people: list[addresses.Address]) -> bytes:
     return b"(%b)" % b"".join(spelled) if people else b"NIL"
 
 
-def structure(part: Part, extended: bool) -> bytes:
+def structure(part: Part, *, extended: bool) -> bytes:
     if part.children:
-        values = [b"".join(structure(child, extended) for child in part.children), nstring(part.subtype)]
+        values = [b"".join(structure(child, extended=extended) for child in part.children), nstring(part.subtype)]
         return listed([*values, _parameters(part.parameters), *_extensions(part)] if extended else values)
     is_text, parameters = part.kind.lower() == b"text", part.parameters
     if is_text and not any(name.lower() == b"charset" for name, _ in parameters):
@@ -51,7 +51,7 @@ def structure(part: Part, extended: bool) -> bytes:
         *(nstring(part.encoding or b"7bit"), b"%d" % (part.end - part.body_start)),
     ]
     if part.message:
-        values += [envelope(part.message.header), structure(part.message, extended)]
+        values += [envelope(part.message.header), structure(part.message, extended=extended)]
     if part.message or is_text:
         values.append(b"%d" % part.data.count(b"\n", part.body_start, part.end))
     return listed([*values, nstring(part.fields.get(b"content-md5")), *_extensions(part)] if extended else values)

@@ -47,8 +47,10 @@ class Server:
         self._trees = trees
         self._threads = ThreadPoolExecutor(_THREADS, "imap")
 
-    def connection(self, listener: Listener, encrypted: bool) -> Wire:
-        return Wire(listener, encrypted, self._serve, busy=b"* BYE [UNAVAILABLE] Too many connections.\r\n")
+    def connection(self, listener: Listener, *, encrypted: bool) -> Wire:
+        return Wire(
+            listener, encrypted=encrypted, serve=self._serve, busy=b"* BYE [UNAVAILABLE] Too many connections.\r\n"
+        )
 
     async def _serve(self, wire: Wire) -> None:
         session = Session(wire, self._trees, self._threads)

@@ -56,11 +56,11 @@ class Session(Conversation):
     async def say(self, line: str) -> None:
         await self.wire.send(f"* {line}\r\n".encode())
 
-    async def send_updates(self, may_expunge: bool) -> None:
-        if self.selected and (updates := self.selected.updates(may_expunge)):
+    async def send_updates(self, *, may_expunge: bool) -> None:
+        if self.selected and (updates := self.selected.updates(may_expunge=may_expunge)):
             await self.wire.send(updates)
 
-    async def catch_up(self, urgent: bool) -> None:
+    async def catch_up(self, *, urgent: bool) -> None:
         """Looks for what other programs have done to the selected folder."""
-        if self.selected and (self.selected.folder.removed or self.selected.folder.is_stale(urgent)):
+        if self.selected and (self.selected.folder.removed or self.selected.folder.is_stale(urgent=urgent)):
             await self.run(self.selected.folder.refresh)

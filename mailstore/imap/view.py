@@ -18,7 +18,7 @@ _UID = attrgetter("uid")
 
 
 class View:
-    def __init__(self, folder: OpenFolder, read_only: bool) -> None:
+    def __init__(self, folder: OpenFolder, *, read_only: bool) -> None:
         """May block."""
         self.folder = folder
         self.read_only = read_only
@@ -34,7 +34,7 @@ class View:
     def close(self) -> None:
         self.folder.unwatch(self.watcher)
 
-    def spans(self, numbers: SequenceSet, by_uid: bool) -> list[range]:
+    def spans(self, numbers: SequenceSet, *, by_uid: bool) -> list[range]:
         """Positions, in order and without overlap. Numbers past the end are ignored."""
         last = (self.messages[-1].uid if self.messages else 0) if by_uid else len(self.messages)
         merged: list[range] = []
@@ -49,10 +49,10 @@ class View:
                 merged.append(range(start, stop))
         return merged
 
-    def positions(self, numbers: SequenceSet, by_uid: bool) -> list[int]:
+    def positions(self, numbers: SequenceSet, *, by_uid: bool) -> list[int]:
         if not by_uid and any(max(first or 1, second or 1) > len(self.messages) for first, second in numbers):
             raise Bad("There is no message with that number.")
-        return [position for span in self.spans(numbers, by_uid) for position in span]
+        return [position for span in self.spans(numbers, by_uid=by_uid) for position in span]
 
     def lasting_reading(self, message: Message) -> Reading:
         """For a client that fetches a large message piece by piece."""
@@ -82,7 +82,7 @@ class View:
         recent = sum(uid <= last for uid in tuple(self.watcher.recent))
         return b"* %d EXISTS\r\n* %d RECENT\r\n" % (len(self.messages), recent)
 
-    def updates(self, may_expunge: bool) -> bytes:
+    def updates(self, *, may_expunge: bool) -> bytes:
         """RFC 3501, 7.4.1 forbids EXPUNGE during FETCH, STORE and SEARCH, whose numbers it would shift."""
         news: dict[Change, dict[Message, None]] = {change: {} for change in Change}
         while self.watcher.changes:

@@ -52,13 +52,13 @@ class OpenFolder:
         self.name = name
         self.directory = str(self._maildir.path(name))
 
-    def is_stale(self, urgent: bool = True) -> bool:
+    def is_stale(self, *, urgent: bool = True) -> bool:
         """Quick enough for an event loop."""
         return (urgent or not self._detector.is_resting()) and self._detector.may_have_changed(self.directory)
 
-    def refresh(self, urgent: bool = True) -> None:
+    def refresh(self, *, urgent: bool = True) -> None:
         with self.lock:
-            if self.removed or self.is_stale(urgent):
+            if self.removed or self.is_stale(urgent=urgent):
                 self._scan()
 
     def watch(self, watcher: Watcher) -> list[Message]:
@@ -231,7 +231,7 @@ class OpenFolder:
             if watcher is not origin:
                 watcher.changes.append((change, message))
 
-    def _log(self, lines: list[str], sync: bool) -> None:
+    def _log(self, lines: list[str], *, sync: bool) -> None:
         directory = Path(self.directory)
         is_bloated = self.numbering.lines > 2 * len(self.messages) + 1000
         if not self._log_is_sound or is_bloated or not os.path.exists(directory / uids.FILE_NAME):
@@ -239,5 +239,5 @@ class OpenFolder:
             lines = [line for line in lines if line[0] != "-"]
         self._log_is_sound = False  # until the write is known to be whole
         if lines:
-            uids.append(directory, self.numbering, lines, sync)
+            uids.append(directory, self.numbering, lines, sync=sync)
         self._log_is_sound = True

@@ -74,7 +74,7 @@ def locked(*folders: OpenFolder) -> Iterator[None]:
         yield
 
 
-def _place(source: OpenFolder, message: Message, target: OpenFolder, path: str, keep: bool) -> str:
+def _place(source: OpenFolder, message: Message, target: OpenFolder, path: str, *, keep: bool) -> str:
     letters = "".join(filter(str.isupper, message.letters))  # these mean the same in every folder
     for keyword in source.flags.names("".join(filter(str.islower, message.letters))):
         with suppress(TooManyKeywords):  # Trash collects them from everywhere, and must still take mail

@@ -45,14 +45,14 @@ class Tree:
         for folder in (INBOX, *((name,) for name in _PROVIDED)):
             self.maildir.provide(folder)
 
-    def open(self, name: Folder, urgent: bool = True) -> OpenFolder:
+    def open(self, name: Folder, *, urgent: bool = True) -> OpenFolder:
         with self._lock:
             # By its exact name, or on macOS and Windows two spellings would number one folder twice.
             folder = self._open.get(name)
             if folder is None or folder.removed:
                 self._require(name)
                 folder = self._open[name] = OpenFolder(self.maildir, name)
-        folder.refresh(urgent)
+        folder.refresh(urgent=urgent)
         with self._lock:
             self._keep(folder)
         return folder

@@ -71,7 +71,7 @@ def rewrite(directory: Path, numbering: Numbering, keys: Iterable[tuple[int, str
     numbering.lines = len(lines)
 
 
-def append(directory: Path, numbering: Numbering, lines: list[str], sync: bool) -> None:
+def append(directory: Path, numbering: Numbering, lines: list[str], *, sync: bool) -> None:
     """Raises FileNotFoundError if the file has been removed."""
     with (directory / FILE_NAME).open("rb+") as file:
         file.seek(0, os.SEEK_END)

@@ -74,7 +74,7 @@ class _Parser:
         self._data = data
         self._parts_left = MAX_PARTS
 
-    def part(self, start: int, end: int, depth: int, in_digest: bool) -> Part:
+    def part(self, start: int, end: int, depth: int, *, in_digest: bool) -> Part:
         self._parts_left -= 1
         body_start = header_end(self._data, start, end)
         described = b"".join(_CONTENT_FIELDS.findall(b"\n" + self._data[start:body_start]))
@@ -102,7 +102,7 @@ class _Parser:
             part.end = part.message.end
         else:
             spans = self._spans(part, headers.parameter(part.parameters, b"boundary"))
-            part.children = [self.part(start, end, depth, subtype == b"digest") for start, end in spans]
+            part.children = [self.part(start, end, depth, in_digest=subtype == b"digest") for start, end in spans]
             # IMAP cannot describe a multipart that has no parts.
             part.children = part.children or [Part(self._data, part.end, part.end, part.end, {})]
 

@@ -64,7 +64,7 @@ class Group:
         articles = self.articles
         return articles[bisect_left(articles, first, key=_NUMBER) : bisect_right(articles, last, key=_NUMBER)]
 
-    def beside(self, number: int, forward: bool) -> Article | None:
+    def beside(self, number: int, *, forward: bool) -> Article | None:
         articles = self.articles
         at = bisect_right(articles, number, key=_NUMBER) if forward else bisect_left(articles, number, key=_NUMBER) - 1
         return articles[at] if 0 <= at < len(articles) else None
@@ -126,7 +126,7 @@ class Group:
             self._index([each for each in messages if each not in self._indexed], write=False)
             durable.replace_file(self._log, b"".join(_log_lines(filter(None, self._indexed.values()))))
 
-    def _index(self, messages: list[Message], write: bool = True) -> None:
+    def _index(self, messages: list[Message], *, write: bool = True) -> None:
         found = {message: self._describe(message) for message in messages}
         if new := [article for article in found.values() if article]:
             self._catalogue.reserve(self.name, self.highest)

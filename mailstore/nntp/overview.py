@@ -13,17 +13,19 @@ _COLUMNS = {name: column for column, name in enumerate((*OVERVIEW_FIELDS, b":byt
 _COLUMNS |= {b"bytes": _COLUMNS[b":bytes"], b"lines": _COLUMNS[b":lines"]}
 
 
-async def over(session: Session, arguments: list[str], is_old: bool) -> None:
+async def over(session: Session, arguments: list[str], *, is_old: bool) -> None:
     which = arguments[0] if arguments else ""
-    _, articles = await _articles(session, which, is_old)
+    _, articles = await _articles(session, which, is_old=is_old)
     lines = (each.overview for each in articles)
     if is_message_id(which):
         lines = (b"0\t" + line.partition(b"\t")[2] for line in lines)
     await session.say_block("224 The overview follows", lines)
 
 
-async def header(session: Session, arguments: list[str], is_old: bool) -> None:
-    await _send_values(session, arguments[0], arguments[1] if arguments[1:] else "", is_old, lambda value: True)
+async def header(session: Session, arguments: list[str], *, is_old: bool) -> None:
+    await _send_values(
+        session, arguments[0], arguments[1] if arguments[1:] else "", is_old=is_old, fits=lambda value: True
+    )
 
 
 async def pattern(session: Session, arguments: list[str]) -> None:
@@ -32,14 +34,16 @@ async def pattern(session: Session, arguments: list[str]) -> None:
     def fits(value: bytes) -> bool:
         return any(names.fits(form, wanted) for form in (value.decode(errors="replace"), headers.decoded(value)))
 
-    await _send_values(session, arguments[0], arguments[1], True, fits)
+    await _send_values(session, arguments[0], arguments[1], is_old=True, fits=fits)
 
 
-async def _send_values(session: Session, field: str, which: str, is_old: bool, fits: Callable[[bytes], bool]) -> None:
+async def _send_values(
+    session: Session, field: str, which: str, *, is_old: bool, fits: Callable[[bytes], bool]
+) -> None:
     name = field.lower().encode()
     if name.startswith(b":") and name not in _COLUMNS:
         raise Refusal("503 That is not known of articles")
-    holder, articles = await _articles(session, which, is_old)
+    holder, articles = await _articles(session, which, is_old=is_old)
 
     def line(article: Article) -> bytes:
         value = _value(holder, article, name)
@@ -49,7 +53,7 @@ async def _send_values(session: Session, field: str, which: str, is_old: bool, f
     await session.say_block(f"{221 if is_old else 225} The values follow", map(line, articles))
 
 
-async def _articles(session: Session, which: str, is_old: bool) -> tuple[Group, list[Article]]:
+async def _articles(session: Session, which: str, *, is_old: bool) -> tuple[Group, list[Article]]:
     try:
         return await named_articles(session, which)
     except Refusal as refusal:

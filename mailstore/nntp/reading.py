@@ -53,12 +53,12 @@ async def _choose(session: Session, name: str) -> str:
     return f"211 {len(chosen.articles)} {chosen.lowest} {chosen.highest} {chosen.name}"
 
 
-async def step(session: Session, arguments: list[str], forward: bool) -> None:
+async def step(session: Session, arguments: list[str], *, forward: bool) -> None:
     chosen = session.chosen_group
     if session.number is None:
         raise Refusal("420 There is no current article")
     await session.run(chosen.refresh)
-    if not (article := chosen.beside(session.number, forward)):
+    if not (article := chosen.beside(session.number, forward=forward)):
         raise Refusal("421 This is the last article" if forward else "422 This is the first article")
     session.number = article.number
     await session.say(f"223 {article.number} {article.message_id.decode()} Article chosen")

@@ -66,8 +66,8 @@ class Server:
         self._public_account = public_account
         self._threads = ThreadPoolExecutor(_THREADS, "nntp")
 
-    def connection(self, listener: Listener, encrypted: bool) -> Wire:
-        return Wire(listener, encrypted, self._serve, busy=b"400 Too many connections\r\n")
+    def connection(self, listener: Listener, *, encrypted: bool) -> Wire:
+        return Wire(listener, encrypted=encrypted, serve=self._serve, busy=b"400 Too many connections\r\n")
 
     async def _serve(self, wire: Wire) -> None:
         session = Session(wire, self._spools, self._threads)

@@ -73,7 +73,7 @@ class Address:
 class Secret:
     """A password or an OAuth token, as given or as a command prints it."""
 
-    def __init__(self, value: str = "", command: str = "", is_token: bool = False) -> None:
+    def __init__(self, value: str = "", command: str = "", *, is_token: bool = False) -> None:
         self.is_token = is_token
         self._value = value
         self._command = command

@@ -162,7 +162,7 @@ class Client:
                 found |= {each.message_id: Mark(validity, each.uid) for each in await self.messages()}
         return found
 
-    async def read(self, uid: int, header_only: bool = False) -> bytes:
+    async def read(self, uid: int, *, header_only: bool = False) -> bytes:
         responses = await self._fetch(str(uid), "(BODY.PEEK[HEADER])" if header_only else "(BODY.PEEK[])")
         return max((each.literal for each in responses), key=len, default=b"")
 

@@ -1,5 +1,6 @@
 """Disks, databases, clocks and signals that misbehave."""
 
+import os
 import signal
 import sqlite3
 import subprocess
@@ -7,7 +8,7 @@ import sys
 import threading
 from collections import Counter
 from contextlib import closing
-from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -29,8 +30,8 @@ def behind(feedpost, site):
     return feedpost
 
 
-def test_a_disk_that_is_full_or_read_only_from_any_step_on_loses_and_repeats_nothing(behind, tmp_path):
-    for step in count(1):
+def test_a_disk_that_is_full_or_read_only_from_any_step_on_loses_and_repeats_nothing(behind, tmp_path, steps):
+    for step in steps:
         copy = behind.copy(tmp_path / f"failing-{step}")
         copy.env |= {"KILL_AT": str(step), "FAIL_WITH": ("ENOSPC", "EROFS")[step % 2]}
         run = copy.spawn("fetch", "--all", module="tests.support.killable", stderr=subprocess.PIPE, text=True)
@@ -72,15 +73,16 @@ def test_a_locked_database_is_named_and_waited_for(behind, monkeypatch):
 def test_a_clock_that_jumps_while_a_site_has_asked_us_to_wait(behind, site, days):
     site.put("/feed", status=503, retry_after=600)
     behind("fetch", "--all", code=3)
-    behind.let_time_pass(days * DAY)
     site.put("/feed", rss(1, 2, 3))
-    behind("fetch")
-    assert behind.subjects() == POSTS
+    with behind.clock_moved(days * DAY):
+        for _ in range(2):
+            behind("fetch")
+    assert behind.subjects() == POSTS and len(site.requests) == 3
 
 
 @pytest.fixture
 def many(feedpost, site, other_site):
-    """Enough feeds for a crew of processes."""
+    """Enough feeds for several processes."""
     urls = [(site, other_site)[n % 2].put(f"/{n}", rss(n)) for n in range(processes.SMALLEST_PASS)]
     feedpost.import_list(opml(dict.fromkeys(urls, "")))
     return Counter(f"Post {n}" for n in range(len(urls)))
@@ -93,6 +95,8 @@ def test_a_signal_in_mid_run(feedpost, site, many, command, ending):
     site.pages["/40"] = lambda _: (reached.set(), released.wait(30)) and page
     run = feedpost.spawn(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert reached.wait(30)
+    children = [each for path in Path(f"/proc/{run.pid}/task").glob("*/children") for each in path.read_text().split()]
+    assert len(children) == 2 or command == "serve" or os.cpu_count() == 1 or sys.platform != "linux"
     run.send_signal(ending)
     assert b"Traceback" not in run.communicate(timeout=30)[0]  # which also waits for its children
     released.set()
@@ -100,7 +104,7 @@ def test_a_signal_in_mid_run(feedpost, site, many, command, ending):
     assert Counter(feedpost.subjects()) == many
 
 
-def test_a_crew_that_is_not_forked_reports_as_one_process_would(feedpost, site, many, monkeypatch):
+def test_processes_that_are_not_forked_report_as_one_would(feedpost, site, many, monkeypatch):
     monkeypatch.setattr(processes, "START_METHOD", "spawn")
     site.put("/0", status=500)
     assert "/0" in feedpost("fetch", code=3).err

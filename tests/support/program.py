@@ -13,6 +13,7 @@ import smtplib
 import sqlite3
 import subprocess
 import sys
+import time
 from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from email.message import EmailMessage
@@ -22,6 +23,7 @@ from unittest import mock
 import pytest
 
 from gateway import cli
+from gateway.state.heartbeat import Heartbeat
 from tests.support.environment import eventually, free_port
 from tests.support.imap import Login
 from tests.support.postgresql import run_sql
@@ -113,10 +115,10 @@ class Feedpost:
         return subprocess.Popen(command, env=os.environ | self.env, **options)
 
     @contextmanager
-    def serving(self, *options):
+    def serving(self, *options, module="gateway"):
         log = self.home.parent / f"{self.home.name}-serve-{os.urandom(3).hex()}.log"
         with log.open("wb") as output:
-            process = self.spawn("serve", *options, stdout=output, stderr=output)
+            process = self.spawn("serve", *options, module=module, stdout=output, stderr=output)
         process.log = log
         try:
             eventually(lambda: "is running" in log.read_text() or process.poll() is not None)
@@ -150,7 +152,18 @@ class Feedpost:
         with closing(sqlite3.connect(self.home / "feedpost.db", timeout=30)) as db, db:
             return db.execute(statement).fetchall()
 
+    @contextmanager
+    def clock_moved(self, seconds):
+        """For the commands that run in this process. PostgreSQL's own clock moves with it."""
+        machine, server = time.time, Heartbeat.now
+        with (
+            mock.patch.object(time, "time", lambda: machine() + seconds),
+            mock.patch.object(Heartbeat, "now", lambda heartbeat: server(heartbeat) + seconds),
+        ):
+            yield
+
     def let_time_pass(self, seconds):
+        """Makes the polls so far that much older, for any process."""
         columns = ("due_at", "retry_at", "attempted_at", "succeeded_at", "downloaded_at", "failing_since")
         self.sql("UPDATE sources SET " + ", ".join(f"{name} = {name} - {seconds}" for name in columns))
 

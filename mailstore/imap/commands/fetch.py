@@ -52,7 +52,7 @@ async def fetch(session: Session, scanner: Scanner) -> None:
     if session.by_uid:  # so that `n:*` finds what has just arrived
         await session.send_updates(may_expunge=False)
     missed: list[int] = []
-    await session.stream(_respond(view, view.positions(numbers, session.by_uid), asked, missed))
+    await session.stream(_respond(view, view.positions(numbers, by_uid=session.by_uid), asked, missed))
     if missed and not session.by_uid:
         raise MessageGone
 

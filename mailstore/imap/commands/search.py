@@ -19,7 +19,7 @@ async def search(session: Session, scanner: Scanner) -> None:
         scanner.space()
     await session.send_updates(may_expunge=False)
     test = await session.run(criteria.read, scanner, session.view, charset)
-    found = [output async for output in session.in_slices(_matching(session.view, test, session.by_uid))]
+    found = [output async for output in session.in_slices(_matching(session.view, test, by_uid=session.by_uid))]
     await session.wire.send(b"* SEARCH%b\r\n" % b"".join(found))
 
 
@@ -29,7 +29,7 @@ def _known_charset(name: str) -> str:
     return "utf-8" if name.upper() == "US-ASCII" else name
 
 
-def _matching(view: View, test: criteria.Test, by_uid: bool) -> Iterator[bytes]:
+def _matching(view: View, test: criteria.Test, *, by_uid: bool) -> Iterator[bytes]:
     for position, message in enumerate(view.messages):
         matches = False
         with suppress(MessageGone):

@@ -21,11 +21,11 @@ async def examine(session: Session, scanner: Scanner) -> str:
     return "[READ-ONLY] Selected."
 
 
-async def _open(session: Session, scanner: Scanner, read_only: bool) -> None:
+async def _open(session: Session, scanner: Scanner, *, read_only: bool) -> None:
     session.unselect()  # even if this one cannot be opened
     name = scanner.space().folder()
     scanner.end()
-    view = session.selected = await session.run(lambda: View(session.tree.open(name), read_only))
+    view = session.selected = await session.run(lambda: View(session.tree.open(name), read_only=read_only))
     await session.wire.send(view.vocabulary() + view.counts())
     if unseen := next((number for number, each in enumerate(view.messages, 1) if SEEN not in each.letters), None):
         await session.say(f"OK [UNSEEN {unseen}] First unseen.")

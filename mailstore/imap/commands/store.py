@@ -17,7 +17,7 @@ async def store(session: Session, scanner: Scanner) -> None:
     names = scanner.parenthesised(scanner.flag) if scanner.space().sees(b"(") else scanner.several(scanner.flag)
     scanner.end()
     view = session.writable_view
-    folder, positions = view.folder, view.positions(numbers, session.by_uid)
+    folder, positions = view.folder, view.positions(numbers, by_uid=session.by_uid)
 
     def change() -> Iterator[bytes]:
         if sign == b"-":

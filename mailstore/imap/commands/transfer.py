@@ -48,7 +48,7 @@ async def move(session: Session, scanner: Scanner) -> None:
 async def _arguments(session: Session, scanner: Scanner) -> tuple[list[Message], OpenFolder]:
     numbers, name = scanner.space().sequence_set(), scanner.space().folder()
     scanner.end()
-    messages = [session.view.messages[at] for at in session.view.positions(numbers, session.by_uid)]
+    messages = [session.view.messages[at] for at in session.view.positions(numbers, by_uid=session.by_uid)]
     # A UID that no longer exists is ignored, but a sequence number is a promise.
     return [each for each in messages if not (each.gone and session.by_uid)], await _target(session, name)
 

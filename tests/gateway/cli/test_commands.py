@@ -1,9 +1,14 @@
+import json
 import os
 import pty
 import stat
 
 import pytest
 
+from gateway.commands.table import COMMANDS
+from gateway.control import grammar
+from gateway.control.handlers import HANDLERS
+from tests.support.program import text_of
 from tests.support.site import opml, post, rss
 
 
@@ -101,3 +106,55 @@ def test_check_reports_a_repeated_message_and_a_lost_one(feedpost, site):
     feedpost.sql("UPDATE items SET file = NULL")
     report = feedpost("check", code=1).err
     assert "2 copies" in report and "neither delivered" in report
+
+
+def entries(feedpost, *arguments):
+    shown = json.loads(feedpost("preview", *arguments, "--json").out)["entries"]
+    assert all(each["reason"] and each["link"] for each in shown)
+    return {each["title"]: each["outcome"] for each in shown}
+
+
+def test_preview_says_what_a_poll_then_does(feedpost, site):
+    feedpost("add", site.put("/other", rss(3, title="Other")))
+    feedpost("add", url := site.put("/feed", rss(1, 2)))
+    feedpost("mute", "Post 5")
+    site.put("/feed", rss(1, post(2, title="Mended"), 3, 4, 5))
+    outcomes = {
+        "Post 1": "skipped",
+        "Mended": "replaced",
+        "Post 3": "dropped",
+        "Post 4": "delivered",
+        "Post 5": "dropped",
+    }
+    assert entries(feedpost, url) == outcomes == entries(feedpost, site.put("/alias", status=301, location=url))
+    assert entries(feedpost, url, "category=Elsewhere")["Post 3"] == "delivered"
+    feedpost("fetch", "--all")
+    assert feedpost.subjects() == ["Mended", "Post 1", "Post 3", "Post 4"]
+
+
+def test_preview_of_a_page_goes_by_its_saved_selector(feedpost, site):
+    links = "".join(f'<li><a class="c{n}" href="/{n}">A headline about the matter number {n}</a>' for n in range(4))
+    feedpost("add", url := site.put("/", f"<html><ul>{links}</ul>"), "--selector", ".c2")
+    assert len(entries(feedpost, url)) == len(entries(feedpost, url, "--page")) == 1
+    assert len(entries(feedpost, url, "--selector", "a")) == 4
+
+
+def test_every_command_is_on_the_command_line_and_in_mail_and_in_its_help(feedpost):
+    listed = {line.split()[0] for line in feedpost("help").out.partition("Commands:")[2].splitlines() if line.strip()}
+    assert {entry.cli_name or verb for verb, entry in COMMANDS.items()} <= listed and HANDLERS.keys() == COMMANDS.keys()
+    with feedpost.serving():
+        said = text_of(feedpost.ask("help"))
+    for verb, entry in COMMANDS.items():
+        assert entry.example in said and [each.verb for each in grammar.parse("", [entry.example]).commands] == [verb]
+
+
+def test_renaming_and_filters_on_the_command_line(feedpost, site):
+    feedpost("add", site.put("/feed", rss(1)), "--category", "A")
+    feedpost("rename", "Blog", "Mine")
+    feedpost("rename", "category:a", "B")
+    feedpost("mute", "Post 2", "Post 3", "--in", "Mine")
+    feedpost("star", "Post 3")
+    feedpost("unmute", "Post 3", "--in", "Mine")
+    site.put("/feed", rss(1, 2, 3))
+    assert "Mine" in feedpost("refresh", "Mine").out and feedpost.subjects(".B") == ["Post 3"]
+    assert feedpost.files(".B")[0].name.endswith(":2,F") and "No new address" in feedpost("use-it", "Mine", code=1).err

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.commands import subscriptions, targets, undo
+from gateway.commands import adding, preferences, renaming, subscriptions, undo
 from gateway.common.errors import UserError
 from gateway.common.model import FeedSpec
 from gateway.context.app import App
@@ -44,20 +44,18 @@ def state(app):
 
 def random_command(app, chance):
     pick, feeds = chance.choice, app.feeds()
-    scope = targets.Scope(pick(["", *CATEGORIES]).lower(), "")
+    scope = preferences.Scope(pick(["", *CATEGORIES]).lower(), "")
     commands = [
-        lambda: subscriptions.subscribe(app, FeedSpec(pick(URLS), pick(["", "N"]), pick(CATEGORIES))),
-        lambda: subscriptions.rename_category(app, pick(CATEGORIES), pick(CATEGORIES)),
-        lambda: targets.choose(app, scope, [pick(PREFERENCES)]),
-        lambda: targets.remove_filter(app, pick([scope, *feeds]), pick("xyz")),
+        lambda: adding.add_one(app, FeedSpec(pick(URLS), pick(["", "N"]), pick(CATEGORIES))),
+        lambda: renaming.rename_category(app, pick(CATEGORIES), pick(CATEGORIES)),
+        lambda: preferences.assign(app, scope, [pick(PREFERENCES)]),
+        lambda: preferences.remove_filters(app, pick([scope, *feeds]), [pick("xyz")]),
     ]
     if feeds:
         commands += [
             lambda: pick([subscriptions.unsubscribe, subscriptions.pause, subscriptions.resume])(app, pick(feeds)),
-            lambda: subscriptions.change(app, pick(feeds), chance.sample(SETTINGS, 2)),
-            lambda: subscriptions.change(
-                app, pick(feeds), [pick([f"category={pick(CATEGORIES)}", f"url={pick(URLS)}"])]
-            ),
+            lambda: preferences.assign(app, pick(feeds), chance.sample(SETTINGS, 2)),
+            lambda: preferences.assign(app, pick(feeds), [pick([f"category={pick(CATEGORIES)}", f"url={pick(URLS)}"])]),
             lambda: subscriptions.accept_offer(app, pick(feeds), pick(URLS)),
         ]
     with suppress(UserError):

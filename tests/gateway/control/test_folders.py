@@ -2,7 +2,6 @@
 
 import smtplib
 from email.message import EmailMessage
-from itertools import count
 
 import pytest
 
@@ -37,13 +36,13 @@ def test_a_draft_is_acted_on_and_filed_beside_its_answer(feedpost, site):
     assert "List-Unsubscribe" not in feedpost.messages()[0] and "reply with" not in text_of(feedpost.messages()[0])
 
 
-def test_a_kill_at_any_step_answers_once(feedpost, site, tmp_path):
+def test_a_kill_at_any_step_answers_once(feedpost, site, tmp_path, steps):
     for path in ("/a", "/b"):
         feedpost("add", site.put(path, rss(title=path)))
     feedpost.maildir.mkdir(exist_ok=True)
     (feedpost.maildir / ".Control" / "new").mkdir(parents=True)
     (feedpost.maildir / ".Control" / "new" / "request").write_bytes(letter("undo").as_bytes())
-    for step in count(1):
+    for step in steps:
         copy = feedpost.copy(tmp_path / f"killed-{step}")
         copy.env["KILL_AT"] = str(step)
         code = copy.spawn("fetch", module="tests.support.killable").wait()

@@ -15,7 +15,9 @@ HTML = "Content-Type: text/html; charset=utf-8\n"
 
 def parse(body, subject="", headers=""):
     request = request_parser.read(f"Subject: {subject}\n{headers}\n{body}".replace("\n", "\r\n").encode())
-    return grammar.parse(request.subject if request.subject_is_own else "", request.lines, bool(request.files))
+    return grammar.parse(
+        request.subject if request.subject_is_own else "", request.lines, has_files=bool(request.files)
+    )
 
 
 @pytest.mark.parametrize(

@@ -104,8 +104,8 @@ def test_a_link_cut_before_or_after_the_reply_loses_and_repeats_nothing(feedpost
     assert next(appends) > 1004 and Counter(remote.subjects("Feeds/C0") + remote.subjects("Feeds/C1")) == THOUSAND
 
 
-def test_a_kill_at_any_step_of_an_edit_leaves_one_message(feedpost, site, remote):
-    for step in count(1):
+def test_a_kill_at_any_step_of_an_edit_leaves_one_message(feedpost, site, remote, steps):
+    for step in steps:
         feedpost("add", site.put(f"/{step}", rss(1)), "--category", f"S{step}")
         with remote.client(f"Feeds/S{step}") as client:
             client(r"STORE 1 FLAGS \Flagged")

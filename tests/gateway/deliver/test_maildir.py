@@ -3,7 +3,6 @@
 import shutil
 import signal
 from collections import Counter
-from itertools import count
 
 import pytest
 
@@ -14,9 +13,9 @@ pytestmark = pytest.mark.databases
 POSTS = ["Post 1", "Post 2", "Post 3"]
 
 
-def killed_copies(template, tmp_path):
+def killed_copies(template, tmp_path, steps):
     """Copies of the home, each left by a `fetch` that was killed one step later than the last."""
-    for step in count(1):
+    for step in steps:
         copy = template.copy(tmp_path / f"killed-{step}")
         copy.env["KILL_AT"] = str(step)
         code = copy.spawn("fetch", "--all", module="tests.support.killable").wait()
@@ -27,10 +26,10 @@ def killed_copies(template, tmp_path):
         yield copy
 
 
-def test_a_kill_at_any_step_loses_and_repeats_nothing(feedpost, site, tmp_path):
+def test_a_kill_at_any_step_loses_and_repeats_nothing(feedpost, site, tmp_path, steps):
     feedpost("add", site.put("/feed", rss(1), etag="1"))
     site.put("/feed", rss(1, 2, 3), etag="2")
-    for killed in killed_copies(feedpost, tmp_path):
+    for killed in killed_copies(feedpost, tmp_path, steps):
         for habit in ("reads", "moves", "deletes"):
             home = killed.copy(f"{killed.home}-{habit}")
             deleted = home.subjects() if habit == "deletes" else []
@@ -46,11 +45,11 @@ def test_a_kill_at_any_step_loses_and_repeats_nothing(feedpost, site, tmp_path):
             home("check")
 
 
-def test_a_kill_at_any_step_of_an_edit_leaves_one_message_with_its_flags(feedpost, site, tmp_path):
+def test_a_kill_at_any_step_of_an_edit_leaves_one_message_with_its_flags(feedpost, site, tmp_path, steps):
     feedpost("add", site.put("/feed", rss(1)))
     set_flags(feedpost.files()[0], "S")
     site.put("/feed", rss(post(1, text="Text of post number 1, corrected.")))
-    for killed in killed_copies(feedpost, tmp_path):
+    for killed in killed_copies(feedpost, tmp_path, steps):
         emptied = killed.copy(f"{killed.home}-emptied")
         for path in emptied.files():
             path.unlink()
@@ -63,11 +62,11 @@ def test_a_kill_at_any_step_of_an_edit_leaves_one_message_with_its_flags(feedpos
         killed("check")
 
 
-def test_a_restored_maildir_gets_what_was_in_flight(feedpost, site, tmp_path):
+def test_a_restored_maildir_gets_what_was_in_flight(feedpost, site, tmp_path, steps):
     feedpost("add", site.put("/feed", rss(1)))
     site.put("/feed", rss(1, 2, 3))
     interrupted = 0
-    for killed in killed_copies(feedpost, tmp_path):
+    for killed in killed_copies(feedpost, tmp_path, steps):
         if killed.sql("SELECT id FROM outbox WHERE staged IS NOT NULL"):
             interrupted += 1
             shutil.rmtree(killed.maildir)

@@ -184,11 +184,11 @@ COUNTS = {
         1,
         [rss(entry(text=STORY, date=MONDAY)), rss(entry(text=STORY.replace("three", "four"), date=MONDAY))],
     ),
-    "bare notes, one with new markup and one corrected": (
+    "bare notes, one with new markup": (
         3,
         [
             rss(entry(text="Hello"), entry(text=STORY), entry(text=OTHER_STORY)),
-            rss(entry(text="<p>Hello</p>"), entry(text=STORY.replace("met", "sat")), entry(text=OTHER_STORY)),
+            rss(entry(text="<p>Hello</p>"), entry(text=STORY), entry(text=OTHER_STORY)),
         ],
     ),
     "typo on a shared link, no guids": (

@@ -4,7 +4,6 @@ import re
 import time
 from datetime import datetime
 from email.utils import formatdate
-from itertools import count
 
 import pytest
 
@@ -90,14 +89,14 @@ def test_nothing_is_left_waiting(feedpost, site, change):
 
 
 @pytest.mark.databases
-def test_across_kills_each_item_is_in_exactly_one_digest(feedpost, site, tmp_path):
+def test_across_kills_each_item_is_in_exactly_one_digest(feedpost, site, tmp_path, steps):
     feedpost("add", site.put("/feed", rss()))
     feedpost("set", "Blog", "digest=daily")
     site.put("/feed", rss(1, 2))
     feedpost("fetch", "--all")
     wait(feedpost, 2)
     site.put("/feed", rss(1, 2, 3))
-    for step in count(1):
+    for step in steps:
         copy = feedpost.copy(tmp_path / f"killed-{step}")
         copy.env["KILL_AT"] = str(step)
         code = copy.spawn("fetch", "--all", module="tests.support.killable").wait()

@@ -8,7 +8,7 @@ from email.utils import formatdate
 
 import pytest
 
-from gateway.refresh import enrich, refresh
+from gateway.refresh import claims, enrich
 from tests.support.program import embedded, text_of
 from tests.support.site import PICTURE, entry, opml, post, rss
 
@@ -115,7 +115,7 @@ def test_no_message_loads_anything_from_the_web(feedpost, site, settings):
 def test_waiting_for_our_own_slots_costs_no_picture_and_no_lease(feedpost, web, monkeypatch):
     monkeypatch.setattr(enrich, "_AT_ONCE", 1)
     monkeypatch.setattr(enrich, "SECONDS_FOR_A_FEED", 2)
-    monkeypatch.setattr(refresh, "_RENEWAL_SECONDS", 0.25)
+    monkeypatch.setattr(claims, "RENEWAL_SECONDS", 0.25)
     feedpost.configure(fetch__timeout="1s")
     for n in range(40):
         web.pages[f"http://site{n}.example/p.png"] = lambda _: time.sleep(0.1) or (200, {}, PICTURE)

@@ -62,9 +62,8 @@ def test_a_feed_is_polled_when_due_and_not_before(feedpost, site):
 
 def test_a_clock_put_back_does_not_stop_polling(feedpost, site):
     feedpost("add", site.put("/feed", rss(1)))
-    feedpost.let_time_pass(-300 * DAY)
-    feedpost.sql("UPDATE sources SET retry_at = 0")
-    feedpost("fetch")
+    with feedpost.clock_moved(-300 * DAY):
+        feedpost("fetch")
     assert len(site.requests) == 2
 
 

@@ -144,8 +144,11 @@ def test_a_change_wakes_the_workers(feedpost, site):
         listener.execute("LISTEN feedpost")
         feedpost("add", site.put("/feed", rss(1)))
         assert [each.payload for each in listener.notifies(timeout=30, stop_after=2)] == ["change", "mail"]
-    with feedpost.serving(*WORKER):
-        eventually(lambda: feedpost.sql("SELECT 1 FROM pg_stat_activity WHERE query = 'LISTEN feedpost'"))
+    quiet = {"module": "tests.support.without_ticks"}
+    with feedpost.serving("--roles", "fetch", **quiet), feedpost.serving("--roles", "deliver", **quiet):
+        eventually(lambda: len(feedpost.sql("SELECT 1 FROM pg_stat_activity WHERE query = 'LISTEN feedpost'")) == 2)
+        feedpost.import_list(opml({site.put("/other", rss(2)): ""}))
+        eventually(lambda: feedpost.subjects() == ["Post 1", "Post 2"])
 
 
 def test_three_workers_through_a_kill_a_freeze_and_a_restart(tmp_path, site, other_site):

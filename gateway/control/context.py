@@ -4,31 +4,32 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from gateway.commands import lookup
+from gateway.commands.session import Session
 from gateway.common.errors import UserError
 from gateway.common.model import Subscription
 from gateway.compose.notices import Attachment, Section
 from gateway.context.app import App
 from gateway.control.grammar import Command
 from gateway.control.request_parser import Request
-from gateway.deliver.destination import Destination
-from gateway.refresh.poller import Poller
 from gateway.state import subscriptions as queries
 from gateway.state.conversations import Topic
 
 
 @dataclass(slots=True)
-class Job:
-    app: App
-    poller: Poller
-    destination: Destination
+class Context:
+    session: Session
     request: Request
     topic: Topic | None
     """What the message that was replied to is about."""
     attachments: list[Attachment] = field(default_factory=list)
     concerned: set[int] = field(default_factory=set)
 
+    @property
+    def app(self) -> App:
+        return self.session.app
+
     def feed(self, reference: str) -> Subscription:
-        """With no reference, the feed of the message that was replied to. May block."""
+        """The feed that `reference` names, or with none that of the message that was replied to. May block."""
         if reference and not (self.topic and reference.lower() in ("it", "this", "this feed")):
             found = lookup.find(self.app, reference)
         elif self.topic and self.topic.category:
@@ -43,5 +44,5 @@ class Job:
         return found
 
 
-Handler = Callable[[Job, Command], list[Section] | Awaitable[list[Section]]]
+Handler = Callable[[Context, Command], list[Section] | Awaitable[list[Section]]]
 """A plain function is run in a thread, and may block."""

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from gateway.cli.terminal import say, show_json, show_table
 from gateway.commands import phrases
+from gateway.commands.results import Status
 from gateway.common import categories, durations
 from gateway.common.model import Subscription
 from gateway.context.app import App
-from gateway.state import outbox
 
 
 def describe(app: App, feed: Subscription) -> dict[str, object]:
@@ -34,19 +34,14 @@ def list_row(app: App, feed: Subscription) -> tuple[str, ...]:
     return feed.category or categories.UNSORTED, feed.whole_title, feed.url, every
 
 
-def show_as_json(app: App) -> None:
-    with app.database.read() as db:
-        mail = {
-            "waiting": outbox.count(db, app.account.id),
-            "error": outbox.destination(db, app.account.id).error or None,
-            "set_aside": [{"folder": folder, "error": words} for folder, words in outbox.refusals(db, app.account.id)],
-        }
-    show_json({"feeds": [describe(app, each) for each in app.feeds()], "outbox": mail})
+def show_as_json(app: App, status: Status) -> None:
+    refused = [{"folder": folder, "error": words} for folder, words in status.set_aside]
+    mail = {"waiting": status.waiting, "error": status.error or None, "set_aside": refused}
+    show_json({"feeds": [describe(app, each) for each in status.feeds], "outbox": mail})
 
 
-def show(app: App) -> None:
-    feeds = app.feeds()
-    if feeds:
+def show(app: App, status: Status) -> None:
+    if feeds := status.feeds:
         show_table(
             ("Feed", "State", "Last success", "Next poll"), (_status_row(each, app.database.now()) for each in feeds)
         )
@@ -54,7 +49,7 @@ def show(app: App) -> None:
     for feed in feeds:
         if error := feed.source.error or feed.source.rule_error:
             say(f"{feed.whole_label}: {error}.")
-    say("\n".join([phrases.tally(feeds), *phrases.outbox_lines(app)]))
+    say("\n".join([phrases.tally(feeds), *phrases.outbox(status)]))
 
 
 def _status_row(feed: Subscription, now: float) -> tuple[str, ...]:

@@ -1,0 +1,58 @@
+"""Commands that fetch: subscribe, refresh, and switch to an offered address."""
+
+import asyncio
+from collections.abc import Sequence
+
+from gateway.commands import adding, subscriptions
+from gateway.commands.results import Refreshed, Subscribed
+from gateway.commands.session import Session
+from gateway.common.durations import MINUTE
+from gateway.common.errors import UserError
+from gateway.common.model import FeedSpec, Subscription
+from gateway.refresh.poller import Poll
+from gateway.state import conversations
+from gateway.state.leases import Wanted
+
+
+async def subscribe(
+    session: Session, feed: FeedSpec, *, catch_up: bool = False, headers: Sequence[tuple[str, str]] = ()
+) -> Subscribed:
+    """Subscribes, and makes the first fetch."""
+    result = await asyncio.to_thread(adding.add_one, session.app, feed, catch_up=catch_up, headers=headers)
+    if not result.is_new:
+        return result
+    polled = await _awaited(session, [session.poller.poll_now(result.subscription, is_new=True)])
+    return result._replace(outcome=next(iter(polled.outcomes), None))
+
+
+async def refresh(session: Session, feeds: Subscription | Sequence[Subscription]) -> Refreshed:
+    """Polls these feeds now, but for those that are paused, gone or have asked for a pause."""
+    app, now = session.app, session.app.database.now()
+    # A publisher would blame the operator for another account's impatience.
+    is_limited = session.patience is not None and not app.account.is_operator
+    asked = [feeds] if isinstance(feeds, Subscription) else feeds
+    ready = [each for each in asked if not (is_limited and 0 <= now - (each.source.attempted_at or 0) < MINUTE)]
+    wanted = [each for each in ready if not each.paused]
+    if isinstance(feeds, Subscription):
+        return (await _awaited(session, list(map(session.poller.poll_now, wanted))))._replace(
+            feed=feeds, is_too_soon=not ready
+        )
+    return await _awaited(
+        session, session.poller.start(Wanted(each.source.host, each.source.id, even_if_early=True) for each in wanted)
+    )
+
+
+async def use_offer(session: Session, feed: Subscription, url: str = "") -> Refreshed:
+    """Switches a feed to the address that a notice offered, by default the last one, and polls it."""
+    app = session.app
+    if not (
+        url := url or await asyncio.to_thread(app.database.reading, lambda db: conversations.offer_for(db, feed.id))
+    ):
+        raise UserError(f"No new address has been offered for {feed.label}.")
+    return await refresh(session, await asyncio.to_thread(subscriptions.accept_offer, app, feed, url))
+
+
+async def _awaited(session: Session, polls: list[Poll]) -> Refreshed:
+    done, pending = await asyncio.wait(polls, timeout=session.patience) if polls else (set(), set())
+    own = [each for poll in done for each in poll.result() if each.subscription.account_id == session.app.account.id]
+    return Refreshed(own, len(pending))

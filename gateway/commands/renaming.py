@@ -1,0 +1,85 @@
+"""Renames a category, on request or because a client has renamed its folder."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from sqlalchemy import Connection
+
+from gateway.commands.results import RenamedCategory
+from gateway.commands.subscriptions import spelled, undoable
+from gateway.common import categories
+from gateway.common.errors import UserError
+from gateway.context import scopes
+from gateway.context.app import App
+from gateway.state import choices, items, subscriptions
+
+
+def rename_category(app: App, old: str, new: str) -> RenamedCategory:
+    """Moves a category's feeds to another. Its settings go along only if that one is new."""
+    old, new = categories.clean(old), categories.clean(new)
+    with app.database.write() as db:
+        feeds = [each for each in subscriptions.of_account(db, app.account.id) if _is_within(each.category, old)]
+        if not feeds or not old:
+            raise UserError(f"There is no category '{old}'.")
+        new = (new if new.casefold() == old.casefold() else spelled(db, app, new)) or categories.UNSORTED
+        existed = new.casefold() != old.casefold() and new.casefold() in _scopes_in_use(db, app)
+        for scope, before, after in _moved_settings(db, app, old, new):
+            scopes.put(db, app, scope, before, after)
+        for each in feeds:
+            with undoable(db, app, each.id):
+                below = each.category.split("/")[old.count("/") + 1 :]
+                subscriptions.update(db, each.id, category="/".join([new, *below]))
+    return RenamedCategory(old, new, len(feeds), existed)
+
+
+@contextmanager
+def folder_renamed(app: App, old: str, new: str) -> Iterator[None]:
+    """Around a client's renaming of a folder, which renames its category and those below it."""
+    if categories.is_reserved(new):  # clients delete a folder by moving it into Trash
+        yield
+        return
+    with app.database.write() as db:
+        for scope, _, after in _moved_settings(db, app, categories.of_folder(old), new):
+            choices.put(db, app.account.id, scope, after)
+        for each in subscriptions.of_account(db, app.account.id):
+            folder = categories.folder(each.category)
+            if folder == old or folder.startswith(old + "/"):
+                renamed = new + folder[len(old) :]
+                if categories.folder(categories.clean(renamed)) != renamed:
+                    raise UserError("A category cannot have that name. Try a shorter one, without extra spaces.")
+                subscriptions.update(db, each.id, category=renamed)
+        subscriptions.rename_folder(db, app.account.id, old, new)
+        yield
+
+
+def _is_within(category: str, top: str) -> bool:
+    return f"{scopes.scope_of(category)}/".startswith(f"{scopes.scope_of(top)}/")
+
+
+def _scopes_in_use(db: Connection, app: App) -> set[str]:
+    """The categories that have feeds, mail or settings, with those above them."""
+    names = {
+        *subscriptions.categories(db, app.account.id),
+        *map(categories.of_folder, items.all_folders(db, app.account.id)),
+        *(choices.of_account(db, app.account.id).keys() - {scopes.ALL}),
+        *(app.settings.category if app.account.is_operator else ()),
+    }
+    paths = [scopes.scope_of(name).split("/") for name in names]
+    return {"/".join(levels[: depth + 1]) for levels in paths for depth in range(len(levels))}
+
+
+def _moved_settings(
+    db: Connection, app: App, old: str, new: str
+) -> list[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
+    """Each scope whose preferences change when `old` becomes `new`, with those before and after."""
+    stored, in_use = choices.of_account(db, app.account.id), _scopes_in_use(db, app)
+    renamed = {
+        scope: scopes.scope_of(new) + scope[len(scopes.scope_of(old)) :]
+        for scope in stored
+        if scope != scopes.ALL and _is_within(scope, old)
+    }
+    moving = [(scope, target) for scope, target in renamed.items() if target not in in_use]
+    return [(scope, stored[scope], {}) for scope, _ in moving] + [
+        (target, {}, stored[scope]) for scope, target in moving
+    ]

@@ -1,0 +1,54 @@
+"""What the commands return, for an entrance to put into words."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gateway.common.model import FeedSpec, Outcome, Subscription
+
+
+class Subscribed(NamedTuple):
+    subscription: Subscription
+    is_new: bool
+    outcome: Outcome | None = None
+    """Of the first fetch, if that has ended."""
+
+
+class Refreshed(NamedTuple):
+    outcomes: list[Outcome]
+    pending: int
+    feed: Subscription | None = None
+    """The one feed that was asked for, unless it was a list."""
+    is_too_soon: bool = False
+
+
+@dataclass(slots=True)
+class Imported:
+    added: list[FeedSpec] = field(default_factory=list)
+    present: list[FeedSpec] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    subscription_ids: list[int] = field(default_factory=list)
+    """Of those that were added, and of old addresses that will be tried once."""
+
+
+class RenamedCategory(NamedTuple):
+    old: str
+    new: str
+    feeds: int
+    existed: bool
+
+
+class Restored(NamedTuple):
+    subject: Subscription | str
+    """A feed, or the scope of a category or of all feeds."""
+    settings: dict[str, Any]
+    """Those that were changed back, by the names that `set` has for them. None for one that is no longer set."""
+
+
+class Status(NamedTuple):
+    feeds: list[Subscription]
+    destination: str
+    waiting: int
+    error: str
+    set_aside: list[tuple[str, str]]
+    """The folder and the server's words, for each message that was refused."""

@@ -1,0 +1,16 @@
+"""What a command that reaches the network works with."""
+
+from dataclasses import dataclass
+
+from gateway.context.app import App
+from gateway.deliver.interface import Destination
+from gateway.refresh.poller import Poller
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    app: App
+    poller: Poller
+    destination: Destination
+    patience: float | None = None
+    """How many seconds it waits for a poll, which then goes on by itself. The command line waits to the end."""

@@ -1,0 +1,55 @@
+"""The commands that every entrance offers. Mail's grammar and help, and the command line's help, are made from it."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Takes(Enum):
+    """What follows the verb in a mail."""
+
+    NOTHING = auto()
+    FEED = auto()
+    FILTER = auto()
+    OTHER = auto()
+
+
+class Entry(NamedTuple):
+    takes: Takes
+    example: str
+    """As it is written in a mail."""
+    summary: str
+    cli_name: str = ""
+    """If the command line calls it something else."""
+
+
+COMMANDS = {
+    "subscribe": Entry(
+        Takes.OTHER, "subscribe example.org in Tech every 2h", "Subscribe to a feed, and fetch it.", "add"
+    ),
+    "unsubscribe": Entry(Takes.FEED, "unsubscribe FEED", "Unsubscribe. The feed's mail stays.", "remove"),
+    "move": Entry(Takes.FEED, "move FEED to News", "Send a feed's future items to another folder."),
+    "rename": Entry(Takes.FEED, "rename FEED to My name", "Rename a feed or a category."),
+    "pause": Entry(Takes.FEED, "pause FEED", "Stop polling a feed for now."),
+    "resume": Entry(Takes.FEED, "resume FEED", "Poll a paused, failing or gone feed again."),
+    "refresh": Entry(Takes.FEED, "refresh FEED", "Fetch a feed, or all of them, now."),
+    "use it": Entry(Takes.NOTHING, "use it", "Switch to the new address that a notice offered.", "use-it"),
+    "set": Entry(Takes.FEED, "set FEED every=1d full_text=true", "Change the settings of a feed, a category or all."),
+    "mute": Entry(Takes.FILTER, 'mute "sponsored"', "Drop the items that match."),
+    "star": Entry(Takes.FILTER, 'star "release"', "Star the items that match."),
+    "refile": Entry(Takes.FILTER, 'refile "hiring" to Jobs', "Send the items that match to another folder."),
+    "mark read": Entry(Takes.OTHER, 'mark read "podcast"', "Deliver the items that match as read.", "set"),
+    "unmute": Entry(Takes.FILTER, 'unmute "sponsored"', "Remove a filter of any kind."),
+    "undo": Entry(Takes.NOTHING, "undo", "Take back the last change."),
+    "list": Entry(Takes.NOTHING, "list", "Show your subscriptions."),
+    "status": Entry(Takes.NOTHING, "status", "Show the health of the feeds and of delivery."),
+    "preview": Entry(Takes.FEED, "preview example.org", "Show what a feed or a page would deliver."),
+    "raw": Entry(Takes.FEED, "raw FEED", "Give a feed's last response, as it was sent."),
+    "report": Entry(Takes.NOTHING, "report", "Show which feeds you read."),
+    "export": Entry(Takes.NOTHING, "export", "Give your subscriptions as OPML, without logins."),
+    "starter": Entry(Takes.OTHER, "starter NAME", "Import a ready-made list.", "import"),
+    "help": Entry(Takes.NOTHING, "help", "Show these commands."),
+}
+
+
+def verbs(takes: Takes) -> tuple[str, ...]:
+    return tuple(name for name, entry in COMMANDS.items() if entry.takes is takes)

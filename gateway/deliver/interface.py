@@ -1,0 +1,134 @@
+"""What every kind of destination offers to the rest of the program."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+from gateway.common.errors import UserError
+from gateway.compose.messages import Sender
+from gateway.context.app import App
+from gateway.state import outbox
+from mailstore.maildir.store import Maildir
+
+if TYPE_CHECKING:
+    from mailstore.folders import MailFolder
+
+TOP_FOLDER = "Feeds"
+"""In a store that also holds the user's other mail, we keep to this folder."""
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """How a round of delivery went."""
+
+    delivered: int = 0
+    waiting: int = 0
+    """Left behind because of `error`."""
+    error: str = ""
+    asked_to_wait: float = 0
+    set_aside: int = 0
+
+
+class Destination(ABC):
+    """Where an account's mail goes. It connects only when it is used."""
+
+    label: str
+    """Names it for the user, without any password."""
+    key: str
+    """Ends in a slash. Two destinations overlap if the key of one starts with the other's."""
+    top: tuple[str, ...] = ()
+    """The folder that all of ours are in."""
+    server = ""
+    """The host and port that it connects to, if any."""
+    is_built_in = False
+    """Whether it is the home's own Maildir, which the built-in servers show and no stranger's mail can reach."""
+    problem = ""
+    """Why it cannot be used. Its mail then waits, and the other accounts go on."""
+
+    def __init__(self, app: App) -> None:
+        self.app = app
+        self.maildir = Maildir(app.config.own_maildir)
+        """What the built-in servers show of this account."""
+
+    @abstractmethod
+    async def _deliver(self, *, wait: bool) -> Delivery: ...
+
+    @asynccontextmanager
+    async def folder(self, name: str) -> AsyncIterator["MailFolder | None"]:
+        """Opens one of our folders. None if what was delivered cannot be read back."""
+        yield None
+
+    def holds(self, folder: str, file: str) -> bool:
+        """Whether a message is known to be in its folder still, without asking a server. May block."""
+        return False
+
+    def create_folder(self, name: str) -> bool:
+        """Makes a folder before it has mail, if that takes no server. May block."""
+        return False
+
+    async def test(self, report: Callable[[str], None]) -> None:
+        """Tries each thing that delivery needs, and raises UserError at the first that fails."""
+        raise UserError("deliver.url names no remote account. Write it like imaps://user@host/Feeds.")
+
+    async def close(self) -> None:
+        """Logs out of the connections that are not in use."""
+        return
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def deliver(self, *, wait: bool = True) -> Delivery:
+        """Empties the outbox. Without `wait`, it leaves a server to a process that is delivering there already."""
+        if not (waiting := await asyncio.to_thread(self._waiting)):
+            return Delivery()
+        if not self.is_reachable:
+            return Delivery(waiting=waiting, error="the Maildir is in the home that has this database's message-key")
+        if self.problem:
+            return await self._noted(Delivery(error=self.problem.rstrip(".")))
+        return await self._deliver(wait=wait)
+
+    def note(self, error: str) -> None:
+        """Stores the last error, or that there was none, for `status`."""
+        with self.app.database.routine() as db:
+            outbox.update_destination(db, self.app.account.id, error=error)
+
+    def overlaps(self, other: "Destination") -> bool:
+        return self.key.startswith(other.key) or other.key.startswith(self.key)
+
+    @property
+    def is_reachable(self) -> bool:
+        """False if its mail is for another machine to deliver."""
+        return self.app.is_first_home or not self.is_built_in or bool(self.problem)
+
+    @property
+    def takes_mail(self) -> bool:
+        """Whether a plain reply reaches us. In any other store, the client sends through its own server."""
+        return self.is_built_in and self.app.settings.smtp.enabled
+
+    @property
+    def how_to_reply(self) -> str:
+        return "Reply" if self.takes_mail else f"Save a reply, as a draft in {self.folder_name('Control')},"
+
+    def folder_name(self, name: str) -> str:
+        return "/".join([*self.top, name])
+
+    def sender(self, title: str, handle: str, language: str = "", *, is_one_feed: bool = True) -> Sender:
+        """What the messages of a feed, or of a digest, have in common here."""
+        addresses = self.app.account.address, self.app.settings.control.address
+        folder = self.folder_name("Unsubscribe") if is_one_feed else ""
+        return Sender(title, handle, language, *addresses, self.takes_mail and is_one_feed, folder)
+
+    async def _noted(self, delivery: Delivery) -> Delivery:
+        waiting = await asyncio.to_thread(self._waiting) if delivery.error else 0
+        delivery = replace(delivery, waiting=waiting, error=delivery.error if waiting else "")
+        await asyncio.to_thread(self.note, delivery.error)
+        return delivery
+
+    def _waiting(self) -> int:
+        return self.app.database.reading(lambda db: outbox.count(db, self.app.account.id))

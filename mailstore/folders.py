@@ -1,0 +1,162 @@
+"""One interface to a folder of mail, whether it is in a Maildir or on an IMAP server."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from mailstore.index.flags import Flags
+from mailstore.index.messages import key_of, letters_of
+from mailstore.maildir import names
+from mailstore.maildir.names import INBOX, Folder
+from mailstore.maildir.store import Maildir
+from mailstore.remote.client import Client, Mark, Stored
+
+_HEADER_BYTES = 2**16
+_IDLE_SECONDS = 240
+_POLL_SECONDS = 10
+
+
+class Message(NamedTuple):
+    key: str
+    """Lasts while the message is in the folder, and is never given to another."""
+    flags: frozenset[str]
+    """As IMAP names them, in lower case."""
+    size: int
+    place: str
+
+
+class MailFolder(Protocol):
+    """Its methods raise OSError or RemoteError."""
+
+    async def messages(self) -> list[Message]:
+        """Lists those that are not marked deleted, and creates the folder if it is missing."""
+
+    async def find(self, delivered: Mapping[str, str]) -> dict[str, Message]:
+        """Looks for messages by Message-ID, each with the name that it was delivered under."""
+
+    async def read(self, message: Message, *, header_only: bool = False) -> bytes:
+        """Returns its bytes, or none if it has gone."""
+
+    async def move(self, message: Message, target: Folder, *, as_read_mail: bool) -> None: ...
+
+    async def remove(self, message: Message) -> bool:
+        """Deletes it, unless its flags have changed since it was found."""
+
+    async def wait(self) -> None:
+        """Returns when something may have changed since `messages`."""
+
+
+class MaildirFolder:
+    def __init__(self, maildir: Maildir, folder: Folder) -> None:
+        self._maildir = maildir
+        self._folder = folder
+
+    async def messages(self) -> list[Message]:
+        def listed() -> list[Message]:
+            if self._maildir.exists(INBOX):  # else its disk may be unmounted
+                self._maildir.provide(self._folder)
+            found = self._described(sorted(self._maildir.files(self._folder), key=key_of))
+            return [each for each in found.values() if "\\deleted" not in each.flags]
+
+        return await asyncio.to_thread(listed)
+
+    async def find(self, delivered: Mapping[str, str]) -> dict[str, Message]:
+        def found() -> dict[str, Message]:
+            wanted = set(delivered.values())
+            there = self._described([file for file in self._maildir.files(self._folder) if key_of(file) in wanted])
+            return {message_id: there[name] for message_id, name in delivered.items() if name in there}
+
+        return await asyncio.to_thread(found)
+
+    async def read(self, message: Message, *, header_only: bool = False) -> bytes:
+        return await asyncio.to_thread(_read, message.place, _HEADER_BYTES if header_only else -1)
+
+    async def move(self, message: Message, target: Folder, *, as_read_mail: bool) -> None:
+        def move() -> None:
+            self._maildir.provide(target)
+            # Keywords are left behind, as their letters mean other things there.
+            letters = "".join(filter(str.isupper, letters_of(os.path.basename(message.place))))
+            with suppress(FileNotFoundError):  # a client has renamed it, and the next look finds it again
+                data = _read(message.place, -1)
+                name = names.new_file_name("moved", len(data), names.wire_size(data))
+                name = names.with_flags(name, letters.replace("D", "") + "S" if as_read_mail else letters)
+                os.rename(message.place, self._maildir.path(target) / "cur" / name)
+
+        await asyncio.to_thread(move)
+
+    async def remove(self, message: Message) -> bool:
+        with suppress(FileNotFoundError):  # its flags are in its name
+            await asyncio.to_thread(os.unlink, message.place)
+            return True
+        return False
+
+    async def wait(self) -> None:
+        await asyncio.sleep(_POLL_SECONDS)
+
+    def _described(self, files: list[str]) -> dict[str, Message]:
+        directory = self._maildir.path(self._folder)
+        spelled, found = Flags.load(directory).by_letter if files else {}, {}
+        for file in files:
+            with suppress(FileNotFoundError):
+                if (path := directory / file).is_file():
+                    status = path.stat()  # a script may well use one name twice
+                    flags = frozenset(spelled.get(each, each).lower() for each in letters_of(file))
+                    found[key_of(file)] = Message(
+                        f"{key_of(file)} {status.st_mtime_ns}", flags, status.st_size, str(path)
+                    )
+        return found
+
+
+class ImapFolder:
+    def __init__(self, client: Client, folder: Folder) -> None:
+        self._client = client
+        self._folder = folder
+
+    async def messages(self) -> list[Message]:
+        if (validity := await self._client.select(self._folder)) is None:
+            await self._client.next_mark(self._folder)
+            validity = await self._client.select(self._folder)
+        return [_message(each, validity) for each in await self._client.messages() if not each.has("\\Deleted")]
+
+    async def find(self, delivered: Mapping[str, str]) -> dict[str, Message]:
+        if not delivered or (validity := await self._client.select(self._folder)) is None:
+            return {}
+        uids = [mark.uid for mark in map(Mark.parse, delivered.values()) if mark and mark.validity == validity]
+        stored = await self._client.messages(*((min(uids), max(uids)) if len(uids) == len(delivered) else ()))
+        return {each.message_id: _message(each, validity) for each in stored if each.message_id in delivered}
+
+    async def read(self, message: Message, *, header_only: bool = False) -> bytes:
+        return await self._client.read(int(message.place), header_only=header_only)
+
+    async def move(self, message: Message, target: Folder, *, as_read_mail: bool) -> None:
+        if as_read_mail:
+            await self._client.set_flags(int(message.place), "", "\\Seen")
+        await self._client.move(int(message.place), target)
+
+    async def remove(self, message: Message) -> bool:
+        again = await self._client.messages(uid := int(message.place), uid)
+        if is_unchanged := [_message(each, None).flags for each in again] == [message.flags]:
+            await self._client.remove(uid)
+        return is_unchanged
+
+    async def wait(self) -> None:
+        if "IDLE" not in self._client.offers:
+            await asyncio.sleep(_POLL_SECONDS)
+        elif not self._client.link.has_news:
+            await self._client.link.idle(_IDLE_SECONDS)
+
+
+def _message(stored: Stored, validity: int | None) -> Message:
+    flags = frozenset(map(str.lower, stored.flags)) - {"\\recent"}
+    return Message(f"{validity}:{stored.uid}", flags, stored.size, str(stored.uid))
+
+
+def _read(path: str, limit: int) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            return file.read(limit)
+    except FileNotFoundError:
+        return b""
