@@ -6,7 +6,7 @@ import sys
 
 from gateway.cli import accounts, data, feeds, serve, show
 from gateway.cli.program import Exit, program
-from gateway.cli.terminal import complain
+from gateway.cli.terminal import Redacting, complain
 from gateway.common.errors import FeedpostError
 
 __all__ = ["accounts", "data", "feeds", "main", "serve", "show"]
@@ -16,6 +16,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    sys.stderr = Redacting(sys.stderr)
     try:
         program(prog_name="feedpost")
     except FeedpostError as error:

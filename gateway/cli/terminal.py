@@ -5,11 +5,25 @@ import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, TextIO
 
 from gateway.common import redaction
 from gateway.common.markup import one_line, without_controls
 
 _GAP = "   "
+
+
+class Redacting:
+    """Wraps standard error, so that no library or traceback writes a feed's whole address there."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(redaction.of_text(text) if isinstance(text, str) else text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def say(text: str) -> None:
@@ -21,7 +35,7 @@ def say_lines(first: str, rest: Iterable[str]) -> None:
 
 
 def complain(text: str) -> None:
-    print(f"feedpost: {redaction.of_text(one_line(text))}", file=sys.stderr)
+    print(f"feedpost: {one_line(text)}", file=sys.stderr)
 
 
 def show_json(value: object) -> None:

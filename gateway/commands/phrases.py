@@ -47,7 +47,7 @@ def subscribed(result: Subscribed) -> Section:
         )
     news = f"{count(outcome.new, 'item')} in {categories.folder(found.category)}"
     news += f", and {outcome.told_elsewhere:,} that you have from another feed" if outcome.told_elsewhere else ""
-    others = list(map(redaction.Secrets.of(asked.source.access.url, "").hide, outcome.other_feeds))
+    others = list(map(redaction.Secrets.of(asked.source.access.url).hide, outcome.other_feeds))
     return Section(f"Subscribed to {found.label}: {news}." + " The page also names:" * bool(others), others)
 
 

@@ -118,6 +118,10 @@ def _compared(old: Subscription, new: Subscription) -> Restored | None:
     if then == now or (old.ended and new.ended):
         return None
     settings = _differences(then["options"], now["options"])
+    if old.every != new.every and not new.every:
+        settings["every"] = None
+    if (old.ended, old.paused) != (new.ended, new.paused) and not new.paused:
+        settings["it"] = "followed again" if old.ended else "no longer paused"
     if old.own_title != new.own_title:
         settings["title"] = redaction.of_title(new.own_title)
     if then["page"] != now["page"]:

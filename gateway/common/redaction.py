@@ -2,17 +2,19 @@
 
 import html
 import re
-from collections.abc import Collection
-from itertools import pairwise
+from collections.abc import Collection, Iterable
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 HIDDEN = "…"
 _IN_A_LINK = "hidden"
-_PARTS = re.compile(r"((?:[\w:]+://)?)(?:[^/?#]*@)?([^/?#]*)([^?#]*)(?:\?([^#]*))?", re.DOTALL)
+_LINKS_COMPARED = 5
+_LONG_WORD = re.compile(r"[A-Za-z]{11}")
+_PARTS = re.compile(r"((?:[\w:]+:/+)?)(?:[^/?#]*@)?([^/?#]*)([^?#]*)(?:\?([^#]*))?", re.DOTALL)
 _END = r"[^\s<>\"]*(?<![.,;:!?)\]'’”])"
 _WEB_ADDRESS = re.compile(rf"\bhttps?://{_END}", re.IGNORECASE)
 _TYPED_ADDRESS = re.compile(
-    rf"\b(?:https?|feed|rss|itpc|pcast|podcast)://{_END}|(?<![^\s'\"(<])(?:[\w-]++\.)++[a-z]{{2,}}+(?::\d++)?[/?]{_END}",
+    rf"\b(?:https?|feed|rss|itpc|pcast|podcast):/{_END}|(?<![^\s'\"(<])(?:[\w-]++\.)++(?:[a-z]{{2,}}+|\d{{1,3}}+)(?::\d++)?[/?]{_END}",
     re.IGNORECASE,
 )
 _PLAIN_WORD = re.compile(r"(?:[A-Z]?[a-z]{1,13}|[A-Za-z]{1,4}\d?|\d{1,4}|[A-Za-z]\d\d)?")
@@ -25,26 +27,32 @@ class Secrets(NamedTuple):
 
     address: str = ""
     """The address itself, without its query."""
+    query: tuple[str, ...] = ()
+    """Each parameter, as NAME=VALUE."""
     segments: tuple[str, ...] = ()
     parameters: tuple[str, ...] = ()
-    """Each as NAME=VALUE."""
+    """Those whose names say that they are secret."""
 
     @classmethod
-    def of(cls, url: str, document: str) -> "Secrets":
-        """A part of the path is taken for public if the publisher's `document` has it in some other address."""
+    def of(cls, url: str, document: str = "", links: Iterable[str] = ()) -> "Secrets":
+        """Finds them in `url`. A part of its path is public if the `document` spells it out in one of its `links`."""
         scheme, host, path, query = _split(url)
-        segments = tuple(
-            each for each in _tokens(path) if len(each) > 3 and document.count(each) == document.count(path)
+        segments = [each for each in _tokens(path) if len(each) > 3]
+        paths = {_split(each)[2] for each in islice(links, _LINKS_COMPARED)} - {path} if segments else set()
+        written = [each for each in paths if each in document.replace(path, "") or f"{each}<" in document]
+        pairs = tuple(filter(None, query.split("&")))
+        return cls(
+            scheme + host + path,
+            pairs,
+            tuple(each for each in segments if not any(each in public for public in written)),
+            tuple(each for each in pairs if "=" in each and _SECRET_NAME.search(each.partition("=")[0])),
         )
-        pairs = (pair.partition("=") for pair in query.split("&"))
-        parameters = tuple(
-            name + equals + value for name, equals, value in pairs if value and _SECRET_NAME.search(name)
-        )
-        return cls(scheme + host + path if path.strip("/") else "", segments, parameters)
 
     def hide(self, url: str) -> str:
         """An address as a message may show it."""
-        if self.address and url.partition("#")[0].rstrip("?") == self.address:
+        address, _, query = url.partition("#")[0].partition("?")
+        is_own = address == self.address and (not query or (self.query and set(self.query) <= set(query.split("&"))))
+        if is_own and (query or _split(url)[2].strip("/")):
             return "".join(_split(url)[:2]) + "/"
         for segment in self.segments:
             url = url.replace(f"/{segment}", f"/{_IN_A_LINK}")
@@ -71,7 +79,7 @@ def of_address(url: str) -> str:
     """The host, and the end of the path if that is plain words: `https://example.org/…/feed.xml`."""
     scheme, host, path, query = _split(url)
     *folders, name = path.rstrip("/").split("/")
-    if _tokens(path) and (name in _tokens(path)):
+    if name in _tokens(path) or _LONG_WORD.search(name):
         return f"{scheme}{host}/{HIDDEN}"
     shown = f"/{HIDDEN}{path[len('/'.join(folders)) :]}" if any(folders) else path
     return f"{scheme}{host}{shown}{f'?{HIDDEN}' if query else ''}"

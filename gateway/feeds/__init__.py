@@ -1,6 +1,7 @@
 """Reads RSS, Atom and JSON Feed into one model."""
 
 from dataclasses import replace
+from itertools import chain
 
 from w3lib.encoding import html_to_unicode
 
@@ -27,4 +28,4 @@ def parse(body: bytes, url: str, content_type: str = "") -> Feed:
     feed = jsonfeed.read(text, base) if is_json else xmlfeed.read(xml.parse(text), base)
     if len(feed.items) > MAX_ITEMS:
         raise FetchError(f"it has more than {MAX_ITEMS:,} items")
-    return replace(feed, secrets=Secrets.of(url, text))
+    return replace(feed, secrets=Secrets.of(url, text, chain([feed.link], (item.link for item in feed.items))))

@@ -62,10 +62,13 @@ _RFC_822 = re.compile(
 )
 _WORD = re.compile(r"(?<![^\W\d])[^\W\d_]{2,}\.?")
 _LEADING_WEEKDAY = re.compile(r"^[^\W\d]+(?:-\w+)?\.?,\s*")
+_ENGLISH_MONTH = re.compile("|".join(_ENGLISH))
 _ENGLISH_WEEKDAY = re.compile(r"mon|tue|wed|thu|fri|sat|sun", re.IGNORECASE)
-_BETWEEN_DAY_AND_YEAR = re.compile(r"(?<![\d:])\d\d?\.?[ /-]*([^\W\d_]{3,}\.?),?[ /-]*\d{4}")
+_BETWEEN_DAY_AND_YEAR = re.compile(r"(?<![\d:])\d\d?\.?[ /-]*(?:de )?([^\W\d_]{3,}\.?),?[ /-]*(?:de )?\d{4}")
 _YEAR_FIRST = re.compile(r"\d{4}[./-]\d\d?[./-]\d")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(?:\d{4}|\d\d)(?![\d:])")
+_TIME = re.compile(r"(?:\d\d?(?::\d\d){1,2}(?:[.,]\d+)?|\d\d? *[AP]M)[ A-Za-z]*(?:[+-]\d\d?(?::?\d\d)?)?")
+_YEAR_FIRST_LANGUAGES = ("hu", "ja", "ko", "lt", "mn", "sv", "zh")
 _PLACE = re.compile(r"\b[A-Z][a-z]+/[A-Z][A-Za-z_]+\b")
 _END_OF_DAY = re.compile(r"(?<=[ T])24:00")
 _REWRITES = [
@@ -89,7 +92,7 @@ class Reader:
     """Reads the dates of one feed. Its language and all of its dates, `texts`, settle what one alone leaves open."""
 
     def __init__(self, language: str = "", texts: Iterable[str] = ()) -> None:
-        self._locale = language.strip().lower().replace("_", "-")
+        self._locale = language.strip().lower().replace("_", "-").partition(".")[0]
         self._texts = texts
 
     def first(self, texts: Iterable[str]) -> datetime | None:
@@ -120,7 +123,17 @@ class Reader:
         numeric = _YEAR_LAST.search(text)
         if (day_first := self._is_day_first(numeric) if numeric else False) is None:
             return None
-        text = self._in_english(text, has_month=bool(numeric or _YEAR_FIRST.search(text)))
+        is_numeric = bool(numeric or _YEAR_FIRST.search(text))
+        text = self._in_english(text, has_month=is_numeric)
+        # dateutil makes a date of any numbers, so there must be just those of one date, in an order that we know.
+        numbers = re.findall(r"\d+", _TIME.sub(" ", text))
+        is_short_year = all(len(each) < 4 for each in numbers)
+        if is_numeric and (len(numbers) != 3 or (is_short_year and not self._has_year_last(numeric))):
+            return None
+        if not is_numeric and (
+            len(numbers) != 2 or not _ENGLISH_MONTH.search(text) or (is_short_year and not re.match(r"\d", text))
+        ):
+            return None
         # dateutil takes what is missing from the default, so with two defaults a missing part shows.
         one, other = (
             parser.parse(text, default=default, dayfirst=day_first, fuzzy=True, tzinfos=_zone)
@@ -149,6 +162,10 @@ class Reader:
             return f" {upper} " if upper in _ZONES or upper in ("AM", "PM") else " "
 
         return _WORD.sub(translate, text).strip(" ,")
+
+    def _has_year_last(self, numeric: re.Match[str] | None) -> bool:
+        language = self._locale.partition("-")[0]
+        return numeric is not None and language not in _YEAR_FIRST_LANGUAGES and (bool(language) or numeric[2] == ".")
 
     def _is_day_first(self, numeric: re.Match[str]) -> bool | None:
         """None if nothing tells."""

@@ -17,7 +17,8 @@ def end_of_past(
 
     `last_time` is when the feed last offered its past. One that seems to do so often simply publishes late.
     """
-    if len(dates) < _FLOOD or (last_time is not None and abs(last_fetch - last_time) < _RARE):
+    is_a_batch = len(set(dates)) < _FLOOD // 2  # an issue of a journal has one date, and a past has many
+    if len(dates) < _FLOOD or is_a_batch or (last_time is not None and abs(last_fetch - last_time) < _RARE):
         return None
     end = newest_known + _DRIFT
     old = sum(date is not None and date <= min(end, last_fetch - _AGE) for date in dates)

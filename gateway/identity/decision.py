@@ -123,21 +123,26 @@ class _Pairing:
         """Whether it is the old item under the same title and other keys. A feed that was caught needs less proof."""
         if entry.title != old.title:
             return False
-        has_guid = self._is_own(entry, "guid")
+        has_guid, has_moved = self._is_own(entry, "guid"), entry.site != old.site
+        is_doubted, is_undated = guids > Guids.HONEST or not has_guid, None in (entry.date, old.date)
         unchanged = likeness.is_unchanged(entry, old)
-        if entry.date is not None and entry.date == old.date:
-            is_corrected = entry.link == old.link and not likeness.is_next_issue(entry, old, is_redated=False)
-            is_doubted = guids > Guids.HONEST or not has_guid or is_corrected
-            return unchanged or (is_doubted and self._is_own_time(entry) and self._is_own(entry, "title"))
+        is_in_place = has_moved or (entry.link == old.link and self._is_own(entry, "link"))
+        is_corrected = is_in_place and (unchanged or not likeness.is_next_issue(entry, old, is_redated=False))
+        if entry.date == old.date and not is_undated:
+            signs = is_doubted + is_corrected + self._is_own_time(entry)
+            return unchanged or (signs >= 2 and self._is_own(entry, "title"))
         # With no date to go by, words that recur are news: the next outage, or the next daily thread.
-        if not unchanged or likeness.has_other_details(entry, old) or self._is_repeated(entry):
-            return False
-        has_moved, is_undated = entry.site != old.site, None in (entry.date, old.date)
+        if self._is_repeated(entry) or not unchanged or likeness.has_other_details(entry, old):
+            return is_undated and is_doubted and is_corrected and entry.words >= TELLING_WORDS and not self._is_steady
         if entry.link != old.link and not has_moved:
             return is_undated and not has_guid and not self._is_steady
         if is_undated:
-            return has_moved or not has_guid or not self._is_steady or self._is_own(entry, "link")
-        return (guids is Guids.UNSTABLE_WITH_DATES or not has_guid) and (has_moved or not self._is_steady)
+            return is_in_place or not has_guid or not self._is_steady
+        # A feed that makes up its dates gives all entries the same one.
+        is_likely = has_moved or (
+            not self._is_steady and (entry.words >= TELLING_WORDS or not self._is_own(entry, "date"))
+        )
+        return (has_moved or not self._is_steady) if not has_guid else is_likely and guids is Guids.UNSTABLE_WITH_DATES
 
     def by_likeness(self, entry: Sighting, old: Sighting, guids: Guids) -> bool:
         """For an entry whose guid is missing, shared or not to be believed."""
@@ -168,15 +173,19 @@ class _Pairing:
     def _is_reused(self, entry: Sighting, old: Sighting, key: str) -> bool:
         """Whether the guid or link that names both now stands for something else."""
         is_dated_alike = entry.date is not None and entry.date == old.date
+        if _content(old) in self._contents and _content(old) != _content(entry):
+            return True  # what it stood for is listed under another
         if entry.link != old.link and entry.title != old.title and not (is_dated_alike and self._is_own_time(entry)):
-            return entry.text != old.text or entry.words < TELLING_WORDS
+            is_telling = entry.words >= TELLING_WORDS or (entry.text == old.text and len(self._entries) > 1)
+            if not (is_telling and self._is_own(entry, "text") and likeness.is_close(entry, old)):
+                return True
         if is_dated_alike:
             return False
         if len(self._entries) == 1 or len(self._holders[key, getattr(entry, key)]) > 1:
             return likeness.is_next_issue(entry, old, is_redated=entry.date is not None)
         if entry.date is None and entry.text is None and entry.media is None and self._is_own(entry, "link"):
             return False  # a headline alone may be rewritten
-        return likeness.is_unrelated(entry, old, self._boilerplate if entry.date is not None else frozenset())
+        return likeness.is_unrelated(entry, old, self._boilerplate, has_own_file=self._files[entry.media] == 1)
 
     def _matches(self, is_same: Callable[[Sighting, Sighting], bool]) -> list[tuple[int, Known]]:
         """The open entries and items that fit each other, those with the most keys in common first."""
@@ -231,6 +240,14 @@ class _Pairing:
         return dict(holders)
 
     @cached_property
+    def _contents(self) -> set[tuple[int | None, ...]]:
+        return set(map(_content, self._entries))
+
+    @cached_property
+    def _files(self) -> Counter[int | None]:
+        return Counter(entry.media for entry in self._entries)
+
+    @cached_property
     def _boilerplate(self) -> frozenset[int]:
         counts = Counter(pair for entry in self._entries if entry.text is not None for pair in entry.sample)
         return frozenset(pair for pair, count in counts.items() if count > 1)
@@ -239,6 +256,10 @@ class _Pairing:
 def _latest_forms(item: Known) -> Iterable[Sighting]:
     """The last form that it has had under each of its guids and links."""
     return {(each.guid, each.link): each for each in item.sightings}.values()
+
+
+def _content(entry: Sighting) -> tuple[int | None, ...]:
+    return entry.link, entry.title, entry.text, entry.date, entry.media
 
 
 def _keys(entry: Sighting) -> list[tuple[str, int]]:

@@ -17,7 +17,7 @@ from gateway.common.model import Item
 SKETCH_SIZE = 64
 TELLING_WORDS = 16
 """A shorter text may be a stock phrase, such as "All systems are up"."""
-_MAX_PARTS = 200
+_OPENING = 8
 _SKETCHED_HEAD, _SKETCHED_TAIL = 120, 40
 
 _PUNCTUATION = string.punctuation.replace("'", "").encode()
@@ -44,6 +44,10 @@ _PICTURE = re.compile(r"""<img\b(?![^<>]*\bwidth=["']?[01]\b)[^<>]*?\ssrc=["']?(
 _MEDIA_FILE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|mp[34]|m4[av]|ogg|opus|webm|pdf)$", re.IGNORECASE)
 _BRACKETED_COUNTER = re.compile(r"[(\[]\d{1,3}\b[^()\[\]/]{0,20}[)\]]")
 _NUMBER = re.compile(r"\d+")
+_SIGN = re.compile(r"[-−+<>=≠≤≥%$€£\d](?:(?<=\d)\d*+(?:[.,]\d++)*+|(?<=[-−+])(?<![^\s(].)(?=\d)|(?<![-−+\d]))")
+_REST_OF_SENTENCE = re.compile(r"[^\W\d]?(?:[ ,;]{1,2}[^\W\d]{1,30}|[ ,;]{1,2}\d[\d,]{0,12}){0,30}+[.!?](?!\S)")
+_LINK = re.compile(r"""<a\s[^<>]{0,300}?href=["']?([^"'\s<>]+)""", re.IGNORECASE)
+_STRUCK = re.compile(r"<(?:del|s|strike)\b[^<>]*+>[^<]*+", re.IGNORECASE)
 _BLOCK_EDGE = re.compile(r"</?(?:p|div|br|hr|li|tr|h[1-6]|blockquote|figure|section|aside)\b[^<>]*>", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[。！？\n]")
 
@@ -67,6 +71,10 @@ class Sighting(NamedTuple):
     """The file name of its recording, or else of its first picture."""
     details: int | None
     """What tells one day's comic, bulletin or forecast from the next. None if it was stored without."""
+    opening: int | None
+    """A byte for each of the first words, unless the text is too long to be sampled whole."""
+    extras: int | None
+    """What an edit may change beside the words: figures, signs, links and pictures. None if it was stored without."""
     sketch: bytes
     """A sample of the text's word pairs (the title's, if there is no text), for `resemblance`."""
 
@@ -103,7 +111,7 @@ def fingerprint(item: Item) -> int:
 def sight(item: Item, item_fingerprint: int) -> Sighting:
     title_words = _words(item.title)
     title = b" ".join(title_words) or item.title.encode()
-    words = _words(markup.without_tags(item.html))
+    words = _words(text := markup.without_tags(item.html))
     link = urls.link_key(item.link) if item.link else ""
     media = _lead_media(item)
     return Sighting(
@@ -118,22 +126,25 @@ def sight(item: Item, item_fingerprint: int) -> Sighting:
         text=_key(b" ".join(words)),
         media=_key(_file_name(media).encode(errors="replace")),
         details=_details(item, words, media),
+        opening=_opening(words),
+        extras=digest(" ".join([_figures(text), *_references(item, item.html)]).encode(errors="replace")),
         sketch=_sketch(words or title_words),
     )
 
 
-def parts(item: Item, sighting: Sighting) -> list[int]:
-    """Hashes of the title, of the picture or recording, and of each paragraph, or each sentence if there is but one."""
-    pieces = [
-        text
-        for each in _BLOCK_EDGE.split(markup.without_unseen(item.html))
-        if (text := markup.without_tags(each).strip())
-    ]
+def parts(item: Item, sighting: Sighting) -> dict[int, int]:
+    """Hashes the title, each picture and link, and each paragraph (or sentence, if there is but one).
+
+    Each comes with the number of words that it has of the text.
+    """
+    blocks = _BLOCK_EDGE.split(html := markup.without_unseen(item.html))
+    pieces = [text for each in blocks if (text := markup.without_tags(each).strip())]
     pieces = _SENTENCE_END.split(pieces[0]) if len(pieces) == 1 else pieces
-    texts = [b" ".join(words) for each in pieces if (words := _words(each))]
-    if len(texts) > _MAX_PARTS:  # what rotates is at the top or the bottom
-        texts[_MAX_PARTS // 2 : -_MAX_PARTS // 2] = [b" ".join(texts[_MAX_PARTS // 2 : -_MAX_PARTS // 2])]
-    return [sighting.title or 0, sighting.media or 0, *map(digest, texts)]
+    texts = [(b" ".join(words) + _figures(each).encode(), len(words)) for each in pieces if (words := _words(each))]
+    others = [f"title {sighting.title}", *_references(item, html)]
+    return {digest(each.encode(errors="replace")): 0 for each in others} | {
+        digest(text): count for text, count in texts
+    }
 
 
 def story(sighting: Sighting) -> int:
@@ -147,6 +158,14 @@ def origin(sighting: Sighting, unique: frozenset[str]) -> tuple[object, ...]:
     if anchor is None:
         return (sighting.fingerprint,)
     return anchor, sighting.date if sighting.published else sighting.title
+
+
+def has_other_opening(one: Sighting, other: Sighting) -> bool:
+    """Whether the two texts are known to start with different words."""
+    if one.opening is None or other.opening is None:
+        return False
+    ours, theirs = (set(each.to_bytes(_OPENING, signed=True)) for each in (one.opening, other.opening))
+    return 2 * len(ours & theirs) < min(len(ours), len(theirs))
 
 
 def resemblance(one: Set[int], other: Set[int], ignoring: Set[int] = frozenset()) -> float:
@@ -183,6 +202,32 @@ def _sketch(words: list[bytes]) -> bytes:
     pairs = map(crc32, words[1:], hashes) if len(words) > 3 else hashes
     lowest = sorted({pair & 0xFFFF for pair in pairs})[:SKETCH_SIZE]
     return struct.pack(f"<{len(lowest)}H", *lowest)
+
+
+def _opening(words: list[bytes]) -> int | None:
+    if not _OPENING <= len(words) <= _SKETCHED_HEAD + _SKETCHED_TAIL:
+        return None
+    return int.from_bytes(bytes(crc32(word) & 0xFF for word in words[:_OPENING]), signed=True)
+
+
+def _figures(text: str) -> str:
+    """The numbers and signs of a text. A counter is left out, unless it stands within a sentence."""
+    if (signs := _SIGN.findall(text)) and not _COUNTER_WORDS.isdisjoint(
+        _split(lowered := " ".join(text.lower().split()))
+    ):
+        signs = _SIGN.findall(_COUNTER.sub(lambda found: found[0] if _is_prose(found) else " ", lowered))
+    return " ".join(signs)
+
+
+def _is_prose(counter: re.Match[str]) -> bool:
+    return not counter[0].endswith("ago") and _REST_OF_SENTENCE.match(counter.string, counter.end()) is not None
+
+
+def _references(item: Item, html: str) -> list[str]:
+    """The pictures, recordings and links, without what changes from one request to the next, and any strikes."""
+    files = [*_PICTURE.findall(html), item.thumbnail, *(each.url for each in item.enclosures)]
+    links = (urls.link_key(each).partition("?")[0] for each in _LINK.findall(html))
+    return [*(_file_name(markup.decode_entities(each)) for each in files if each), *links, *_STRUCK.findall(html)]
 
 
 def _details(item: Item, words: list[bytes], media: str) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from gateway.identity.keys import SKETCH_SIZE, TELLING_WORDS, Sighting, resemblance
+from gateway.identity.keys import SKETCH_SIZE, TELLING_WORDS, Sighting, has_other_opening, resemblance
 
 # The share of the shorter text that is found in the longer
 _RELATED = 0.3
@@ -28,31 +28,49 @@ def is_close(entry: Sighting, old: Sighting) -> bool:
     return entry.text is not None and old.text is not None and _shared(entry, old) >= _CLOSE
 
 
-def is_unrelated(entry: Sighting, old: Sighting, boilerplate: Set[int]) -> bool:
+def is_unrelated(entry: Sighting, old: Sighting, boilerplate: Set[int], *, has_own_file: bool) -> bool:
     """Whether the content has nothing to do with the old. `boilerplate` is what the feed says in several entries."""
+    own, old_own = entry.sample - boilerplate, old.sample - boilerplate
+    if (
+        entry.text == old.text
+        and None not in (entry.media, old.media)
+        and (entry.text is None or len(own) < TELLING_WORDS)
+    ):
+        # With no more than a caption, the picture or the recording is the content.
+        is_replaced = entry.date != old.date and not has_own_file and has_other_details(entry, old)
+        return is_replaced or (entry.media != old.media and (entry.text is None or entry.date != old.date))
     if (entry.text is None) != (old.text is None):
         return entry.title != old.title and resemblance(entry.sample, old.sample) < _RELATED
-    if entry.text is None and old.media is not None and entry.media is not None:
-        return entry.media != old.media or (entry.date != old.date and entry.details != (old.details or entry.details))
-    own, old_own = entry.sample - boilerplate, old.sample - boilerplate
-    if entry.text is not None and entry.text != old.text and min(len(own), len(old_own)) >= _OWN_WORDS:
-        return resemblance(entry.sample, old.sample, ignoring=boilerplate) < _RELATED
-    return (entry.title, entry.text) != (old.title, old.text) and _shared(entry, old) < _RELATED
+    if entry.text == old.text:
+        return entry.text is None and entry.title != old.title and _shared(entry, old) < _RELATED
+    ignored = boilerplate if min(len(own), len(old_own)) >= _OWN_WORDS else frozenset()
+    return resemblance(entry.sample, old.sample, ignored) < (_CLOSE if has_other_opening(entry, old) else _RELATED)
 
 
 def is_next_issue(entry: Sighting, old: Sighting, *, is_redated: bool) -> bool:
     """Whether a slot that is used again, such as "Today's forecast", now holds something else."""
     retitled, shared = entry.title != old.title, _shared(entry, old)
-    if entry.media == old.media and entry.words >= old.words + _OWN_WORDS and old.text is not None and shared >= _NEAR:
-        return False  # it has been added to
+    has_grown = (shared == 1 and entry.words > old.words) or (shared >= _NEAR and entry.words >= old.words + _OWN_WORDS)
+    if has_grown and entry.media == old.media and old.text is not None:
+        return False
     if has_other_details(entry, old) or (retitled and entry.media != old.media):
         return True
     if entry.text == old.text:
         reworded = retitled and entry.series != old.series
         return reworded and (shared < _RELATED if entry.text is None else entry.words < TELLING_WORDS)
+    if has_other_opening(entry, old):
+        return shared < 1
     if not is_redated:
         return shared < (_NEAR if retitled else _CLOSE)
     return shared < _NEAR or entry.words < TELLING_WORDS
+
+
+def has_outgrown(entry: Sighting, teaser: Sighting) -> bool:
+    """Whether it has gained a picture, a recording, or much text."""
+    ceiling = max(teaser.sample) if teaser.words == SKETCH_SIZE else 0xFFFF
+    comparable = {pair for pair in entry.sample if pair <= ceiling}
+    has_more_text = entry.text != teaser.text and len(comparable & teaser.sample) < _CLOSE * len(comparable)
+    return has_more_text or (teaser.media is None and entry.media is not None)
 
 
 def adds_nothing(entry: Sighting, told: Sighting) -> bool:

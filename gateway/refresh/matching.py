@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gateway.common.model import Feed, Item, Subscription
-from gateway.identity import decision, edits, keys, stories
+from gateway.identity import decision, edits, keys, likeness, stories
 from gateway.identity.decision import Decision, Guids
 from gateway.identity.edits import Change
 from gateway.identity.keys import Sighting
@@ -23,12 +23,10 @@ class Matched:
     @property
     def is_new(self) -> bool:
         """Also true of an item that another feed had told, once it has grown from a teaser into more."""
-        known, now = self.decision.known, self.sighting
-        if not (known and self.change.is_edit and known.withheld.startswith(stories.TOLD_BY)):
-            return known is None
-        first = known.sightings[0]
-        has_doubled = now.words >= min(2 * first.words, keys.SKETCH_SIZE) > first.words
-        return has_doubled or (first.media is None and now.media is not None)
+        if (known := self.decision.known) is None:
+            return True
+        is_twin = self.change.is_edit and known.withheld.startswith(stories.TOLD_BY)
+        return is_twin and likeness.has_outgrown(self.sighting, known.sightings[0])
 
 
 def match(database: Database, subscription: Subscription, feed: Feed) -> tuple[list[Matched], Guids]:
@@ -46,7 +44,7 @@ def match(database: Database, subscription: Subscription, feed: Feed) -> tuple[l
     listed = list(zip(entries.values(), sightings, decisions, strict=True))
     # What is missing from a response that was cut off has not been withdrawn.
     followed = [(item, entry, each.known) for item, entry, each in listed if each.known and not feed.cut_off]
-    found = edits.follow([(item, entry, each.sightings, each.revisions) for item, entry, each in followed])
+    found = edits.follow([edits.Listed(item, entry, each.sightings, each.revisions) for item, entry, each in followed])
     changes = {entry.fingerprint: change for (_, entry, _), change in zip(followed, found, strict=True)}
     new_forms = changes.keys() - familiar.keys()
     return [

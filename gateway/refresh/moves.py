@@ -43,23 +43,23 @@ def follow(app: App, claim: Claim, fetched: Fetched) -> Followed:
     with app.database.write(durable=False) as db:
         if not claim.lease.is_held(db):
             return Followed(replace(claim, subscriptions=[]), [])
-        absorbed = [
-            Outcome(other) for each in claim.subscriptions if (other := _absorb_if_known(db, app, each, response))
-        ]
-        has_moved &= bool(subscriptions.on_source(db, source.id))
-        pairs = _followed_twice(db, source.id, url) if has_moved else []
         move = (
             source.move.met_again(source, app.database.now()) if source.move and source.move.url == url else Move(url)
         )
+        is_settled = fetched.is_named or move.has_held or not has_moved
+        found = (_join_if_followed(db, app, each, response, is_settled=is_settled) for each in claim.subscriptions)
+        absorbed = [Outcome(other) for other in found if other]
+        has_moved &= bool(subscriptions.on_source(db, source.id))
+        pairs = _followed_twice(db, source.id, url) if has_moved else []
         if has_moved and (fetched.is_named or (feed and move.has_held and (move.is_announced or not pairs))):
             _save(db, source.id, response)
             pairs = []
         elif has_moved:
-            _note(db, app, source.id, move, pairs)
+            _note(db, app, source.id, move, [each for each in pairs if not each[0].alias_of])
         if not (remaining := subscriptions.active_on(db, source.id)):
             claim.lease.release(db)
     claim = Claim(claim.lease, remaining[0].source if remaining else source, remaining)
-    return Followed(claim, absorbed, frozenset(each.id for each, other in pairs if not other.paused))
+    return Followed(claim, absorbed, frozenset(each.id for each, other in pairs if each.alias_of or not other.paused))
 
 
 def drop_aliases(db: Connection, subscribers: list[Subscription]) -> dict[int, Outcome]:
@@ -91,21 +91,27 @@ def _is_usable(url: str) -> bool:
         return False
 
 
-def _absorb_if_known(db: Connection, app: App, new: Subscription, response: Response) -> Subscription | None:
-    """Ends a subscription whose very first fetch leads to a feed that the account follows, and returns that one."""
-    if new.news_at is not None or not subscriptions.exists(db, new.id):
+def _join_if_followed(
+    db: Connection, app: App, new: Subscription, response: Response, *, is_settled: bool
+) -> Subscription | None:
+    """Returns the feed that the account follows already, if a new subscription leads to it.
+
+    The new one is then hidden, and is removed once it `is_settled` that the redirect was no stray one.
+    """
+    if (new.news_at is not None and not new.alias_of) or not subscriptions.exists(db, new.id):
         return None
-    for url in filter(_is_usable, (response.permanent_url, *([response.url] if new.alias_of else []))):
-        if (other := subscriptions.following(db, new.account_id, url)) and other.id != new.id:
-            if new.reported is not Report.ANSWERED and not new.alias_of:
-                text = (
-                    f"{new.label} leads to {other.label}, which you follow already, so it was not added. "
-                    "If it should have a feed of its own, subscribe to it again later."
-                )
-                notice = Notice("A feed in your list is one that you follow", [Section(text)])
-                notices.post_about(db, app, other, notice)
-            return subscriptions.absorb(db, other, new)
-    return None
+    places = filter(_is_usable, (response.permanent_url, *([response.url] if new.alias_of else [])))
+    others = (subscriptions.following(db, new.account_id, url) for url in places)
+    if not (other := next((each for each in others if each and each.id != new.id), None)):
+        return None
+    if new.reported is not Report.ANSWERED and not new.alias_of:
+        text = f"{new.label} leads to {other.label}, which you follow already, so it was not added."
+        notices.post_about(db, app, other, Notice("A feed in your list is one that you follow", [Section(text)]))
+    if is_settled:
+        return subscriptions.absorb(db, other, new)
+    subscriptions.update(db, new.id, alias_of=other.id, reported=Report.WELL)
+    subscriptions.add_address(db, new.account_id, other.id, new.source.access.url)
+    return other
 
 
 def _followed_twice(db: Connection, source_id: int, url: str) -> list[tuple[Subscription, Subscription]]:

@@ -57,7 +57,7 @@ class Refresher:
         claim, plans = await run(plan.for_each, app, claim, fetched.feed, waiting)
         async with self.enricher.complete(plans, fetched.access(claim.source), partial(self.claims.keep, claim)):
             outcomes = await run(save.poll, app, claim, fetched, plans)
-        return await self._read_further(claim, outcomes) + absorbed
+        return absorbed + await self._read_further(claim, outcomes)
 
     async def _poll_apart(self, claim: Claim, refused: Fetched) -> list[Outcome]:
         """Lets the operator's subscription go on alone, when a shared source has led to a private address."""

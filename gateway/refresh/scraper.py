@@ -42,7 +42,12 @@ class Index:
         tokens = Counter(token for link in self.links for token in set(_TOKEN.findall(link.url)))
         sessions = {token for token, count in tokens.items() if count >= max(2, len(self.links) / 2)}
         found_items = tuple(_item(link, sessions) for link in self.links)
-        return Feed(self.page.title, self.page.url, found_items, secrets=Secrets.of(self.page.url, self.page.text))
+        return Feed(
+            self.page.title,
+            self.page.url,
+            found_items,
+            secrets=Secrets.of(self.page.url, self.page.text, (each.url for each in self.links)),
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import sys
 from datetime import UTC, datetime
 
 from gateway.common import redaction
@@ -51,7 +52,7 @@ class _OnceInAWhile(logging.Filter):
 
 def start(settings: Log) -> None:
     """Libraries stay at warnings: their debug lines hold passwords."""
-    handler = logging.StreamHandler()
+    handler = logging.StreamHandler(sys.__stderr__)  # the formatters redact, and JSON must stay whole
     handler.setFormatter(_Json() if settings.format == "json" else _Plain())
     handler.addFilter(_OnceInAWhile())
     logging.basicConfig(handlers=[handler])

@@ -70,6 +70,9 @@ def end(db: Connection, subscription_id: int) -> None:
         subscriptions.update().where(this).values(ended=True).returning(subscriptions.c.given_url)
     ):
         source_queries.start_over(db, separate(db, subscription_id), FetchAccess(given_url), due_at=0)
+    aliases = subscriptions.delete().where(subscriptions.c.alias_of == subscription_id)
+    for source_id in db.scalars(aliases.returning(subscriptions.c.source_id)).all():
+        source_queries.remove_if_unused(db, source_id)
 
 
 def has_twin(db: Connection, source_id: int) -> bool:

@@ -162,7 +162,7 @@ subscriptions = Table(
     _number("guids", Integer),
     Column("past_offered_at", Double),
     # Set while its address is an old one of that subscription, until a poll shows a feed of its own there.
-    Column("alias_of", Integer),
+    Column("alias_of", Integer, index=True),
     sqlite_autoincrement=True,
 )
 
@@ -202,7 +202,7 @@ sightings = Table(
     Column("fingerprint", BigInteger, nullable=False),
     *(
         Column(key, BigInteger)
-        for key in ("guid", "link", "site", "title", "series", "date", "text", "media", "details")
+        for key in ("guid", "link", "site", "title", "series", "date", "text", "media", "details", "opening", "extras")
     ),
     _flag("published"),
     Column("sketch", LargeBinary, nullable=False),

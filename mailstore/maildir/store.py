@@ -21,6 +21,7 @@ class Maildir:
     def __init__(self, root: Path, top: Folder = INBOX) -> None:
         self.root = root
         self.top = top
+        self._listed: tuple[Folder, dict[str, str]] = INBOX, {}
 
     def path(self, folder: Folder) -> Path:
         return self.root / names.directory_name(self.top + folder)
@@ -78,10 +79,12 @@ class Maildir:
     def find(self, folder: Folder, name: str) -> Path | None:
         """The file that was delivered as `name`, whatever flags or fields clients have added since."""
         unique = name.partition(",")[0]
-        for _ in range(2):  # a listing can miss a file that is being renamed
-            for file in self.files(folder):
-                if file.startswith(unique, len("cur/")):
-                    return self.path(folder) / file
+        for attempt in range(3):  # the last listing first; and a new one can miss a file that is being renamed
+            if attempt:
+                self._listed = folder, {file[len("cur/") :].partition(",")[0]: file for file in self.files(folder)}
+            file = self._listed[1].get(unique) if self._listed[0] == folder else None
+            if file and (attempt or (self.path(folder) / file).exists()):
+                return self.path(folder) / file
         return None
 
     def supersede(self, folder: Folder, old_name: str, new_name: str, flags_then: str | None) -> None:

@@ -25,7 +25,8 @@ def everything_in(messages):
 def test_items(feedpost, site, path, digest):
     site.put(path.rpartition("/")[0] + "/p.png", PICTURE)
     html = '<a href="#fn1">1</a> <a href="">this</a> <a href="?page=2">2</a> <a href="more">3</a><img src="p.png"><img src="q.png">'
-    items = entry("A", None, html), entry("B", "#b", html), entry(None, "post/1"), entry("D", "?id=4", html)
+    items = entry("A", None, html), entry("B", "#b", html), entry(None, "post/1"), entry("D", "?id=4", html, guid=TOKEN)
+    items += (entry("E", site.origin + path + "#e"),)
     url = site.put(path, rss(*items, title=""))
     feedpost.import_list(f'<opml><body><outline text="{url}" xmlUrl="{url}"/></body></opml>'.encode())
     feedpost("set", "all", f"digest={'daily' if digest else 'off'}")
@@ -33,8 +34,8 @@ def test_items(feedpost, site, path, digest):
     feedpost("set", "all", "digest=off")
     feedpost("fetch")
     found = everything_in(feedpost.messages())
-    assert len(feedpost.files()) == (1 if digest else 4) and TOKEN.lower() not in found.lower()
-    assert PICTURE in embedded(feedpost.messages()[-1])
+    assert len(feedpost.files()) == (1 if digest else 5) and TOKEN.lower() not in found.lower()
+    assert any(PICTURE in embedded(each) for each in feedpost.messages())
 
 
 def test_a_token_that_the_publisher_adds_to_links_stays_on_the_recording_alone(feedpost, site):
@@ -61,6 +62,7 @@ def test_errors(feedpost, site, path):
     url = site.put(path, status=500)
     said = [feedpost("add", url, code=3), feedpost("fetch", "--all", code=3), feedpost("preview", url, code=1)]
     said += [feedpost("pause", url), feedpost("undo"), feedpost("raw", url + "x", code=1), feedpost("remove", url)]
+    said += [feedpost("add", url, url, code=2), feedpost("import", url, code=1), feedpost("raw", url[7:] + "x", code=1)]
     site.put(path, status=404)
     said += [feedpost("add", url, code=1), feedpost("add", url.replace("http", "htp") + " x", code=1)]
     assert all(each.out + each.err for each in said) and TOKEN not in "".join(each.out + each.err for each in said)

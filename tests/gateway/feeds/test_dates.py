@@ -80,6 +80,8 @@ def test_no_date(text):
     [
         *("09 Xyz 2024", "Ke, 09 Xyz 2024 09:00:00 +0300", "mar 09 Xyz 2024", "Xyz 9, 2024", "9 Xyz 24 10:00"),
         *("March 2024", "2024", "5 listopada 2024", "5 jui 2024", "01/02/2024"),
+        *("9-10 Sep 2024", "Sep 9 - Oct 3, 2024", "24/03/09", "09 10 2024", "令和6年3月9日", "09 Foo 24 10 AM"),
+        "mar 9 de foo de 2024",
     ],
 )
 def test_a_date_in_doubt_is_absent(text):

@@ -2,35 +2,31 @@
 
 import pytest
 
+from tests.support import mixed_lives  # noqa: F401 (it adds to LIVES)
 from tests.support.lives import LIVES
-from tests.support.site import rss
+from tests.support.site import opml, rss
 
 POLLS = 14
 
 
-@pytest.mark.parametrize("name", LIVES)
-def test_each_item_arrives_once_for_a_reader_who_deletes_it(feedpost, site, name):
+@pytest.mark.parametrize("deletes", [True, False])
+def test_each_item_of_each_life_arrives_once_and_unread(feedpost, site, deletes, exhaustive):
     feedpost.configure(items__pictures="false")
-    marks, arrived = set(), []
+    names = list(LIVES)[:: 1 if deletes or exhaustive else 8]
+    feedpost.import_list(opml({f"{site.origin}/{name}": name for name in names}))
+    marks, arrived = {name: set() for name in names}, {name: [] for name in names}
     for poll in range(POLLS):
-        listed = LIVES[name](poll)
-        marks |= {mark for mark, _ in listed}
-        url = site.put("/feed", rss(*(xml for _, xml in listed)))
-        feedpost(*(("fetch", "--all") if poll else ("add", url)))
-        arrived += [str(each["Keywords"]).strip('"') for each in feedpost.messages()]
-        for path in feedpost.files():
-            assert ":2," not in path.name
+        for name in names:
+            listed = LIVES[name](poll)
+            marks[name] |= {mark for mark, _ in listed}
+            site.put(f"/{name}", rss(*(xml for _, xml in listed)))
+        feedpost("fetch", "--all")
+        for path in feedpost.files() if deletes or poll == POLLS - 1 else ():
+            assert ":2," not in path.name, path
+            arrived[path.parent.parent.name[1:]].append(
+                path.read_text().partition("\nKeywords: ")[2].split()[0].strip('"')
+            )
             path.unlink()
-    assert sorted(arrived) == sorted(marks)
-
-
-@pytest.mark.parametrize(
-    "name", ["rotating_ads", "ab_headline_and_picture", "incident_alone_grows", "weather_one_slot_daily"]
-)
-def test_each_item_is_one_message_for_a_reader_who_keeps_it(feedpost, site, name):
-    marks = set()
-    for poll in range(POLLS):
-        marks |= {mark for mark, _ in LIVES[name](poll)}
-        url = site.put("/feed", rss(*(xml for _, xml in LIVES[name](poll))))
-        feedpost(*(("fetch", "--all") if poll else ("add", url)))
-    assert sorted(str(each["Keywords"]).strip('"') for each in feedpost.messages()) == sorted(marks)
+    assert {
+        name: (len(arrived[name]), len(marks[name])) for name in names if sorted(arrived[name]) != sorted(marks[name])
+    } == {}

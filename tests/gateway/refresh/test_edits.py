@@ -156,6 +156,11 @@ NOISE = {
     "a sponsor's line": lambda text, n: {"text": paragraphs(text, f"Sponsor: {words(n, 20)}")},
     "a sentence": lambda text, n: {"text": f"{text}. Brought to you by {words(n, 2)}."},
     "a banner": lambda text, n: {"text": f'{text}<img src="/banner?id={n}">'},
+    "a block of one or two lines": lambda text, n: {
+        "text": paragraphs(text, *(words((n, k), 5) for k in range(2 - n % 2)))
+    },
+    "a line at every other poll": lambda text, n: {"text": paragraphs(text, words(n, 9 * (n % 2)), "The end")},
+    "a line that moves": lambda text, n: {"text": paragraphs(*[text, words(n, 9)][:: 1 if n % 2 else -1])},
     "a headline": lambda text, n: {"text": text, "title": words(n, 5)},
 }
 
@@ -171,10 +176,35 @@ def test_noise_stops_counting_and_hides_no_edit(feedpost, publish, name):
     assert "and more" in latest_and_history(message)[0]
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("The bill passed with 51 votes.", "The bill passed with 61 votes."),
+        ("Prices moved by 5% today", "Prices moved by -5% today"),
+        ("So x &lt; 3 holds", "So x &gt; 3 holds"),
+        ('See <a href="https://a.example/1">this</a>', 'See <a href="https://a.example/2">this</a>'),
+        ("It is safe to drink", "It is <del>safe to drink</del>"),
+        ('<img src="/a.png">Two', '<img src="/a.png">Two<img src="/b.png">'),
+    ],
+)
+def test_a_correction_that_changes_no_word_is_an_edit(feedpost, publish, before, after):
+    publish(text=before)
+    files = feedpost.files()
+    assert len(publish(text=after)) == 1 and feedpost.files() != files
+
+
+def test_the_whole_text_is_no_noise_for_having_a_footer(publish):
+    for n in range(7):
+        [message] = publish(text=paragraphs(words(n, 80), "Read more"))
+        assert words(n, 80) in latest_and_history(message)[0]
+
+
 def test_a_line_that_was_taken_for_noise_shows_once_it_stays(feedpost, site):
     feedpost("add", site.put("/feed", rss()))
     for status in (*"abcde", "RESOLVED"):
-        site.put("/feed", rss(post(1, text=paragraphs(TEXT, f"Status: {status}"))), etag=status)
+        site.put(
+            "/feed", rss(*(post(n, text=paragraphs(ESSAY[n], f"Status: {status}")) for n in range(3))), etag=status
+        )
         feedpost("fetch", "--all")
     feedpost("fetch", "--all")
     assert "RESOLVED" in latest_and_history(feedpost.messages()[0])[0]

@@ -59,13 +59,14 @@ def test_a_story_counts_as_told_while_it_is_there_or_fresh(feedpost, site, is_de
     assert len(feedpost.files()) == (not is_deleted or since != "nothing")
 
 
-def test_a_teaser_that_was_held_back_arrives_when_it_becomes_the_article(feedpost, site):
+@pytest.mark.parametrize("length", [5, 80])
+def test_a_teaser_that_was_held_back_arrives_when_it_becomes_the_article(feedpost, site, length):
     for path in ("/free", "/paid"):
-        feedpost("add", site.put(path, rss(1)))
+        feedpost("add", site.put(path, rss(post(1, text=" ".join(LONG.split()[:length])))))
     site.put("/paid", rss(post(1, text=LONG)))
     for _ in range(2):
         feedpost("fetch", "--all")
-    assert sorted(LONG.split()[-1] in text_of(each) for each in feedpost.messages()) == [False, True]
+    assert sorted(LONG[-40:] in text_of(each) for each in feedpost.messages()) == [False, True]
 
 
 @pytest.mark.parametrize("first", ["/shared", "/single"])

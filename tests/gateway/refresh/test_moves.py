@@ -112,3 +112,20 @@ def test_a_new_address_of_a_feed_that_is_followed_adds_nothing(feedpost, site):
     assert feedpost.subjects("") == ["A feed in your list is one that you follow"] * 2
     assert "already follow" in feedpost("add", site.put("/alias", status=301, location=feed), "--category", "B").out
     assert (feedpost.feed()["category"], len(feedpost.files()), len(feedpost.files(""))) == ("A", 2, 2)
+
+
+@pytest.mark.parametrize("then", ["it ends", "it holds", "the other is removed"])
+def test_a_redirect_at_the_very_first_poll_may_be_stray_too(feedpost, site, then):
+    feedpost("add", main := site.put("/main", rss(11, title="Main")))
+    feedpost.import_list(opml({(jobs := site.put("/jobs", status=301, location="/main")): "Jobs"}))
+    feedpost.poll_daily(2)
+    assert urls_of(feedpost) == [main]
+    if then == "it holds":
+        feedpost.poll_daily(2)
+    elif then == "the other is removed":
+        feedpost("remove", "Main")
+    site.put("/jobs", rss(1, title="Jobs"))
+    feedpost.poll_daily(1)
+    assert (jobs in urls_of(feedpost), feedpost.subjects(".Jobs")) == (
+        (True, ["Post 1"]) if then == "it ends" else (False, [])
+    )

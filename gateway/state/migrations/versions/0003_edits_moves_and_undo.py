@@ -17,7 +17,8 @@ def upgrade() -> None:
     op.add_column("items", sa.Column("filed_at", sa.Double))
     op.add_column("items", sa.Column("revisions", sa.JSON))
     op.add_column("items", sa.Column("withheld", sa.Text, nullable=False, server_default=""))
-    op.add_column("sightings", sa.Column("details", sa.BigInteger))
+    for name in ("details", "opening", "extras"):
+        op.add_column("sightings", sa.Column(name, sa.BigInteger))
     op.add_column("journal", sa.Column("after", sa.JSON))
     op.drop_column("items", "edits")
     op.drop_column("sightings", "text_version")
@@ -25,3 +26,4 @@ def upgrade() -> None:
     for level, evidence in enumerate(("count(DISTINCT date) <= 1", "count(DISTINCT site) > 1"), 1):
         several = "SELECT min(subscription_id) FROM sightings GROUP BY item_id HAVING count(DISTINCT guid) > 1"
         op.execute(f"UPDATE subscriptions SET guids = {level} WHERE id IN ({several} AND {evidence})")
+    op.create_index("ix_subscriptions_alias_of", "subscriptions", ["alias_of"])
