@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def owner_only(path: str, flags: int) -> int:
-    """An `opener` for `open`."""
+    """Opens a file that, if new, only its owner can use. It is an `opener` for `open`."""
     return os.open(path, flags, 0o600)
 
 
@@ -30,7 +30,7 @@ def sync_directory(path: str | Path) -> None:
 
 
 def replace_file(path: Path, content: bytes) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Replaces the file durably. Readers see the old content or the new, never a part."""
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.tmp")
     try:
         with open(draft, "xb", opener=owner_only) as file:

@@ -29,21 +29,21 @@ class Message(NamedTuple):
 
 
 class MailFolder(Protocol):
-    """Its methods raise OSError or RemoteError."""
+    """A folder of mail, local or remote. Its methods raise OSError or RemoteError."""
 
     async def messages(self) -> list[Message]:
-        """Lists those that are not marked deleted, and creates the folder if it is missing."""
+        """Lists the messages that are not marked deleted, and creates the folder if it is missing."""
 
     async def find(self, delivered: Mapping[str, str]) -> dict[str, Message]:
         """Looks for messages by Message-ID, each with the name that it was delivered under."""
 
     async def read(self, message: Message, *, header_only: bool = False) -> bytes:
-        """Returns its bytes, or none if it has gone."""
+        """Returns the message's bytes, which are empty if it has gone."""
 
     async def move(self, message: Message, target: Folder, *, as_read_mail: bool) -> None: ...
 
     async def remove(self, message: Message) -> bool:
-        """Deletes it, unless its flags have changed since it was found."""
+        """Deletes the message, unless its flags have changed since it was found."""
 
     async def wait(self) -> None:
         """Returns when something may have changed since `messages`."""

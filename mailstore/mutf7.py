@@ -12,7 +12,7 @@ def encode(name: str) -> str:
 
 
 def decode(name: str) -> str:
-    """Raises ValueError unless `name` is the one valid spelling of its text."""
+    """Decodes a folder name. Raises ValueError unless `name` is the one valid spelling of its text."""
     text = _ENCODED.sub(_decode_run, name)
     if encode(text) != name:
         raise ValueError("the name is not valid modified UTF-7")

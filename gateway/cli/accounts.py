@@ -146,7 +146,7 @@ def list_(context: typer.Context, *, as_json: AsJson = False) -> None:
 
 
 def _ask_for_password() -> str:
-    """Empty if one is to be generated."""
+    """Reads a password from a prompt or a pipe. Returns an empty one if one is to be generated."""
     if sys.stdin.isatty():
         prompt = "New password (or none, to have one made up)"
         return str(typer.prompt(prompt, default="", show_default=False, hide_input=True, confirmation_prompt=True))

@@ -42,7 +42,7 @@ def show(shown: Preview) -> None:
 
 
 def page(shown: Preview) -> str:
-    """The page with its matched links marked, beside the first message."""
+    """Returns the page with its matched links marked, beside the first message."""
     if index := shown.fetched.index:
         document, method = index.page, index.method
         matched = [link.element for link in index.links if link.element is not None]

@@ -43,7 +43,7 @@ def show_json(value: object) -> None:
 
 
 def show_bytes(data: bytes) -> None:
-    """Exactly, unless a terminal would obey them."""
+    """Writes the bytes to standard output unchanged, but as safe text to a terminal, which would obey them."""
     if sys.stdout.isatty():
         from w3lib.encoding import html_to_unicode
 

@@ -30,7 +30,7 @@ def named(app: App, name: str) -> App:
 
 
 def add(app: App, name: str, password: str, assignments: Sequence[str]) -> tuple[App, Path | None]:
-    """Also returns where it put mail that an earlier account of that name had left."""
+    """Adds an account. Returns its `App`, and where it put any mail that an earlier account of that name left."""
     name = name.strip().lower()
     if not _NAME.fullmatch(name) or len(name) > 64:
         raise UserError(
@@ -64,7 +64,7 @@ def change(app: App, assignments: Sequence[str]) -> App:
 
 
 def remove(app: App) -> Path | None:
-    """Returns where its mail was put."""
+    """Removes the account, and returns where its mail was put."""
     if app.account.is_operator:
         raise UserError(f"{app.account.name} is the operator's account, and cannot be removed.")
     app.database.writing(lambda db: accounts.remove(db, app.account.id))
@@ -72,7 +72,7 @@ def remove(app: App) -> Path | None:
 
 
 def set_password(app: App, chosen: str = "") -> str:
-    """Generates one if none is chosen."""
+    """Sets the account's password and returns it. Generates one if none is chosen."""
     password = chosen or passwords.generate()
     passwords.require_usable(password)
     password_hash = passwords.hashed(password)
@@ -104,12 +104,12 @@ def verify(app: App, user: str, attempt: str) -> Login | None:
 
 
 def _find(db: Connection, name: str) -> Account | None:
-    """Clients often give the whole address as the user."""
+    """Finds an account by its name or by its whole address, which clients often give as the user."""
     return accounts.named(db, name.strip().lower().removesuffix(f"@{DOMAIN}")) if name.isprintable() else None
 
 
 def _assigned(account: Account, assignments: Sequence[str]) -> Account:
-    """An empty value brings back the default."""
+    """Returns the account with the KEY=VALUE assignments applied. An empty value brings back the default."""
     overrides, keys = dict(account.overrides), list(Accounts.model_fields)
     for assignment in assignments:
         key, equals, value = assignment.partition("=")

@@ -69,7 +69,7 @@ def add_all(app: App, contents: Contents, *, caller_fetches: bool) -> Imported:
 def _start(
     db: Connection, app: App, feed: FeedSpec, access: FetchAccess, known: Subscription | None, due_at: float
 ) -> int:
-    """Starts a subscription. `known` has had the address before: it has ended, and starts again, or it has moved on."""
+    """Starts a subscription. `known` had the address before, and has either ended (so it restarts) or moved on."""
     before: journal.Snapshot = {"ended": True}
     if known and known.ended:
         subscription_id, source_id, before = known.id, known.source.id, journal.snapshot(known)

@@ -17,7 +17,7 @@ _MANAGED_HEADERS = {"Host", "Accept-Encoding", "Content-Length", "Transfer-Encod
 
 
 def apply(subscription: Subscription, assignment: str) -> Subscription:
-    """An empty value brings back the default."""
+    """Returns the subscription with one KEY=VALUE applied. An empty value brings back the default."""
     key, equals, value = assignment.partition("=")
     key = key.strip().lower()
     if not equals:
@@ -68,7 +68,7 @@ def check_selector(selector: str) -> str:
 
 
 def access_for(typed: str) -> FetchAccess:
-    """A login inside the address is kept apart from it, so that it is never shown."""
+    """Returns the access for a typed address. A login in the address is kept apart, so that it is never shown."""
     url = urls.typed(typed)
     user, password = urls.credentials(url)
     return FetchAccess(urls.without_credentials(url), user=user, password=password)

@@ -38,7 +38,7 @@ def is_companion(data: bytes) -> bool:
 
 
 def companions_of(path: Path, data: bytes) -> list[Companion]:
-    """From beside the file, or else from their usual place. Mail never comes here."""
+    """Reads the other reader's record from beside the list, or else from its usual place. Mail never calls this."""
     kind = formats.recognise(_list_text(data))
     if kind not in _USUAL_PLACES:
         return []
@@ -100,7 +100,7 @@ def export_list(app: App, list_format: str) -> bytes:
 
 
 def _read_links(app: App) -> dict[str, list[str]]:
-    """By the feed's handle, from the messages themselves."""
+    """Returns the links of the read messages in the Maildir, by the feed's handle."""
     found: dict[str, list[str]] = {}
     maildir = destination.of(app).maildir
     for _, path, fields in maildir.headers() if maildir.exists(()) else ():

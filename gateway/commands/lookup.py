@@ -15,7 +15,7 @@ _UNSPACED_FROM = "\u0e00"  # from Thai on, most scripts put no spaces between wo
 
 
 def find(app: App, reference: str) -> Subscription:
-    """By address, by title, or by a part of either that fits one feed alone."""
+    """Finds a feed by address, by title, or by a part of either that fits one feed alone."""
     with suppress(UserError), app.database.read() as db:
         found = subscriptions.at_address(db, app.account.id, urls.typed(reference))
         if found and not found.ended:

@@ -95,7 +95,7 @@ def filters_removed(target: Target, rules: Sequence[str]) -> list[str]:
 
 
 def reference(target: Target) -> str:
-    """What names it in a command."""
+    """Returns the words that name the feed or the scope in a command."""
     if isinstance(target, Scope):
         return target.label.removeprefix("the ")
     return target.title if target.title == target.whole_title else target.handle
@@ -121,7 +121,7 @@ def state(subscription: Subscription) -> str:
 
 
 def trouble(subscription: Subscription) -> str:
-    """Empty for a feed that needs no attention."""
+    """Says why the feed needs attention, or returns an empty string if it needs none."""
     return "paused" if subscription.paused else subscription.source.error or subscription.source.rule_error
 
 

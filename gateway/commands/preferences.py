@@ -28,7 +28,7 @@ Target = Subscription | Scope
 
 
 def scope_named(app: App, reference: str) -> Scope | None:
-    """The scope that `all` or `category:NAME` names. None for anything else, which names a feed."""
+    """Returns the scope that `all` or `category:NAME` names, or None for anything else, which names a feed."""
     if reference.strip().lower() in ("all", "all feeds", "*"):
         return Scope(scopes.ALL, "all feeds")
     if not (named := _CATEGORY.fullmatch(reference.strip())):

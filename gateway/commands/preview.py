@@ -80,7 +80,7 @@ async def preview(
 
 
 def _subscription(app: App, reference: str) -> Subscription:
-    """The one that `reference` names, or else one as `add` would start it, which has no id."""
+    """Returns the subscription that `reference` names, or else one as `add` would start it, which has no id."""
     if "://" not in reference:
         with suppress(UserError):
             return lookup.find(app, reference)

@@ -35,7 +35,7 @@ def rename_category(app: App, old: str, new: str) -> RenamedCategory:
 
 @contextmanager
 def folder_renamed(app: App, old: str, new: str) -> Iterator[None]:
-    """Around a client's renaming of a folder, which renames its category and those below it."""
+    """Wraps a client's renaming of a folder, and renames the folder's category and those below it."""
     if categories.is_reserved(new):  # clients delete a folder by moving it into Trash
         yield
         return
@@ -58,7 +58,7 @@ def _is_within(category: str, top: str) -> bool:
 
 
 def _scopes_in_use(db: Connection, app: App) -> set[str]:
-    """The categories that have feeds, mail or settings, with those above them."""
+    """Returns the categories that have feeds, mail or settings, with those above them."""
     names = {
         *subscriptions.categories(db, app.account.id),
         *map(categories.of_folder, items.all_folders(db, app.account.id)),
@@ -72,7 +72,7 @@ def _scopes_in_use(db: Connection, app: App) -> set[str]:
 def _moved_settings(
     db: Connection, app: App, old: str, new: str
 ) -> list[tuple[str, Mapping[str, Any], Mapping[str, Any]]]:
-    """Each scope whose preferences change when `old` becomes `new`, with those before and after."""
+    """Lists each scope whose preferences change when `old` becomes `new`, with those before and after."""
     stored, in_use = choices.of_account(db, app.account.id), _scopes_in_use(db, app)
     renamed = {
         scope: scopes.scope_of(new) + scope[len(scopes.scope_of(old)) :]

@@ -1,4 +1,4 @@
-"""What the commands return, for an entrance to put into words."""
+"""What the commands return, for the command line or control mail to put into words."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

@@ -77,7 +77,7 @@ def accept_offer(app: App, subscription: Subscription, url: str) -> Subscription
 
 
 def spelled(db: Connection, app: App, typed: str) -> str:
-    """The category, in the letter case of those that the account has."""
+    """Returns the category, in the letter case of those that the account has."""
     return categories.Spellings(subscriptions.categories(db, app.account.id)).adopt(categories.clean(typed))
 
 
@@ -115,7 +115,7 @@ def _change_access(db: Connection, app: App, old: Subscription, access: FetchAcc
 
 
 def claim_address(db: Connection, app: App, subscription: Subscription, url: str) -> Subscription | None:
-    """Gives it the address, unless another follows that now. Returns the ended subscription that had it, if any."""
+    """Gives the subscription the address, unless another follows it. Returns any ended subscription that had it."""
     other = subscriptions.at_address(db, app.account.id, url)
     if other and other.id != subscription.id and not other.ended and other.is_at(url):
         raise UserError(f"That address belongs to {other.label}. Remove one of the two instead.")
@@ -124,7 +124,7 @@ def claim_address(db: Connection, app: App, subscription: Subscription, url: str
 
 
 def _move_to(db: Connection, app: App, subscription: Subscription, url: str) -> None:
-    """What an ended subscription has delivered from there must not arrive again, so its items come along."""
+    """Claims the address, with the items of any ended subscription that had it, so that they do not arrive again."""
     if ended := claim_address(db, app, subscription, url):
         taken = items.ids_of(db, ended.id)
         items.hand_over(db, taken, subscription.id)

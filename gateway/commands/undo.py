@@ -19,7 +19,7 @@ _LOGIN = ("user", "password", "headers")
 
 
 def undo(app: App, about: Sequence[str] = ()) -> list[Restored]:
-    """Undoes the occasion that `about` names, or else the latest."""
+    """Undoes the change whose id is first in `about`, or else the latest change."""
     with app.database.write() as db:
         if journal.has_undone(db, app.account.id, app.change_id):
             return []  # this request is being run again after a crash
@@ -102,7 +102,7 @@ def _restore_source(
 
 
 def _reverted(current: Mapping[str, Any], before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Any]:
-    """`current`, without the change from `before` to `after`. Filters are taken back rule by rule."""
+    """Returns `current` without the change from `before` to `after`. Filters are taken back rule by rule."""
     result = dict(current)
     for key in (key for key in before.keys() | after.keys() if before.get(key) != after.get(key)):
         result[key] = before.get(key)

@@ -17,7 +17,7 @@ def status(app: App) -> Status:
 
 
 def raw(app: App, subscription: Subscription) -> bytes:
-    """The feed's last response."""
+    """Returns the feed's last response."""
     if (kept := app.database.reading(lambda db: sources.last_response(db, subscription.source.id))) is None:
         raise UserError(f"{subscription.label} has not sent a response yet.")
     return kept.body

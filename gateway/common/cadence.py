@@ -9,7 +9,7 @@ OFFLINE_RETRY = SHORTEST_INTERVAL
 
 
 def after_success(every: int, hints: tuple[int | None, ...], chance: float) -> float:
-    """`hints` are the publisher's `max-age` and `ttl`."""
+    """Returns the seconds until the next poll after a success. `hints` are the publisher's `max-age` and `ttl`."""
     return max(_jittered(every, chance), min(max((hint or 0 for hint in hints), default=0), LONGEST_HINT))
 
 
@@ -23,7 +23,7 @@ def embargo(retry_after: int | None) -> int:
 
 
 def distrusts_validators(downloaded_at: float | None, now: float, chance: float) -> bool:
-    """True every week or so, because some servers answer 304 for ever."""
+    """Returns whether a full download is due. One is made about weekly, because some servers answer 304 for ever."""
     return downloaded_at is None or abs(now - downloaded_at) > WEEK - DAY * chance
 
 

@@ -81,7 +81,7 @@ def by_folder(things: Iterable[_T]) -> dict[str, list[_T]]:
 
 
 def from_mailbox(name: str) -> str:
-    """For another tool's folder, such as INBOX.Feeds.Tech."""
+    """Returns the category for another tool's folder, such as INBOX.Feeds.Tech."""
     found = [level for level in name.split("/" if "/" in name else ".") if level]
     for top in ("inbox", "feeds"):
         found = found[1:] if found and found[0].casefold() == top else found

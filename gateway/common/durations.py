@@ -19,7 +19,7 @@ _TERM = re.compile(r"\s*(\d{1,9}(?:\.\d{1,9})?)?\s*([a-z]+)")
 
 
 def parse(text: str) -> int:
-    """Seconds in `90s`, `1h30m`, `2 hours` or `day`."""
+    """Returns the seconds in a text such as `90s`, `1h30m`, `2 hours` or `day`."""
     lowered = " ".join(text.lower().split())
     terms = _TERM.findall(lowered)
     if not terms or _TERM.sub("", lowered) or any(unit not in _UNITS for _, unit in terms):
@@ -28,7 +28,7 @@ def parse(text: str) -> int:
 
 
 def interval(text: str) -> int:
-    """A time between polls."""
+    """Parses a time between polls, and raises UserError if it is too short or too long."""
     seconds = parse(text)
     if seconds < SHORTEST_INTERVAL:
         raise UserError(f"'{text}' is too often for publishers. The shortest interval is 5m.")
@@ -38,7 +38,7 @@ def interval(text: str) -> int:
 
 
 def spell(seconds: float) -> str:
-    """The two largest units, as `parse` reads them."""
+    """Writes a length of time in its two largest units, as `parse` reads them."""
     left = round(seconds)
     terms: list[str] = []
     for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", 1)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 class FeedpostError(Exception):
-    """Says which thing failed, why, and what to do."""
+    """An error whose text tells the user which thing failed, why, and what to do."""
 
 
 class UserError(FeedpostError, ValueError):
@@ -25,7 +25,7 @@ class Unreachable(FetchError):
 
 
 class PrivateAddress(FetchError):
-    """The address policy forbids it."""
+    """The address policy forbids a connection to this address."""
 
 
 class StorageError(FeedpostError):

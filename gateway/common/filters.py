@@ -48,7 +48,7 @@ class FilterResult:
 
 @lru_cache(maxsize=1024)
 def rule(action: str, written: str) -> Rule:
-    """`[FIELD:]WORDS` or `[FIELD:]/PATTERN/`, and for refile ` to CATEGORY` after it."""
+    """Parses a filter: `[FIELD:]WORDS` or `[FIELD:]/PATTERN/`, and for refile ` to CATEGORY` after it."""
     text, category = unicodedata.normalize("NFC", markup.one_line(written)), ""
     if action == "refile":
         if not (parts := _TARGET.fullmatch(text[:_MAX_RULE])):
@@ -101,7 +101,7 @@ class _Subject:
 
 
 def apply(item: Item, rules: Sequence[tuple[str, str]]) -> FilterResult:
-    """`rules` are actions with their text, the most specific first."""
+    """Runs the filters on an item. `rules` are actions with their text, the most specific first."""
     subject = _Subject(item)
     fitting = [(action, each) for action, written in rules if subject.fits(each := rule(action, written))]
     actions = {action for action, _ in fitting}

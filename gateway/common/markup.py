@@ -24,20 +24,20 @@ _BLANK_LINES = re.compile(r"\n\s*\n")
 
 
 def one_line(text: str) -> str:
-    """Safe for a header, a table or a terminal."""
+    """Returns the text as one line that is safe for a header, a table or a terminal."""
     line = " ".join(text.split())
     return line if line.isprintable() else " ".join(_UNSAFE_IN_A_LINE.sub("", line).split())
 
 
 def without_controls(text: str) -> str:
-    """Keeps tabs and line feeds."""
+    """Removes control characters, except tabs and line feeds."""
     if text.isascii():
         return text.encode().translate(None, _ASCII_CONTROLS).decode()
     return _CONTROL.sub("", text)
 
 
 def utf8_without_controls(text: str) -> bytes:
-    """Bytes are searched many times faster than characters, so the pattern runs only if they give cause."""
+    """Returns UTF-8 without control characters. Bytes are faster to search, so the pattern runs only if needed."""
     data = text.encode(errors="surrogatepass").translate(None, _ASCII_CONTROLS)
     if b"\xed" in data or b"\xef" in data or (b"\xc2" in data and _C1_CONTROL.search(data)):
         return without_controls(text).encode()
@@ -52,7 +52,7 @@ def shortened(text: str, limit: int) -> str:
 
 
 def decode_entities(text: str) -> str:
-    """Only those that end in a semicolon, so that `?a=1&copy=2` is left alone."""
+    """Decodes the HTML entities that end in a semicolon, so that `?a=1&copy=2` is left alone."""
     return _ENTITY.sub(_entity, text) if "&" in text else text
 
 
@@ -76,22 +76,22 @@ def visible_text(source: str) -> str:
 
 
 def without_crowded_tags(source: str) -> str:
-    """An HTML parser's time grows with the square of a tag's attributes. Past 500, they become text."""
+    """Makes text of tags with 500 or more attributes in a long source, as a parser's time grows with their square."""
     return _CROWDED_TAG.sub(" ", source) if len(source) > 50_000 else source
 
 
 def attributes(inside_tag: str) -> list[tuple[str, str]]:
-    """Names in lower case, and values as they are written."""
+    """Returns a tag's attributes, with names in lower case and values as they are written."""
     return [(name.lower(), "".join(values)) for name, *values in _ATTRIBUTE.findall(inside_tag)]
 
 
 def has_tags(text: str) -> bool:
-    """Not counting `Vec<String>` or `<ann@example.org>`."""
+    """Returns whether the text has HTML tags, not counting `Vec<String>` or `<ann@example.org>`."""
     return _HTML_TAG.search(text) is not None
 
 
 def from_plain(text: str) -> str:
-    """Paragraphs, line breaks and working links."""
+    """Converts plain text to HTML with paragraphs, line breaks and working links."""
     pieces = _BARE_ADDRESS.split(text.replace("\r\n", "\n").strip())
     escaped = [html.escape(piece, quote=False) for piece in pieces]
     escaped[1::2] = [f'<a href="{address}">{address}</a>' for address in escaped[1::2]]

@@ -89,7 +89,7 @@ class Feed:
 
 @dataclass(frozen=True, slots=True)
 class Validators:
-    """Header values as they came, one character for each byte."""
+    """A response's ETag and Last-Modified as they came, with one character for each byte."""
 
     etag: str = ""
     last_modified: str = ""
@@ -150,7 +150,7 @@ class Response:
     max_age: int | None = None
     retry_after: int | None = None
     private: bool | None = None
-    """`Grant.private`, once a request has established it."""
+    """`FetchAccess.private`, once a request has established it."""
     restricted: bool = False
     """Whether it came by way of an address that only the operator may reach."""
 
@@ -248,7 +248,7 @@ class Subscription:
         return self.source.url
 
     def is_at(self, url: str) -> bool:
-        """Whether its items come from this address now."""
+        """Returns whether the subscription's items come from this address now."""
         current = (self.url, *([self.source.move.url] if self.source.move else []))
         return urls.canonical(url) in map(urls.canonical, current)
 
@@ -263,7 +263,7 @@ class Subscription:
 
     @property
     def label(self) -> str:
-        """Names it in errors, logs and notices, without any secret that its address may hold."""
+        """The feed's name in errors, logs and notices, without any secret that its address may hold."""
         address = redaction.of_address(self.url)
         if self.title != address:
             return f"{self.title} ({address})"
@@ -276,7 +276,7 @@ class Subscription:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """Of a poll, for one subscription."""
+    """The result of a poll for one subscription."""
 
     subscription: Subscription
     new: int = 0

@@ -35,7 +35,7 @@ class Secrets(NamedTuple):
 
     @classmethod
     def of(cls, url: str, document: str = "", links: Iterable[str] = ()) -> "Secrets":
-        """Finds them in `url`. A part of its path is public if the `document` spells it out in one of its `links`."""
+        """Finds the secrets in `url`. A part of its path is public if `document` spells it out in one of `links`."""
         scheme, host, path, query = _split(url)
         segments = [each for each in _tokens(path) if len(each) > 3]
         paths = {_split(each)[2] for each in islice(links, _LINKS_COMPARED)} - {path} if segments else set()
@@ -49,7 +49,7 @@ class Secrets(NamedTuple):
         )
 
     def hide(self, url: str) -> str:
-        """An address as a message may show it."""
+        """Returns the address without the secrets, as a message may show it."""
         address, _, query = url.partition("#")[0].partition("?")
         is_own = address == self.address and (not query or (self.query and set(self.query) <= set(query.split("&"))))
         if is_own and (query or _split(url)[2].strip("/")):
@@ -61,7 +61,7 @@ class Secrets(NamedTuple):
         return url
 
     def hide_in(self, text: str, *, is_html: bool = False, recordings: Collection[str] = ()) -> str:
-        """Hides them in each address in `text`. The parameters stay on `recordings`, which cannot be played without."""
+        """Hides the secrets in each address in `text`. Parameters stay on `recordings`, which need them to play."""
 
         def hide(found: re.Match[str]) -> str:
             url = found[0].replace("&amp;", "&") if is_html else found[0]
@@ -76,7 +76,7 @@ NO_SECRETS = Secrets()
 
 
 def of_address(url: str) -> str:
-    """The host, and the end of the path if that is plain words: `https://example.org/…/feed.xml`."""
+    """Shortens an address to its host, and its path's end if that is plain words: `https://example.org/…/feed.xml`."""
     scheme, host, path, query = _split(url)
     *folders, name = path.rstrip("/").split("/")
     if name in _tokens(path) or _LONG_WORD.search(name):
@@ -91,12 +91,12 @@ def of_text(text: str) -> str:
 
 
 def of_title(title: str) -> str:
-    """Lists often give a feed's address as its title."""
+    """Shortens any address in a title, since lists often give a feed's address as its title."""
     return of_text(title) if "://" in title else title
 
 
 def without_tokens(url: str) -> str:
-    """The address without its query, and without the parts of its path that are not plain words."""
+    """Returns the address without its query, and without the parts of its path that are not plain words."""
     return Secrets(segments=_tokens(_split(url)[2])).hide(url.partition("?")[0])
 
 

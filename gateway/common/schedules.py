@@ -30,7 +30,7 @@ class Schedule:
         return cls(days[0] if days else 0 if period == "weekly" else None, time(hours, int(minute or 0)))
 
     def after(self, moment: float) -> float:
-        """The next such time, by the wall clock. One that summer time skips or repeats comes once."""
+        """Returns the next such time by the wall clock. One that summer time skips or repeats comes once."""
         today = datetime.fromtimestamp(moment).date()
         days = (today + timedelta(days=ahead) for ahead in range(9))
         times = (datetime.combine(day, self.time_of_day) for day in days if self.weekday in (None, day.weekday()))

@@ -28,7 +28,7 @@ SIGNATURE = re.compile(r"(?:sig|token|exp|key|hash|hmac|auth|policy|x-amz|rand|c
 
 
 def typed(text: str) -> str:
-    """The http or https address that the user means by `text`."""
+    """Returns the http or https address that the user means by `text`."""
     url = _INVISIBLE.sub("", text).strip().removeprefix("<").removesuffix(">").strip()
     if scheme := _FEED_SCHEME.match(url):
         url = (scheme[1] or "http://") + url[scheme.end() :]
@@ -50,7 +50,7 @@ def without_credentials(url: str) -> str:
 
 
 def without_logins(text: str) -> str:
-    """For showing what a user typed, in which a password may hold any sign."""
+    """Removes the logins from the addresses that a user typed, in which a password may hold any sign."""
     return re.sub(r"(?<=://)[^\s/:]*+:\S*@", "", text)
 
 
@@ -67,7 +67,7 @@ def host(url: str) -> str:
 
 
 def canonical(url: str) -> str:
-    """Equal for addresses that differ only in the case of the host, escapes or a fragment. `url` has passed `typed`."""
+    """Returns a key that ignores the host's case, escapes and the fragment. `url` must have passed `typed`."""
     parts = urlsplit(url)
     port = parts.port or _DEFAULT_PORTS[parts.scheme]
     return f"{parts.scheme}://{parts.hostname}:{port}{escaped(parts.path)}?{escaped(parts.query)}"
@@ -83,7 +83,7 @@ def join(base: str, reference: str) -> str:
 
 
 def resolve(base: str, reference: str) -> str:
-    """An absolute address that is safe to link to, or the empty string."""
+    """Returns an absolute address that is safe to link to, or the empty string."""
     url = _INVISIBLE.sub("", reference).strip()
     if url and not url.startswith(("https://", "http://")):
         url = join(base, url)
@@ -91,7 +91,7 @@ def resolve(base: str, reference: str) -> str:
 
 
 def escaped(url: str | bytes) -> str:
-    """Printable ASCII with no spaces, quotes or angle brackets."""
+    """Escapes an address to printable ASCII with no spaces, quotes or angle brackets."""
     return quote(url, safe="%/:=&?~#+!$,;'@()*[]")
 
 
@@ -105,7 +105,7 @@ def without_tracking(url: str) -> str:
 
 
 def link_key(url: str) -> str:
-    """What stays the same when a site turns on TLS or starts a campaign."""
+    """Returns a key for a link that stays the same when a site turns on TLS or starts a campaign."""
     address, _, fragment = _SCHEME_AND_WWW.sub("", url).partition("#")
     address, _, query = address.partition("?")
     site, _, path = address.partition(";jsessionid=")[0].partition("/")
@@ -115,7 +115,7 @@ def link_key(url: str) -> str:
 
 
 def media_key(url: str) -> str:
-    """What stays the same when a picture or a recording gets another host or a new signature."""
+    """Returns a key for a picture or a recording that stays the same under another host or a new signature."""
     path, _, query = re.sub(r"^(?:\w+:)?//[^/]*", "", url).partition("?")
     kept = (pair for pair in query.split("&") if not (SIGNATURE.match(pair) or pair.startswith("s=")))
     return f"{path}?{'&'.join(kept)}"

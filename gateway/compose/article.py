@@ -41,14 +41,14 @@ def write(item: Item, feed_title: str, *, private: bool = True) -> Article:
 
 
 def shown(item: Item, *, private: bool) -> Item:
-    """With its own links as they are shown."""
+    """Returns the item with its own links as they are shown: without tracking parameters if `private`."""
     if not private or "=" not in item.link + item.comments:
         return item
     return replace(item, link=urls.without_tracking(item.link), comments=urls.without_tracking(item.comments))
 
 
 def _captioned(content: str, picture: re.Match[str]) -> str:
-    """A comic's last joke is in its title, which a phone cannot show. Elsewhere it is often just a file's name."""
+    """Adds a picture's title as a caption, since a phone cannot show a comic's last joke. Skips mere file names."""
     title = picture[1].replace("<", "&lt;")
     is_words = " " in title.strip() or not title.isascii() or len(content) < _COMIC_LENGTH
     nearby = content[picture.end() : picture.end() + 2000]
@@ -58,7 +58,7 @@ def _captioned(content: str, picture: re.Match[str]) -> str:
 
 
 def content_of(written: str) -> str:
-    """An article's HTML without the byline and the footer, which are not the author's."""
+    """Returns an article's HTML without the byline and the footer, which are not the author's."""
     return _BYLINE.sub("", written.partition(_FOOTER)[0], count=1)
 
 

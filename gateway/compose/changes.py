@@ -19,7 +19,7 @@ _Run = tuple[str, list[str], list[str]]
 
 
 def paragraphs(old: Sequence[str], new: Sequence[str]) -> list[str]:
-    """One for each place where the lines differ. What was removed is there in full."""
+    """Returns an HTML paragraph for each place where the lines differ. What was removed is there in full."""
     return [
         f'<p dir="auto" style="white-space:pre-wrap">{_marked(removed, added)}</p>'
         for tag, removed, added in _runs(old, new)
@@ -46,7 +46,7 @@ def _marked(removed: list[str], added: list[str]) -> str:
 
 
 def _runs(old: Sequence[str], new: Sequence[str]) -> Iterator[_Run]:
-    """Splits both into stretches that are equal and stretches that are not."""
+    """Splits both versions into stretches that are equal and stretches that are not."""
     ours, theirs = ([each.strip() for each in side] for side in (old, new))
     start = _agreeing(ours, theirs)
     end = _agreeing(ours[start:][::-1], theirs[start:][::-1])

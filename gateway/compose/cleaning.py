@@ -103,7 +103,7 @@ def _link_to(player: re.Match[str], base: str) -> str:
 
 
 def _is_too_complex(source: str) -> bool:
-    """An HTML parser's time grows with the square of the depth, and of the number of misplaced tags."""
+    """Returns whether HTML is too deep or has too many tags. Depth and misplaced tags cost a parser quadratic time."""
     tags = source.count("<")
     if not 5 * MAX_NESTING < tags <= MAX_TAGS:
         return tags > MAX_TAGS

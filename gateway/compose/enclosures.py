@@ -21,7 +21,7 @@ def recording(item: Item) -> Enclosure | None:
 
 
 def as_attachment(enclosure: Enclosure) -> tuple[str, str]:
-    """A file name and a media type that are safe in a header, and that no system would run."""
+    """Returns a file name and a media type that are safe in a header, and that no system would run."""
     stem, _, extension = _file_name(enclosure).rpartition(".")
     is_media = re.fullmatch(r"mp[34]|m4[abv]|og[agv]|opus|aac|flac|wav|webm|mov", extension, re.IGNORECASE | re.ASCII)
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", stem)[:80].strip("-") or "recording"

@@ -65,7 +65,7 @@ def _address(image: dict[str, str], sources: list[dict[str, str]]) -> str:
 
 
 def _best(srcset: str) -> str:
-    """The smallest that is wide enough, or else the widest."""
+    """Picks from a `srcset` the smallest picture that is wide enough, or else the widest."""
     if srcset.startswith("data:") or len(srcset) > 10000 or any(len(word) > 2000 for word in srcset.split()):
         return ""
     widths = {

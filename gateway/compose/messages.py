@@ -52,7 +52,7 @@ def message_id(key: bytes, *identifiers: object) -> str:
 
 
 def date(item: Item, position: int, now: float) -> float:
-    """With no date that can be true, the first in the feed is the newest."""
+    """Returns the message's date. Items with no believable date get one that makes the feed's first the newest."""
     return item.date.timestamp() if item.date and item.date.timestamp() <= now else int(now) - position
 
 
@@ -103,7 +103,7 @@ def item_headers(
 def assemble(
     fields: dict[str, str], text: str, embedded: pictures.Embedded, sender: Sender, attached: Sequence[bytes] = ()
 ) -> bytes:
-    """A whole message from its headers, its plain text and its HTML, signed with the way to end the feed."""
+    """Builds a message from its headers, its plain text and its HTML, signed with the way to end the feed."""
     html = embedded.html
     if advice := sender.unsubscribe_advice:
         text, html = text + SIGNATURE + advice, html + page.advice(advice)

@@ -17,13 +17,13 @@ _ATOMS = re.compile(r"[A-Za-z0-9!#$%&'*+/^_`{|}~ -]+")
 
 
 def text(value: str) -> str:
-    """The value of an unstructured header, such as Subject."""
+    """Encodes the value of an unstructured header, such as Subject."""
     value = one_line(value)
     return value if _is_plain(value) and len(value) <= _MAX_PLAIN_VALUE else _encoded_words(value)
 
 
 def phrase(value: str) -> str:
-    """A display name or a keyword."""
+    """Encodes a display name or a keyword."""
     value = shortened(one_line(value), 200)
     if _ATOMS.fullmatch(value):
         return value
@@ -47,13 +47,13 @@ def date(moment: float) -> str:
 
 
 def link(url: str) -> str:
-    """Folded only when it must be; readers drop white space inside an address (RFC 5064)."""
+    """Escapes an address for a header, and folds it only if it must. Readers drop white space in it (RFC 5064)."""
     url = urls.escaped(url).replace("=?", "=%3F")
     return "\n ".join(url[start : start + 970] for start in range(0, len(url), 970))
 
 
 def message(headers: Mapping[str, str], body: bytes) -> bytes:
-    """The values come from this module's functions, and empty ones are left out. `body` is one part."""
+    """Joins headers and `body`, which is one part. Values come from this module's functions; empty ones are omitted."""
     lines = "".join([f"{name}: {value}\n" for name, value in headers.items() if value])
     return lines.encode("ascii") + b"MIME-Version: 1.0\n" + body
 
@@ -69,7 +69,7 @@ def text_part(subtype: str, content: str) -> bytes:
 
 
 def attachment(file_name: str, media_type: str, content: bytes) -> bytes:
-    """The name and the type are plain ASCII, with no quotes."""
+    """Builds an attachment part. The name and the type must be plain ASCII, with no quotes."""
     return _binary(f'Content-Type: {media_type}\nContent-Disposition: attachment; filename="{file_name}"', content)
 
 

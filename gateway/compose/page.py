@@ -47,12 +47,12 @@ def document(content: str, language: str = "") -> str:
 
 
 def advice(text: str) -> str:
-    """A last line, which counts as part of the frame."""
+    """Returns the HTML of a last line, which counts as part of the frame."""
     return f"{_ADVICE}{html.escape(text)}</p>"
 
 
 def split(whole: str) -> tuple[Frame, str]:
-    """Takes a document apart again. One that a mail server has rewritten is all content."""
+    """Splits a document into its frame and its content. One that a mail server has rewritten is all content."""
     start = found.end() if (found := _START.search(whole)) else 0
     end = next((at for mark in (_ADVICE, _END) if (at := whole.rfind(mark, start)) >= 0), len(whole))
     return Frame(whole[:start], whole[end:]), whole[start:end]

@@ -48,18 +48,18 @@ class Embedded:
 
 
 def addresses(content: str) -> list[str]:
-    """Those of the pictures that a client would load from the network."""
+    """Returns the addresses of the pictures that a client would load from the network."""
     found = (html.unescape(source[1]) for image in _IMAGE.findall(content) if (source := _SOURCE.search(image)))
     return list(dict.fromkeys(each for each in found if not each.startswith("data:")))
 
 
 def subtype(data: bytes) -> str | None:
-    """By its first bytes, whatever the server called it. SVG can run scripts, and is none of these."""
+    """Tells a picture's type by its first bytes, whatever the server said. SVG can run scripts, so it gets None."""
     return next((name for signature, name in _SIGNATURES.items() if signature.match(data)), None)
 
 
 def embed(content: str, fetched: PictureSource, *, is_edit: bool = False) -> Embedded:
-    """A picture that cannot be embedded becomes a link. In an edit it is left for `restore` to deal with."""
+    """Embeds the pictures. One that cannot be embedded becomes a link, or in an edit is left for `restore`."""
     found: dict[str, Picture] = {}
     room = MAX_PER_MESSAGE
 
@@ -134,7 +134,7 @@ def _inline_data(url: str) -> bytes:
 
 
 def _is_a_dot(data: bytes, kind: str) -> bool:
-    """A counting pixel that did not give its size."""
+    """Returns whether the picture is a counting pixel, for those whose tag did not give a size."""
     if kind == "gif":
         return bool(max(struct.unpack("<HH", data[6:10])) <= 1 and len(data) < 200)
     return kind == "png" and data[16:24] == struct.pack(">II", 1, 1) and len(data) < 200

@@ -47,7 +47,7 @@ class _Version:
 
 
 def revise(old_message: bytes, edit: bytes, message_id: str, next_id: str, now: float) -> Revised:
-    """The edited message, under `message_id`. If it has to be a separate one, it gets `next_id`."""
+    """Builds the edited message under `message_id`. If it has to be a separate one, it gets `next_id`."""
     old, new = _read(old_message), _read(edit)
     new = replace(new, attached=new.attached or old.attached)
     content = pictures.restore(new.article, old.pictures)
@@ -64,7 +64,7 @@ def revise(old_message: bytes, edit: bytes, message_id: str, next_id: str, now: 
 
 
 def _entry(old: str, new: str, held: dict[str, pictures.Picture], now: float) -> str:
-    """Says how the new article differs from the old. Empty if it does not."""
+    """Says in HTML how the new article differs from the old, or returns an empty string if it does not."""
     old, new = article.content_of(old), article.content_of(new)
     blocks = changes.paragraphs(_lines(old), _lines(new))
     kept = {each.data for each in _used(new, held)}

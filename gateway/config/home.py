@@ -52,7 +52,7 @@ class Home:
 
     @property
     def database_kind(self) -> Path:
-        """It is there if a copy has left two databases that could be taken for this home's."""
+        """The file that names this home's kind of database. It exists if a copy has left two that could be meant."""
         return self.path / "database-kind"
 
     @property
@@ -87,7 +87,7 @@ class Home:
         return self.accounts / name
 
     def locate(self, setting: str) -> Path:
-        """A path from the settings, which may be relative to the home."""
+        """Resolves a path from the settings, which may be relative to the home."""
         try:
             return self.path / Path(setting).expanduser()
         except RuntimeError:

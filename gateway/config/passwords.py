@@ -18,7 +18,7 @@ def generate() -> str:
 
 
 def require_usable(password: str) -> None:
-    """NNTP sends a password as words on a short line."""
+    """Raises UserError unless the password is long enough and fits NNTP, which sends it as words on a short line."""
     if len(password) < SHORTEST or len(password.encode(errors="replace")) > LONGEST:
         raise UserError(f"A password must have at least {SHORTEST} characters, and at most {LONGEST} bytes.")
     if not password.isprintable() or password != " ".join(password.split()):
@@ -37,7 +37,7 @@ def matches(attempt: str, password_hash: str) -> bool:
 
 
 def keep(home: Home, generated: str) -> str:
-    """The operator's own, so that `account` can show it."""
+    """Stores the operator's generated password, so that `account` can show it, and returns it."""
     durable.replace_file(home.password, generated.encode() + b"\n")
     return generated
 

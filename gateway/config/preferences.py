@@ -37,7 +37,7 @@ Rules = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_rules)]
 
 
 class Preferences(BaseModel):
-    """Those of one scope. What it leaves unset comes from the scope around it."""
+    """The preferences of one scope. What it leaves unset comes from the scope around it."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -62,7 +62,7 @@ KEYS = tuple(Preferences.model_fields)
 
 @dataclass(frozen=True, slots=True)
 class Effective:
-    """What holds for one feed."""
+    """The preferences that hold for one feed."""
 
     pictures: bool
     private: bool
@@ -78,7 +78,7 @@ class Effective:
 
 
 def effective(own: Iterable[Mapping[str, Any]], inherited: Iterable[Mapping[str, Any]]) -> Effective:
-    """Each holds scopes' set values, the most specific first. Filters add up; for the rest the first wins."""
+    """Merges the scopes' set values, given most specific first. Filters add up; for the rest the first wins."""
     own = list(own)
     scopes = [*own, *inherited]
     values = {
@@ -96,7 +96,7 @@ def effective(own: Iterable[Mapping[str, Any]], inherited: Iterable[Mapping[str,
 
 
 def assign(values: Mapping[str, Any], key: str, text: str) -> dict[str, Any]:
-    """A filter is added to those there are. An empty text unsets the key."""
+    """Returns the values with `key` set. A filter is added to the others. An empty text or "default" unsets the key."""
     if text.strip().lower() in ("", "default"):
         return {name: value for name, value in values.items() if name != key}
     try:

@@ -44,7 +44,7 @@ Network = Annotated[ipaddress.IPv4Network | ipaddress.IPv6Network, BeforeValidat
 
 
 def _about(meaning: str, default: object = "", **limits: Any) -> Any:
-    """The meaning goes into docs/settings.md."""
+    """Declares a setting. Its meaning goes into docs/settings.md."""
     return Field(default=default, description=meaning, **limits)
 
 

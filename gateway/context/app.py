@@ -36,7 +36,7 @@ class App:
 
     @classmethod
     def open(cls, home_path: Path | None) -> Self:
-        """As the operator."""
+        """Opens the home and its database as the operator."""
         home = Home.prepare(home_path)
         chosen = settings.load(home.config)
         database = Database.open(home, chosen.database)
@@ -56,7 +56,7 @@ class App:
         return replace(self, account=account, config=AccountConfig.of(self.home, self.settings, account))
 
     def of_account(self, account_id: int) -> Self | None:
-        """None if it has been removed. May block."""
+        """Returns the `App` of that account, or None if it has been removed. May block."""
         if account_id == self.account.id:
             return self
         account = self.database.reading(lambda db: accounts.get(db, account_id))
@@ -66,12 +66,12 @@ class App:
         return [self.of(each) for each in self.database.reading(accounts.every)]
 
     def feeds(self) -> list[Subscription]:
-        """The account's subscriptions, by category and title. May block."""
+        """Returns the account's subscriptions, by category and title. May block."""
         found = self.database.reading(lambda db: subscriptions.of_account(db, self.account.id))
         return sorted(found, key=lambda each: (each.category.casefold().split("/"), each.title.casefold()))
 
     def require_own_database(self) -> None:
-        """Polling by the other one would repeat items, or take them from the home that they are for."""
+        """Raises UserError unless this is the home's database. Another would repeat items, or take another home's."""
         marker, is_postgresql = self.home.database_kind, self.database.backend.spans_machines
         if not marker.exists() or (marker.read_bytes().strip() == b"postgresql") == is_postgresql:
             return

@@ -1,4 +1,4 @@
-"""Lets one process at a time do a job for an account, and keeps one that has lost its turn from writing."""
+"""Lets one process at a time do a job for an account, and keeps one that has lost its lock from writing."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -25,13 +25,13 @@ class LockLost(StorageError):
 class HeldLock:
     def __init__(self, app: App, lock: JobLock) -> None:
         self.app = replace(app, database=replace(app.database, fence=self._fence))
-        """Each of its writes raises TurnLost once the turn is another's."""
+        """Each of its writes raises LockLost once another process holds the lock."""
         self.rest = 0.0
         """How long the job should then be left alone."""
         self._lock = lock
 
     def is_sure(self) -> bool:
-        """For what the database cannot fence. It does not block."""
+        """Returns whether the lock is surely still ours, for work that the database cannot fence. It does not block."""
         return self.app.database.backend.vouches_for(self._lock.holder)
 
     def _fence(self, db: Connection) -> None:
@@ -41,7 +41,7 @@ class HeldLock:
 
 @asynccontextmanager
 async def hold(app: App, job: str, *, wait: bool = False) -> AsyncIterator[HeldLock | None]:
-    """None if it is another's, or is resting. With `wait`, only if the account is gone."""
+    """Holds the job's lock. Yields None if the account is gone or, without `wait`, if the lock is taken or resting."""
     database = app.database
     mine = JobLock(app.account.id, job, await asyncio.to_thread(database.backend.holder))
     held, taken = HeldLock(app, mine), None
@@ -61,7 +61,7 @@ async def hold(app: App, job: str, *, wait: bool = False) -> AsyncIterator[HeldL
 
 
 def free_abandoned(database: Database) -> None:
-    """The leases and turns of workers that are gone."""
+    """Frees the leases and job locks of workers that are gone."""
     if absent := database.backend.absent(database.reading(lambda db: leases.holders(db) | job_locks.holders(db))):
         with database.routine() as db:
             leases.free(db, absent)

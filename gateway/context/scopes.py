@@ -17,7 +17,7 @@ ALL = ""
 
 
 class Scopes:
-    """Within each scope, what was set by a command wins over config.toml, which is the operator's alone."""
+    """An account's preferences by scope. In each, a command wins over config.toml, which is for the operator alone."""
 
     def __init__(self, app: App) -> None:
         self._stored = app.database.reading(lambda db: choices.of_account(db, app.account.id))
@@ -29,7 +29,7 @@ class Scopes:
             self._feeds = {_feed_key(name): _set(each) for name, each in app.settings.feed.items()}
 
     def of(self, subscription: Subscription, in_folder: str = "") -> Effective:
-        """Mail that was refiled, or delivered before a move, is governed by the category of its folder."""
+        """Returns a feed's preferences. Mail that was refiled, or predates a move, follows its folder's category."""
         is_elsewhere = in_folder and in_folder != categories.folder(subscription.category)
         category = categories.of_folder(in_folder) if is_elsewhere else subscription.category
         names = (subscription.url, subscription.source.access.url, subscription.title) if self._feeds else ()
@@ -40,7 +40,7 @@ class Scopes:
         return preferences.effective([self._feeds.get(_feed_key(url), {})], self._around(""))
 
     def mention(self, key: str) -> bool:
-        """Whether any scope but a feed's stored one sets it."""
+        """Returns whether any scope sets the key, not counting a feed's stored preferences."""
         return any(key in each for group in (self._stored, self._written, self._feeds) for each in group.values())
 
     def _around(self, category: str) -> list[dict[str, Any]]:

@@ -17,13 +17,13 @@ def secret_address(app: App) -> str:
 
 
 def owner_of_secret(app: App, address: str) -> int | None:
-    """The account whose secret address this is."""
+    """Returns the account whose secret address this is."""
     secrets = app.database.reading(accounts.control_secrets) if _PLUS_PART.search(address) else {}
     return next((account_id for account_id, secret in secrets.items() if _carries(secret, address)), None)
 
 
 def may_command_from_folder(place: Destination, header: bytes, *, is_draft: bool) -> bool:
-    """Only the owner can reach the home's own Maildir, or set a flag anywhere else."""
+    """Returns whether to obey a mail. Only the owner can reach the home's Maildir, flag a draft or know the secret."""
     if place.is_built_in or is_draft:
         return True
     fields = BytesHeaderParser().parsebytes(header).raw_items()
@@ -35,5 +35,5 @@ def _carries(secret: str, addresses: str) -> bool:
 
 
 def _secret(app: App) -> str:
-    """Read each time, so that a new one works at once."""
+    """Reads the control secret. It is not cached, so that a new one works at once."""
     return app.database.reading(lambda db: accounts.control_secret(db, app.account.id))

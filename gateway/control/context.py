@@ -29,7 +29,7 @@ class Context:
         return self.session.app
 
     def feed(self, reference: str) -> Subscription:
-        """The feed that `reference` names, or with none that of the message that was replied to. May block."""
+        """Returns the feed that `reference` names, or else that of the message that was replied to. May block."""
         if reference and not (self.topic and reference.lower() in ("it", "this", "this feed")):
             found = lookup.find(self.app, reference)
         elif self.topic and self.topic.category:

@@ -37,7 +37,7 @@ def _set(mail: Context, command: Command) -> list[Section]:
 
 
 def _rules_and_target(mail: Context, command: Command) -> tuple[list[str], Target]:
-    """A reply applies to what it replies to, and any other mail to all feeds, unless it ends with `in FEED`."""
+    """Returns the rules and their target: a final `in FEED`, else what the mail replies to, else all feeds."""
     text = command.target[:1000]
     if not text:
         raise UserError(f'Say which items, as in: {command.verb} "sponsored"')
@@ -56,7 +56,7 @@ def _rules_and_target(mail: Context, command: Command) -> tuple[list[str], Targe
 
 
 def _named(mail: Context, name: str) -> Target | None:
-    """Only by its whole name, since "made in China" may be the words to look for."""
+    """Finds a feed or a scope by its whole name only, since "made in China" may be the words to look for."""
     name = name.strip(QUOTES)
     if lookup.is_title(mail.app, name) or "://" in name or name.lower() == "this feed":
         return mail.feed(name)

@@ -33,14 +33,14 @@ class ControlFolders:
         self._passed_over: dict[str, set[Message]] = {name: set() for name in FOLDERS}
 
     async def look(self) -> None:
-        """Takes what is in both folders now. Raises RemoteError or OSError."""
+        """Takes the requests that are in both folders now. Raises RemoteError or OSError."""
         for name in FOLDERS:
             async with self._destination.folder(name) as folder:
                 if folder:
                     await self._empty(folder, name)
 
     async def watch(self, name: str) -> None:
-        """Takes what comes into one folder, for ever, whenever no other worker is watching it."""
+        """Takes the requests that come into one folder, for ever, whenever no other worker is watching it."""
         pause, last_error = Backoff(1, 300), ""
         while True:
             try:

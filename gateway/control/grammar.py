@@ -63,7 +63,7 @@ class Parsed:
 
 
 def parse(subject: str, lines: Sequence[str], *, has_files: bool = False, has_topic: bool = False) -> Parsed:
-    """`has_topic` says that the mail replies to one about a feed, so that a command need not name it."""
+    """Reads a mail's commands. With `has_topic`, it replies to one about a feed, which a command need not name."""
     reader = _Reader(has_topic=has_topic)
     shared = _shared_address(subject, lines[:MAX_LINES])
     reader.read("" if shared else subject)
@@ -77,7 +77,7 @@ def parse(subject: str, lines: Sequence[str], *, has_files: bool = False, has_to
 
 
 def _shared_address(subject: str, lines: Sequence[str]) -> str:
-    """A browser's "share" sends a page's address under its title, which may well start with one of our verbs."""
+    """Returns the address that a browser's "share" sent under a page's title, which may start with one of our verbs."""
     body = " ".join(filter(None, lines)).removeprefix(subject).strip()
     words = _COURTESY.sub("", subject).partition(" ")[2]
     is_title = bool(_FILLER.sub("", words)) and "://" not in subject and not subject.lower().startswith("please ")
@@ -170,7 +170,7 @@ class _Reader:
 
 
 def _unlinked(text: str) -> str:
-    """Clients follow the text of a link with its address, in brackets."""
+    """Replaces a link's text and the bracketed address that clients put after it with one address."""
     link = _BRACKETED.search(text)
     return _link_target(text, link) + text[link.end() :] if link else text
 

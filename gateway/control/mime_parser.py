@@ -13,7 +13,7 @@ MAX_HEADER_TEXT = 64_000
 
 
 def parse(content: bytes) -> EmailMessage:
-    """Headers are parsed when they are asked for, so reading one may also raise UserError."""
+    """Parses a message within limits. Headers are parsed on demand, so reading one may also raise UserError."""
     parts = header_text = 0
 
     def new_part(policy: "email.policy.Policy[EmailMessage]") -> EmailMessage:

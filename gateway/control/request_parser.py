@@ -46,7 +46,7 @@ class Request:
 
 
 def is_automatic(header: bytes) -> bool:
-    """Also true of our own mail."""
+    """Returns whether a program sent the mail, which is also true of our own mail."""
     message = BytesHeaderParser().parsebytes(header)
     return _is_automatic(_raw_fields(message), message.get_content_type())
 
@@ -65,7 +65,7 @@ def _raw_fields(message: Message) -> dict[str, str]:
 
 
 def read(content: bytes) -> Request:
-    """One that is past a limit has nothing but its problem."""
+    """Reads a mail into a request. One that is past a limit holds no commands, only its problem."""
     try:
         return _read(mime_parser.parse(content))
     except UserError as error:

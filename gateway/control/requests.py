@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def accept(database: Database, account_id: int, content: bytes, key: str | None = None) -> None:
-    """The sender's authority has been checked. Once this returns, the request survives a crash."""
+    """Stores a request, so that it survives a crash. The caller must have checked the sender's authority."""
     with database.write() as db:
         if accounts.get(db, account_id):
             conversations.add_request(db, account_id, content, key)
@@ -42,7 +42,7 @@ class Requests:
                 notices.post(db, self._app, help.welcome(self._session.destination, has_feeds=has_feeds))
 
     async def answer_next(self) -> bool:
-        """False if none is waiting, or another process is answering.
+        """Answers the oldest request, and returns False if none is waiting or another process is answering.
 
         A request cut short by a crash is run again, which every command can bear.
         """

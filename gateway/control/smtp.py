@@ -50,12 +50,12 @@ class Connection(SMTP):
 
     @property
     def account_id(self) -> int | None:
-        """That of the login. STARTTLS starts the session afresh."""
+        """The id of the account that has logged in, if any. STARTTLS starts the session afresh."""
         account = self._slot.account if self._slot and self.session and self.session.authenticated else None
         return int(account) if account else None
 
     def allow_time(self) -> None:
-        """For a client that has shown who it is."""
+        """Cancels the login deadline, for a client that has shown who it is."""
         if self._login_deadline:
             self._login_deadline.cancel()
 

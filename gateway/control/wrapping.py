@@ -29,7 +29,7 @@ def first_word(line: str) -> str:
 
 
 def _is_rest_of_address(last: str, line: str) -> bool:
-    """Some clients break a word that is longer than a line."""
+    """Returns whether `line` continues an address, since some clients break a word that is longer than a line."""
     was_cut = len(last) in range(70, 81) and "://" in last.rpartition(" ")[2] and not last.endswith(">")
     return was_cut and not STARTS_WITH_ADDRESS.match(line) and bool(re.match(r"\S*[/=&?%_.-]\w", line))
 

@@ -7,7 +7,7 @@ from gateway.deliver.maildir import MaildirDestination
 
 
 def of(app: App) -> Destination:
-    """Raises UserError if the operator's is wrong. Another account's then has a `problem`."""
+    """Returns the account's destination. A wrong one has a `problem`, or raises UserError if it is the operator's."""
     if app.account.is_operator:
         return _choose(app)
     operators = _choose(app.of(app.operator))

@@ -94,7 +94,7 @@ class ImapDestination(Destination):
 
 @cache
 def _tls(authorities: str) -> ssl.SSLContext:
-    """The context for these authorities, which are too slow to load for each account."""
+    """Returns the TLS context for these authorities. It is cached, as they are too slow to load for each account."""
     import httpx
 
     return httpx.create_ssl_context()

@@ -35,7 +35,7 @@ async def since(client: Client, folder: str, marks: Collection[Mark | None]) -> 
 
 
 async def leave_one_of_each(client: Client, doubts: Collection[Doubt]) -> None:
-    """The newest stays, with the others' flags. So two processes that do this at once cannot remove them all."""
+    """Removes all copies but the newest, which gets their flags. Two processes at once thus cannot remove them all."""
     for folder, here in categories.by_folder(doubts).items():
         _, found = await since(client, folder, [each.mark for each in here])
         for *older, newest in (found[name] for name in {each.message_id for each in here} & found.keys()):

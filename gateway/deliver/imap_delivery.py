@@ -189,14 +189,14 @@ class ImapDelivery:
         await self._write(lambda db: outbox.set_staged(db, dict.fromkeys(entry.id for entry in interrupted)))
 
     async def _recover_edit(self, edit: Entry) -> None:
-        """If the copy that stays is still the old text, the edit is simply made again."""
+        """Leaves one copy of a message whose edit was cut short. If that has the old text, the edit is made again."""
         place = await self._read(lambda db: items.location(db, edit.item_id or 0))
         self._inherited.append(doubt := Doubt(place.folder, place.message_id, None))
         async with self._pool.client() as client:
             await imap_copies.leave_one_of_each(client, [doubt])
 
     async def _remove_doubles(self) -> None:
-        """A server in trouble is left alone."""
+        """Removes the extra copies of the messages in doubt, unless the server is in trouble."""
         doubts = [*self._inherited, *self._unconfirmed.values()]
         if doubts and not self._errors:
             with suppress(RemoteError):
@@ -205,7 +205,7 @@ class ImapDelivery:
 
     @asynccontextmanager
     async def _refusals_noted(self, entries: Sequence[Entry]) -> AsyncIterator[None]:
-        """A refusal holds back only these entries, unless it seems meant for the whole account."""
+        """Notes a refusal, which holds back only these entries unless it seems meant for the whole account."""
         try:
             yield
         except Refused as refusal:

@@ -44,7 +44,7 @@ class Destination(ABC):
     server = ""
     """The host and port that it connects to, if any."""
     is_built_in = False
-    """Whether it is the home's own Maildir, which the built-in servers show and no stranger's mail can reach."""
+    """Whether it is the home's own Maildir, which the built-in servers show and no outside mail can reach."""
     problem = ""
     """Why it cannot be used. Its mail then waits, and the other accounts go on."""
 
@@ -58,11 +58,11 @@ class Destination(ABC):
 
     @asynccontextmanager
     async def folder(self, name: str) -> AsyncIterator["MailFolder | None"]:
-        """Opens one of our folders. None if what was delivered cannot be read back."""
+        """Opens one of our folders, or yields None if what was delivered cannot be read back."""
         yield None
 
     def holds(self, folder: str, file: str) -> bool:
-        """Whether a message is known to be in its folder still, without asking a server. May block."""
+        """Returns whether a message is known to be in its folder still, without asking a server. May block."""
         return False
 
     def create_folder(self, name: str) -> bool:
@@ -103,7 +103,7 @@ class Destination(ABC):
 
     @property
     def is_reachable(self) -> bool:
-        """False if its mail is for another machine to deliver."""
+        """Whether this machine can deliver here. If not, the mail is for another machine to deliver."""
         return self.app.is_first_home or not self.is_built_in or bool(self.problem)
 
     @property
@@ -119,7 +119,7 @@ class Destination(ABC):
         return "/".join([*self.top, name])
 
     def sender(self, title: str, handle: str, language: str = "", *, is_one_feed: bool = True) -> Sender:
-        """What the messages of a feed, or of a digest, have in common here."""
+        """Returns the `Sender` that the messages of a feed, or of a digest, have in common here."""
         addresses = self.app.account.address, self.app.settings.control.address
         folder = self.folder_name("Unsubscribe") if is_one_feed else ""
         return Sender(title, handle, language, *addresses, self.takes_mail and is_one_feed, folder)

@@ -129,7 +129,7 @@ class MaildirDelivery:
                 outbox.set_staged(db, dict.fromkeys(entry.id for entry in pending))
 
     def _replace(self, edit: Entry) -> None:
-        """The new file first, then the old one goes. If the user moved or deleted the message, nothing."""
+        """Delivers an edit's file, and then removes the old one. Drops the edit if the user moved or deleted that."""
         place = self._database.reading(lambda db: items.location(db, edit.item_id or 0))
         folder, file = categories.levels(place.folder), place.file
         if file is None:
@@ -198,5 +198,5 @@ class MaildirDelivery:
 
 
 def _flags(path: Path) -> str | None:
-    """None for a message that no client has looked at."""
+    """Returns the file's flag letters, or None for a message that no client has looked at."""
     return names.split_file_name(path.name)[1] if names.INFO in path.name or path.parent.name == "cur" else None

@@ -12,7 +12,7 @@ from gateway.state import accounts, conversations, outbox
 
 
 def post(db: Connection, app: App, notice: Notice, message_id: str = "") -> str:
-    """To the inbox. Returns its Message-ID."""
+    """Posts a notice to the inbox, and returns its Message-ID."""
     account, now = app.account, app.database.now()
     message_id = message_id or messages.message_id(account.message_key, secrets.token_hex())
     content = notices.write(notice, message_id, now, account.address, app.settings.control.address)

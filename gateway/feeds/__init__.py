@@ -15,7 +15,7 @@ MAX_ITEMS = 50_000
 
 
 def parse(body: bytes, url: str, content_type: str = "") -> Feed:
-    """Raises NotAFeed, saying what the document is instead, or FetchError if it is past a limit."""
+    """Parses a feed. Raises NotAFeed, saying what the document is instead, or FetchError if it is past a limit."""
     _, text = html_to_unicode(content_type, body)
     text = text.lstrip("\ufeff\x00 \t\r\n")
     if not text:

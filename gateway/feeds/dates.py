@@ -142,7 +142,7 @@ class Reader:
         return one if one == other else None
 
     def _in_english(self, text: str, *, has_month: bool) -> str:
-        """Keeps the numbers, the zone and the month."""
+        """Rewrites a date in English, keeping only the numbers, the zone and the month."""
         weekday = None if re.match(r"\w+\.?, \d\d?,? \d{4}", text) else _LEADING_WEEKDAY.match(text)
         text = text[weekday.end() :] if weekday else text
         is_english = not weekday or _ENGLISH_WEEKDAY.match(weekday[0])
@@ -168,7 +168,7 @@ class Reader:
         return numeric is not None and language not in _YEAR_FIRST_LANGUAGES and (bool(language) or numeric[2] == ".")
 
     def _is_day_first(self, numeric: re.Match[str]) -> bool | None:
-        """None if nothing tells."""
+        """Returns whether the day comes before the month, or None if nothing tells."""
         first, second = int(numeric[1]), int(numeric[3])
         if max(first, second) > 12 or first == second:
             return second <= 12

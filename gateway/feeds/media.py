@@ -13,7 +13,7 @@ _RDF_RESOURCE = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}resource"
 
 
 def holders(item: Node) -> list[Node]:
-    """The places where Media RSS may put an item's text and thumbnail, most general first."""
+    """Returns the places where Media RSS may put an item's text and thumbnail, most general first."""
     groups = [item, *item.nodes("media:group")]
     return [*groups, *(content for group in groups for content in group.nodes("media:content"))]
 

@@ -43,7 +43,7 @@ class _Open:
 
 
 def mend(text: str) -> tuple[str, bool]:
-    """The XML, and whether the document was cut off. `text` starts with the root's tag."""
+    """Returns well-formed XML, and whether the document was cut off. `text` starts with the root's tag."""
     text = markup.without_controls(text.replace("\r\n", "\n").translate({13: "\n", 12: " ", 11: " "}))
     builder = _Builder()
     comment_ends, cdata_ends = _Finder(text, "-->"), _Finder(text, "]]>")
@@ -75,7 +75,7 @@ def with_numbered_entities(mended: str) -> str:
 
 
 class _Finder:
-    """Remembers its last find, so that many searches for a distant mark cost no more than one."""
+    """Finds a mark in a text. It remembers its last find, so many searches for a distant mark cost as much as one."""
 
     def __init__(self, text: str, mark: str) -> None:
         self._text = text
@@ -83,20 +83,20 @@ class _Finder:
         self._found = -1
 
     def after(self, position: int) -> int:
-        """The length of the text if there is none. `position` never goes back."""
+        """Returns where the next mark is, or the text's length if there is none. `position` must never go back."""
         if self._found < position:
             self._found = self._text.find(self._mark, position) % (len(self._text) + 1)
         return self._found
 
 
 def _leaves_item(text: str, start: int, end: int) -> bool:
-    """A section that quotes a whole item is fine. One that ends the item it began in has lost its end mark."""
+    """Returns whether a section ends the item it began in, and so lost its end mark. Quoting a whole item is fine."""
     first = _ITEM_TAG.search(text, start, end)
     return first is not None and first[1] == "/"
 
 
 def _cdata_end(text: str, start: int, ends: _Finder, end_tag: str) -> tuple[int, int]:
-    """Where the section's text ends, and where the XML goes on."""
+    """Returns where a CDATA section's text ends, and where the XML goes on."""
     end = ends.after(start)
     if (closer := text.find(end_tag, start, end)) >= 0:
         is_anothers = (
@@ -133,7 +133,7 @@ class _Builder:
         return self._open[-1].name if self._open else ""
 
     def literal(self, written: str) -> None:
-        """For what looks like markup and is not. Prose is read as HTML, so there it is escaped once more."""
+        """Adds text that only looks like markup. Prose is read as HTML, so there it is escaped once more."""
         self.text(html.escape(written) if self._open and self._in_prose() else written)
 
     def text(self, text: str) -> None:

@@ -17,7 +17,7 @@ _SHORTEST = 3
 
 @lru_cache(maxsize=1024)
 def number(word: str, language: str = "") -> int | None:
-    """None if it names no month, or names different ones and `language` does not settle which."""
+    """Returns the number of the month that `word` names. None if it names none, or several despite `language`."""
     word = plain(word)
     if len(word) < _SHORTEST:
         return None
@@ -28,7 +28,7 @@ def number(word: str, language: str = "") -> int | None:
 
 
 def plain(word: str) -> str:
-    """In lower case, without accents or a full stop."""
+    """Returns the word in lower case, without accents or a full stop."""
     return without_accents(word).casefold().rstrip(".")
 
 

@@ -28,7 +28,7 @@ _PREFIXES = {_loosely(each): prefix for prefix, namespaces in _VOCABULARIES.item
 
 
 def usual_prefix(namespace: str) -> str | None:
-    """Forgives https, letter case and a last slash, all of which publishers get wrong."""
+    """Returns a namespace's usual prefix, ignoring https, letter case and a last slash, which publishers get wrong."""
     return _PREFIXES.get(_loosely(namespace))
 
 

@@ -19,7 +19,7 @@ _EMPTY_TAG = re.compile(r"<(?!(?:br|hr|img|source|track|wbr|col|area|embed)\b)([
 
 @lru_cache(maxsize=2048)
 def qualified(tag: str, own_prefix: str, own_namespace: str) -> str:
-    """`own_prefix` is given to names in no namespace, or in that of the feed's root."""
+    """Returns a tag as `prefix:name`. Names in no namespace, or in that of the feed's root, get `own_prefix`."""
     namespace, _, local = tag.lstrip("{").rpartition("}")
     prefix = own_prefix if namespace in ("", own_namespace) else usual_prefix(namespace)
     return f"{prefix or '?'}:{local.lower()}"
@@ -44,7 +44,7 @@ class Node:
         return [Node(child, self._own) for child in self.all(*names)]
 
     def first(self, *names: str) -> Element | None:
-        """The first child that is not empty, in the order of `names`."""
+        """Returns the first child that is not empty, in the order of `names`."""
         for child in self.all(*names):
             if len(child) or ((text := child.text) and not text.isspace()):
                 return child
@@ -60,7 +60,7 @@ def text_of(element: Element) -> str:
 
 
 def inner_html(element: Element, *, text_is_html: bool) -> str:
-    """The markup inside an element that has child elements."""
+    """Returns the markup inside an element that has child elements."""
     quote = str if text_is_html else html.escape
     pieces = [quote(element.text or "")]
     for child in element:
@@ -71,7 +71,7 @@ def inner_html(element: Element, *, text_is_html: bool) -> str:
 
 
 def xml_base(element: Element, document_url: str) -> str:
-    """Empty when no xml:base is in force."""
+    """Returns the xml:base that is in force at the element, or an empty string if there is none."""
     bases = [base for each in (element, *element.iterancestors()) if (base := each.get(_XML_BASE))]
     url = document_url if bases else ""
     for base in reversed(bases):

@@ -26,12 +26,12 @@ def title(element: Element | None, *, atom: bool) -> str:
 
 
 def loose_title(text: str) -> str:
-    """For a title that does not say whether it is HTML: it is, if it closes a formatting tag."""
+    """Returns the text of a title that does not say whether it is HTML. It is, if it closes a formatting tag."""
     return markup.one_line(markup.visible_text(text) if _CLOSED_TAG.search(text) else markup.decode_entities(text))
 
 
 def body(element: Element, default_type: str) -> str:
-    """HTML. A `default_type` of "" leaves it to the content."""
+    """Returns the element's content as HTML. With a `default_type` of "", the content decides its type."""
     kind = element.get("type", default_type).lower()
     if len(element):
         return inner_html(element, text_is_html="xhtml" not in kind and default_type != "text").strip()
@@ -52,7 +52,7 @@ def body(element: Element, default_type: str) -> str:
 
 
 def person(element: Element) -> str:
-    """The name alone, from Atom's element or from RSS's `address (Name)`."""
+    """Returns a person's name alone, from Atom's element or from RSS's `address (Name)`."""
     if len(element):
         name = element.find("{*}name")
         element = element[0] if name is None else name

@@ -24,7 +24,7 @@ class Document:
 
 
 def parse(text: str) -> Document:
-    """Starts at the feed's root, past any DTD, PHP warning or page that is wrapped around it."""
+    """Parses XML from the feed's root on, past any DTD, PHP warning or page that is wrapped around it."""
     start = next((match.start() for match in _ROOT.finditer(text) if match[1]), None)
     in_page = _WEB_PAGE.search(text, 0, len(text) if start is None else start)
     if start is None or (in_page and not _FEED_CONTENT.search(text, start)):
@@ -47,7 +47,7 @@ def parse(text: str) -> Document:
 
 
 def strictly(text: str) -> Element:
-    """Raises etree.XMLSyntaxError."""
+    """Parses well-formed XML, and raises etree.XMLSyntaxError for any other."""
     return _parse(text, recover=False)
 
 

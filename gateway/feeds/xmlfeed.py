@@ -56,7 +56,7 @@ def read(document: Document, url: str) -> Feed:
 
 
 def _rss_namespace(root: Element) -> str:
-    """RSS 2.0 has none, so publishers use any, and declare it anywhere."""
+    """Returns the namespace of the RSS elements. RSS 2.0 has none, so publishers use any, and declare it anywhere."""
     unprefixed = (each for each in root.iter("{*}item") if each.prefix is None)
     return next(unprefixed, next(root.iter("{*}channel"), root)).nsmap.get(None) or ""
 
@@ -156,7 +156,7 @@ def _linked(element: Element, url: str) -> str:
 
 
 def _parent(entry: Node, url: str) -> Parent | None:
-    """RFC 4685 allows several. The last is taken."""
+    """Returns what the entry answers. RFC 4685 allows several parents, and the last is taken."""
     named = (
         Parent(each.get("ref", "").strip(), address(each, each.get("href"), url))
         for each in entry.all("thr:in-reply-to")

@@ -13,7 +13,7 @@ _RARE = 90 * DAY
 def end_of_past(
     dates: Sequence[int | None], newest_known: float, last_fetch: float, last_time: float | None
 ) -> float | None:
-    """The date up to which the entries of a response, none of which is known, are old news. None if all are news.
+    """Returns the date up to which a response's entries, all of them unknown, are old news, or None if all are news.
 
     `last_time` is when the feed last offered its past. One that seems to do so often simply publishes late.
     """

@@ -22,7 +22,7 @@ _SEVERAL = 2
 
 
 class Guids(IntEnum):
-    """What a feed has been caught doing. It is stored with the subscription."""
+    """How far a feed's guids have been found unstable. It is stored with the subscription."""
 
     HONEST = 0
     UNSTABLE = 1
@@ -57,7 +57,7 @@ class Comparison(NamedTuple):
 
 
 def lookups(entries: Sequence[Sighting], unfamiliar: Iterable[Sighting]) -> dict[str, set[int]]:
-    """The keys whose known items `compare` needs, besides those that have an entry's fingerprint."""
+    """Returns the keys whose known items `compare` needs, besides those that have an entry's fingerprint."""
     listed = _counts(entries)
     wanted: dict[str, set[int]] = {key: set() for key in LOOKUP_KEYS}
     for entry in unfamiliar:
@@ -70,7 +70,7 @@ def lookups(entries: Sequence[Sighting], unfamiliar: Iterable[Sighting]) -> dict
 
 
 def compare(entries: Sequence[Sighting], known: Sequence[Known], guids: Guids = Guids.HONEST) -> Comparison:
-    """Decides for each entry which known item it is, if any. Identical entries have been merged."""
+    """Decides for each entry which known item it is, if any. Identical entries must have been merged."""
     pairing = _Pairing(entries, known)
     pairing.pair_identical()
     pairing.pair(pairing.by_guid, "its guid is known")
@@ -81,7 +81,7 @@ def compare(entries: Sequence[Sighting], known: Sequence[Known], guids: Guids = 
 
 
 class _Pairing:
-    """An item is paired with one entry at most, so those that are left are the ones that are no longer listed."""
+    """Pairs entries with known items. An item gets one entry at most, so those left over are no longer listed."""
 
     def __init__(self, entries: Sequence[Sighting], known: Sequence[Known]) -> None:
         self._entries = entries
@@ -92,7 +92,7 @@ class _Pairing:
         """Whether some entries have come back as they were, which a feed that rewrites its keys does not do."""
 
     def pair_identical(self) -> None:
-        """When two forms of one item are listed side by side, they were two items: the older form keeps it."""
+        """Pairs unchanged entries. Two forms of one item that are both listed were two items; the older keeps it."""
         position = {entry.fingerprint: index for index, entry in enumerate(self._entries)}
         forms = [(age, item, each.fingerprint) for item in self._known for age, each in enumerate(item.sightings)]
         for _, item, fingerprint in sorted(forms, key=lambda form: form[0]):
@@ -107,7 +107,7 @@ class _Pairing:
         return entry.guid == old.guid and self._is_own(entry, "guid") and not self._is_reused(entry, old, "guid")
 
     def evidence(self) -> Guids:
-        """What the entries with new guids show of the feed, if they are items that are no longer listed."""
+        """Judges the feed's guids by whether entries with new guids are items that are no longer listed."""
         self._is_steady = bool(self._decisions)
 
         def caught(under: Guids) -> int:
@@ -120,7 +120,7 @@ class _Pairing:
         return Guids.UNSTABLE if alike >= _SEVERAL or caught(Guids.HONEST) else Guids.HONEST
 
     def came_back(self, entry: Sighting, old: Sighting, guids: Guids) -> bool:
-        """Whether it is the old item under the same title and other keys. A feed that was caught needs less proof."""
+        """Returns whether this is the old item with its title but other keys. Unstable guids lower the proof needed."""
         if entry.title != old.title:
             return False
         has_guid, has_moved = self._is_own(entry, "guid"), entry.site != old.site
@@ -145,7 +145,7 @@ class _Pairing:
         return (has_moved or not self._is_steady) if not has_guid else is_likely and guids is Guids.UNSTABLE_WITH_DATES
 
     def by_likeness(self, entry: Sighting, old: Sighting, guids: Guids) -> bool:
-        """For an entry whose guid is missing, shared or not to be believed."""
+        """Returns whether this is the old item by likeness, for an entry whose guid is missing, shared or doubted."""
         is_redated = entry.date != old.date and None not in (entry.date, old.date)
         is_believed = guids is Guids.HONEST or (is_redated and (guids is Guids.UNSTABLE or self._is_steady))
         if self._is_own(entry, "guid") and old.guid is not None and is_believed:
@@ -171,7 +171,7 @@ class _Pairing:
         return Decision("it is like no known item" if entry.guid is None else "its guid is new", unique=unique)
 
     def _is_reused(self, entry: Sighting, old: Sighting, key: str) -> bool:
-        """Whether the guid or link that names both now stands for something else."""
+        """Returns whether the guid or link that names both now stands for something else."""
         is_dated_alike = entry.date is not None and entry.date == old.date
         if _content(old) in self._contents and _content(old) != _content(entry):
             return True  # what it stood for is listed under another
@@ -188,7 +188,7 @@ class _Pairing:
         return likeness.is_unrelated(entry, old, self._boilerplate, has_own_file=self._files[entry.media] == 1)
 
     def _matches(self, is_same: Callable[[Sighting, Sighting], bool]) -> list[tuple[int, Known]]:
-        """The open entries and items that fit each other, those with the most keys in common first."""
+        """Returns the unpaired entries and items that fit each other, those with the most keys in common first."""
         found = [
             (len(set(_keys(entry)) & set(_keys(old))), item.id, index, item)
             for index, entry in enumerate(self._entries)
@@ -200,7 +200,7 @@ class _Pairing:
 
     def _candidates(self, entry: Sighting) -> Iterable[Known]:
         recent = (item for pair in _keys(entry) for item in self._holders.get(pair, [])[-CANDIDATES_PER_KEY:])
-        # Of the items that have filled one slot in turn, only the last can have come back under another date.
+        # Of the items that have filled one slot in succession, only the last can have come back under another date.
         slots = (
             self._holders.get((key, getattr(entry, key)), []) for key in ("guid", "link") if self._is_own(entry, key)
         )
@@ -218,7 +218,7 @@ class _Pairing:
             self._taken.add(item.id)
 
     def _is_own(self, entry: Sighting, key: str) -> bool:
-        """Whether it has that key, and no other listed entry does."""
+        """Returns whether the entry has that key, and no other listed entry does."""
         return self._listed[key, getattr(entry, key)] == 1
 
     def _is_own_time(self, entry: Sighting) -> bool:
@@ -254,7 +254,7 @@ class _Pairing:
 
 
 def _latest_forms(item: Known) -> Iterable[Sighting]:
-    """The last form that it has had under each of its guids and links."""
+    """Returns the last form that the item has had under each of its guids and links."""
     return {(each.guid, each.link): each for each in item.sightings}.values()
 
 

@@ -93,7 +93,7 @@ def digest(data: bytes) -> int:
 
 
 def fingerprint(item: Item) -> int:
-    """Equal only for identical entries, and much cheaper than `sight`."""
+    """Returns a hash that is equal only for identical entries. It is much cheaper than `sight`."""
     enclosures = (enclosure.url for enclosure in item.enclosures)
     fields = (
         item.guid,
@@ -148,7 +148,7 @@ def parts(item: Item, sighting: Sighting) -> dict[int, int]:
 
 
 def story(sighting: Sighting) -> int:
-    """Equal for the same link and title in any feed."""
+    """Returns a hash that is equal for the same link and title in any feed."""
     return digest(f"{sighting.link} {sighting.title}".encode())
 
 
@@ -161,7 +161,7 @@ def origin(sighting: Sighting, unique: frozenset[str]) -> tuple[object, ...]:
 
 
 def has_other_opening(one: Sighting, other: Sighting) -> bool:
-    """Whether the two texts are known to start with different words."""
+    """Returns whether the two texts are known to start with different words."""
     if one.opening is None or other.opening is None:
         return False
     ours, theirs = (set(each.to_bytes(_OPENING, signed=True)) for each in (one.opening, other.opening))
@@ -169,7 +169,7 @@ def has_other_opening(one: Sighting, other: Sighting) -> bool:
 
 
 def resemblance(one: Set[int], other: Set[int], ignoring: Set[int] = frozenset()) -> float:
-    """From the samples of two texts, about how much of the shorter is found in the longer, from 0 to 1."""
+    """Estimates from the samples of two texts how much of the shorter is found in the longer, from 0 to 1."""
     # A full sample says nothing about hashes above its last.
     ceiling = min(max(sample) if len(sample) == SKETCH_SIZE else 0xFFFF for sample in (one, other))
     ours, theirs = ({pair for pair in sample - ignoring if pair <= ceiling} for sample in (one, other))
@@ -181,7 +181,7 @@ def _key(data: bytes) -> int | None:
 
 
 def _words(text: str) -> list[bytes]:
-    """Without letter case, punctuation, or counters such as "7 comments"."""
+    """Splits a text into words, without letter case, punctuation, or counters such as "7 comments"."""
     text = text.lower()
     # Unicode has more kinds of space than bytes.split knows.
     words = _split(text if text.isascii() else " ".join(text.split()))
@@ -211,7 +211,7 @@ def _opening(words: list[bytes]) -> int | None:
 
 
 def _figures(text: str) -> str:
-    """The numbers and signs of a text. A counter is left out, unless it stands within a sentence."""
+    """Returns the numbers and signs of a text. A counter is left out, unless it stands within a sentence."""
     if (signs := _SIGN.findall(text)) and not _COUNTER_WORDS.isdisjoint(
         _split(lowered := " ".join(text.lower().split()))
     ):
@@ -224,14 +224,14 @@ def _is_prose(counter: re.Match[str]) -> bool:
 
 
 def _references(item: Item, html: str) -> list[str]:
-    """The pictures, recordings and links, without what changes from one request to the next, and any strikes."""
+    """Returns the pictures, recordings and links, without what changes between requests, and any strikes."""
     files = [*_PICTURE.findall(html), item.thumbnail, *(each.url for each in item.enclosures)]
     links = (urls.link_key(each).partition("?")[0] for each in _LINK.findall(html))
     return [*(_file_name(markup.decode_entities(each)) for each in files if each), *links, *_STRUCK.findall(html)]
 
 
 def _details(item: Item, words: list[bytes], media: str) -> int:
-    """The recording; and unless the text is long enough to be the content, the picture and the figures."""
+    """Hashes the recording and, unless the text is long enough to be the content, the picture and the figures."""
     is_short = len(words) <= SKETCH_SIZE
     size = item.enclosures[0].size if item.enclosures else None
     title = _BRACKETED_COUNTER.sub("", item.title) if len(words) < TELLING_WORDS else ""
@@ -241,14 +241,14 @@ def _details(item: Item, words: list[bytes], media: str) -> int:
 
 
 def _lead_media(item: Item) -> str:
-    """The address of what a comic or an episode consists of."""
+    """Returns the address of what a comic or an episode consists of."""
     if item.enclosures:
         return markup.decode_entities(item.enclosures[0].url)
     return markup.decode_entities(picture[1] if (picture := _PICTURE.search(item.html)) else item.thumbnail)
 
 
 def _file_name(address: str) -> str:
-    """What stays when a file moves to another host or gets a new signature."""
+    """Returns the part of a file's address that stays when it moves to another host or gets a new signature."""
     path, _, query = address.partition("?")
     name = path.rstrip("/").rpartition("/")[2]
     if extension := _MEDIA_FILE.search(name):

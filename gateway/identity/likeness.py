@@ -12,24 +12,24 @@ _OWN_WORDS = 8  # with fewer of its own, a text is compared whole
 
 
 def is_unchanged(entry: Sighting, old: Sighting) -> bool:
-    """Whether the title and the text are the same. With no text, the picture or the recording must be too."""
+    """Returns whether the title and the text are the same. With no text, the picture or recording must be too."""
     has_content = entry.title is not None or entry.text is not None or entry.media is not None
     same_words = (entry.title, entry.text) == (old.title, old.text)
     return has_content and same_words and (entry.text is not None or entry.media == old.media)
 
 
 def has_other_details(entry: Sighting, old: Sighting) -> bool:
-    """Whether the recording, a short text's picture or its figures differ."""
+    """Returns whether the recording, a short text's picture or its figures differ."""
     return entry.media != old.media if old.details is None else entry.details != old.details
 
 
 def is_close(entry: Sighting, old: Sighting) -> bool:
-    """Whether the text is the same, or has been corrected or added to."""
+    """Returns whether the text is the same, or has been corrected or added to."""
     return entry.text is not None and old.text is not None and _shared(entry, old) >= _CLOSE
 
 
 def is_unrelated(entry: Sighting, old: Sighting, boilerplate: Set[int], *, has_own_file: bool) -> bool:
-    """Whether the content has nothing to do with the old. `boilerplate` is what the feed says in several entries."""
+    """Returns whether the content is unrelated to the old. `boilerplate` is what the feed says in several entries."""
     own, old_own = entry.sample - boilerplate, old.sample - boilerplate
     if (
         entry.text == old.text
@@ -48,7 +48,7 @@ def is_unrelated(entry: Sighting, old: Sighting, boilerplate: Set[int], *, has_o
 
 
 def is_next_issue(entry: Sighting, old: Sighting, *, is_redated: bool) -> bool:
-    """Whether a slot that is used again, such as "Today's forecast", now holds something else."""
+    """Returns whether a slot that is used again, such as "Today's forecast", now holds something else."""
     retitled, shared = entry.title != old.title, _shared(entry, old)
     has_grown = (shared == 1 and entry.words > old.words) or (shared >= _NEAR and entry.words >= old.words + _OWN_WORDS)
     if has_grown and entry.media == old.media and old.text is not None:
@@ -66,7 +66,7 @@ def is_next_issue(entry: Sighting, old: Sighting, *, is_redated: bool) -> bool:
 
 
 def has_outgrown(entry: Sighting, teaser: Sighting) -> bool:
-    """Whether it has gained a picture, a recording, or much text."""
+    """Returns whether the entry has gained a picture, a recording, or much text since its teaser."""
     ceiling = max(teaser.sample) if teaser.words == SKETCH_SIZE else 0xFFFF
     comparable = {pair for pair in entry.sample if pair <= ceiling}
     has_more_text = entry.text != teaser.text and len(comparable & teaser.sample) < _CLOSE * len(comparable)
@@ -74,7 +74,7 @@ def has_outgrown(entry: Sighting, teaser: Sighting) -> bool:
 
 
 def adds_nothing(entry: Sighting, told: Sighting) -> bool:
-    """Whether all that `entry` holds is in `told` already: the same text, a part of it, or none."""
+    """Returns whether all that `entry` holds is in `told` already: the same text, a part of it, or none."""
     if entry.media not in (None, told.media):
         return False
     if entry.text in (None, told.text):

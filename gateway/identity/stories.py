@@ -27,7 +27,7 @@ class Told(NamedTuple):
 def reason_to_withhold(
     entry: Sighting, folder: str, candidates: Iterable[Told], now: float, is_there: Callable[[str, str], bool]
 ) -> str:
-    """Empty unless one of them is the same story. `is_there` says whether a folder still holds a file."""
+    """Says which feed told the same story, or returns "". `is_there` says whether a folder still holds a file."""
     for told in candidates:
         is_same = told.folder == folder and any(likeness.adds_nothing(entry, each) for each in told.sightings)
         is_recent = told.is_followed and now - told.filed_at < _RECENT

@@ -48,7 +48,7 @@ def read(text: str) -> Contents:
 
 
 def write(feeds: Iterable[tuple[Subscription, Sequence[str]]], default_interval: int) -> bytes:
-    """Takes each subscription with the links of its read items."""
+    """Writes the list, from each subscription with the links of its read items."""
     root = etree.Element(f"{{{NAMESPACE}}}feeds", {"refresh-rate": _milliseconds(default_interval)}, {None: NAMESPACE})
 
     def child(parent: xml.Element, name: str, text: str | None = None) -> xml.Element:

@@ -19,7 +19,7 @@ class Contents:
     """Those that are to have a folder even if they are empty."""
 
     def add(self, feed: FeedSpec, name: str) -> None:
-        """For another tool's settings, whose passwords are never copied."""
+        """Adds a feed from another tool's settings, whose passwords are never copied."""
         try:
             url = urls.typed(feed.url)
         except UserError:

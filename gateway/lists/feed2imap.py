@@ -81,7 +81,7 @@ def _category(path: tuple[str, ...], target: str) -> str:
 
 
 def _text(entry: _Entry, key: str) -> str:
-    """A list stands for its strings, joined: that is how a target shares a prefix."""
+    """Returns a key's value as text. A list's strings are joined, which is how a target shares a prefix."""
     value = entry.get(key, "")
     return "".join(each for each in (value[:20] if isinstance(value, list) else [value]) if isinstance(each, str))[
         :9000

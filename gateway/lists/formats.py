@@ -27,7 +27,7 @@ _ADDRESS_LINE = re.compile(r"""(?:https?|feed)://|^[ \t]*(?:[-*] )?["'<]?[\w-]++
 
 
 def recognise(text: str) -> Format:
-    """The line ends of `text` are LF."""
+    """Returns the list's format, or raises UserError. The line ends of `text` must be LF."""
     if _BANDIT.search(text):
         return Format.BANDIT
     if outlines.is_opml(text):

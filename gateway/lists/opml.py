@@ -56,7 +56,7 @@ def _collect(outline: Outline, category: str, contents: Contents) -> None:
 
 
 def _is_wrapper(folder: Outline) -> bool:
-    """Thunderbird exports each feed inside a folder of the same name."""
+    """Returns whether the folder only wraps one feed of the same name, as in Thunderbird's exports."""
     only, *others = folder.children
     marked = folder.attributes.get("iscategory") == "true"
     return not others and not marked and bool(_address(only)) and _title(only) == _title(folder)

@@ -38,7 +38,7 @@ def is_opml(text: str) -> bool:
 
 
 def read(text: str) -> Outline:
-    """An outline that holds those at the top level."""
+    """Parses OPML into one outline that holds those at the top level."""
     if not (start := _START.search(text)):
         raise UserError("it is not an OPML file. Export your subscriptions as OPML, and use that file.")
     text = text[start.start() :]
@@ -82,7 +82,7 @@ def _scan(text: str) -> Outline:
 
 
 def _tag(stretch: str) -> tuple[str, bool]:
-    """What is inside the tag that `stretch` continues, and whether the tag closes itself."""
+    """Returns what is inside the tag that `stretch` continues, and whether the tag closes itself."""
     inside = stretch[: stretch.rfind(">")] if ">" in stretch else stretch
     inside = inside.rstrip()
     return inside.removesuffix("/"), inside.endswith("/")

@@ -23,7 +23,7 @@ _PASSES = 20
 
 
 def make(app: App, target: Path) -> bool:
-    """`target` becomes a home of its own. It appears whole or not at all. False if some mail is kept elsewhere."""
+    """Copies the home to `target`, whole or not at all. Returns False if some mail is kept elsewhere."""
     target = target.expanduser().resolve()
     if target.exists() and not (target.is_dir() and not any(target.iterdir())):
         raise UserError(f"{target} is there already. Name a new folder for the backup.")
@@ -58,7 +58,7 @@ def make(app: App, target: Path) -> bool:
 
 
 def _copy_database(app: App, copy: Home) -> None:
-    """Into an SQLite file, whichever kind it is."""
+    """Copies the database, of either kind, into an SQLite file."""
     backend = app.database.backend
     if isinstance(backend, Sqlite):
         backend.copy_to(copy.database)
@@ -70,7 +70,7 @@ def _copy_database(app: App, copy: Home) -> None:
 
 
 def _mirror(source: Path, copy: Path) -> None:
-    """Clients rename and move files meanwhile, so it goes round until a listing holds nothing that it lacks."""
+    """Copies a Maildir. Clients rename and move files meanwhile, so it repeats until a listing matches the copy."""
     copied: set[Path] = set()
     for _ in range(_PASSES):
         present = _files(source, copy)
@@ -87,7 +87,7 @@ def _mirror(source: Path, copy: Path) -> None:
 
 
 def _files(source: Path, copy: Path) -> set[Path]:
-    """Also makes the folders. UIDs are left out: a client may since have seen later ones, which must not come twice."""
+    """Lists the files to copy, and makes their folders. UIDs are left out, or later ones could be given out twice."""
     found = set()
     for folder, below, files in os.walk(source, onerror=_unless_gone):
         below[:] = [name for name in below if name != staging.DIRECTORY_NAME]

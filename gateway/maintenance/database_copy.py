@@ -15,7 +15,7 @@ from mailstore import durable
 
 
 def copy_to_postgresql(home: Home, url: str) -> tuple[int, str]:
-    """With no address, to the one in database.url. Returns how many rows it copied, and where."""
+    """Copies the database to `url`, or else to database.url. Returns how many rows it copied, and where."""
     chosen = settings.load(home.config).database
     in_settings = chosen.url.get_secret_value()
     if not is_postgresql(url or in_settings):

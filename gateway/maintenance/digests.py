@@ -22,7 +22,7 @@ MAX_CHARACTERS = 4_000_000
 
 
 def send_due(app: App) -> int:
-    """Returns how many it filed."""
+    """Files the account's digests that are due, and returns how many."""
     with app.database.read() as db:
         waiting = [
             (subscriptions.get(db, key), since) for key, since in digests.waiting_since(db, app.account.id).items()

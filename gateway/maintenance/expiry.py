@@ -9,7 +9,7 @@ from gateway.deliver.interface import Destination
 from gateway.state import items, subscriptions
 from gateway.state.items import Filed
 
-# Clients set these by themselves. Any other flag is the user's wish to keep the message.
+# Clients set these by themselves. Any other flag means that the user wants to keep the message.
 _HARMLESS = {"\\seen", "\\recent", "\\answered", "p", "$forwarded", "nonjunk", "notjunk", "$notjunk"}
 
 

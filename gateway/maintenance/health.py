@@ -21,7 +21,7 @@ _MANY_FAILURES = 8
 
 
 async def review(app: App, fetcher: Fetcher, source_ids: Collection[int] | None = None) -> None:
-    """For all accounts. Goes by what is stored, so a notice that a crash cut off is written the next time."""
+    """Posts all accounts' health notices. It goes by what is stored, so one lost in a crash is written next time."""
     now = app.database.now()
     doubtful = await asyncio.to_thread(
         app.database.reading, lambda db: subscriptions.in_doubt(db, source_ids, quiet_since=now - SILENCE)

@@ -73,7 +73,7 @@ async def on_all_feeds(destination: Destination) -> list[Section]:
 
 
 async def send_if_due(destination: Destination) -> None:
-    """At the first chance in each month."""
+    """Posts the reading report at the first chance in each month."""
     app = destination.app
     month = f"{datetime.now():%Y-%m}"
     last = await asyncio.to_thread(app.database.reading, lambda db: accounts.report_month(db, app.account.id))

@@ -16,7 +16,7 @@ _COMMENTS = re.compile(r"comment|kommentar|comentario", re.IGNORECASE)
 
 
 def feeds_named(body: bytes, url: str, content_type: str = "") -> list[str]:
-    """Likeliest first. Plain links on the same site count only when the page declares no feed."""
+    """Returns the feeds that a page names, likeliest first. Plain links on its site count only if it declares none."""
     document = documents.as_html(html_to_unicode(content_type, body)[1], url)
     page, base = document.root, document.base
     declared = sorted(filter(_declares_feed, page.iter("link")), key=_is_for_comments)

@@ -93,14 +93,14 @@ def from_css(selector: str) -> str:
 
 
 def selector_path(selector: str) -> str:
-    """It is XPath if it starts with a slash, a bracket or `./`, or says so."""
+    """Returns a selector as XPath. It is CSS unless it starts with a slash, a bracket, `./` or `xpath:`."""
     text = selector.strip()
     is_xpath = text.startswith(("/", "(", "./", "xpath:"))
     return check_xpath(text.removeprefix("xpath:")) if is_xpath else from_css(text.removeprefix("css:"))
 
 
 def select(root: Element, path: str) -> list[Any]:
-    """Elements or strings. The path may start at the root element, or leave it out."""
+    """Returns the elements or strings that an XPath picks. The path may start at the root element, or leave it out."""
     for attempt in (path, "/" + path):
         try:
             found = root.xpath(attempt)
@@ -112,5 +112,5 @@ def select(root: Element, path: str) -> list[Any]:
 
 
 def content_of(node: Any, *, is_xml: bool) -> str:
-    """With its markup, whether that is escaped, in CDATA or in child elements."""
+    """Returns a node's content with its markup, whether that is escaped, in CDATA or in child elements."""
     return inner_html(node, text_is_html=is_xml) if etree.iselement(node) else str(node)

@@ -12,7 +12,7 @@ logging.getLogger("trafilatura").propagate = False
 
 
 def extract(page: str, url: str, title: str) -> str:
-    """As HTML, without a heading that repeats `title`. Empty if there is none."""
+    """Returns the page's article as HTML, without a heading that repeats `title`, or "" if there is none."""
     with warnings.catch_warnings(action="ignore"):  # about a downloader that we do not use
         import trafilatura
 

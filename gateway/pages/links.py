@@ -39,7 +39,7 @@ def of_elements(elements: Iterable[Element], page: Document) -> list[Link]:
 
 
 def selected(page: Document, selector: str) -> list[Link]:
-    """A selector may pick links, their addresses, or elements around or inside them."""
+    """Returns the links that a selector picks. It may pick links, their addresses, or elements around or in them."""
     elements = []
     for node in documents.select(page.root, documents.selector_path(selector)):
         if (element := _element_of(node)) is not None:
@@ -63,7 +63,7 @@ def by_rule(page: Document, text_path: str, address_path: str) -> list[Link]:
 
 
 def merged(links: Iterable[Link]) -> list[Link]:
-    """One for each address, with the best text: a heading's, else any that is written out, else a picture's."""
+    """Keeps one link for each address, with the best text: a heading's, else any written text, else a picture's."""
     found: dict[str, Link] = {}
     for link in links:
         key = urls.link_key(link.url)
@@ -122,7 +122,7 @@ def _element_of(node: Any) -> Element | None:
 
 
 def _nearest(texts: list[Any], addresses: list[Any]) -> list[Any]:
-    """For each address, the text under the lowest ancestor that holds no other address."""
+    """Returns for each address the text under the lowest ancestor that holds no other address."""
     text_under: dict[Element, Any] = {}
     for text in texts:
         for ancestor in lineage(_element_of(text)):

@@ -35,7 +35,7 @@ class Rules:
 
 
 def parse(files: Mapping[str, bytes]) -> Rules:
-    """Raises UserError, which names the file."""
+    """Parses the rule files. Raises UserError, which names the file."""
     rules = Rules()
     for name, data in sorted(files.items()):
         text = html_to_unicode(None, data)[1]

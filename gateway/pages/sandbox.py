@@ -28,7 +28,7 @@ def _transform(sheet: bytes, page: bytes) -> bytes:
 
 
 def _select(path: bytes, page: bytes) -> bytes:
-    """Only shows that it ends in time."""
+    """Runs a selector and returns nothing, only to show that it ends in time."""
     root = etree.fromstring(page or b" ", etree.HTMLParser(encoding="utf-8"))
     for attempt in () if root is None else (path, b"/" + path):
         with suppress(etree.XPathError):

@@ -44,7 +44,7 @@ class Script:
         return any(fnmatchcase(url, pattern.replace("[", "[[]").replace("?", "[?]")) for pattern in self.pages)
 
     def trace(self, page: Document) -> Iterator[tuple[Step, Fields]]:
-        """The fields after each step."""
+        """Runs the script, and yields each step with the fields after it."""
         fields = {"page": page.text}
         for step in self.steps:
             fields[step.field] = step.action(fields.get(step.field, ""), fields, page)[:_MAX_FIELD]
@@ -55,7 +55,7 @@ class Script:
         return fields
 
     def missed(self, fields: Fields) -> bool:
-        """Whether what it is mainly for came out empty."""
+        """Returns whether the script's main field, the content or else the title, came out empty."""
         wanted = [name for name in ("content", "title") if name in fields]
         return bool(wanted) and not fields[wanted[0]].strip()
 
@@ -82,7 +82,7 @@ def filled(item: Item, fields: Fields, base: str) -> Item:
 
 
 def parse(file: str, written: Mapping[str, Any]) -> Script:
-    """Raises UserError, which names the step."""
+    """Parses a script. Raises UserError, which names the step."""
     if unknown := written.keys() - {"pages", "transform", "steps"}:
         raise UserError(f"there is no key '{min(unknown)}'. A script has pages, steps, and perhaps transform")
     pages, steps = written.get("pages"), written.get("steps")

@@ -88,7 +88,7 @@ def _reads_like_headlines(group: list[Link]) -> bool:
 
 
 def _peers(best: list[Link], lists: Iterable[list[Link]], order: list[Link], length: float) -> Iterator[list[Link]]:
-    """A portal has several lists of equal standing. Links among the best list's own are bylines and the like."""
+    """Yields the lists that rank with the best, as on a portal. Links among the best's own are bylines or the like."""
     position = {link.element: at for at, link in enumerate(order)}
     for group in lists:
         if (
@@ -125,7 +125,7 @@ def _outside_furniture(page: Document, found: Iterable[Link], *, use_names: bool
 
 
 def _without_menus(group: list[Link]) -> list[Link]:
-    """Unnamed menus sit just like unnamed lists of stories, but hold a word or two for each link."""
+    """Drops the links of unnamed menus, which sit like lists of stories but hold a word or two for each link."""
     blocks: dict[Element | None, list[Link]] = defaultdict(list)
     for link in group:
         blocks[next((each for each in lineage(link.element) if each.tag in _BLOCKS), None)].append(link)
@@ -146,7 +146,7 @@ def _is_in_content(element: Element) -> bool:
 
 
 def _place(element: Element | None) -> str:
-    """As a CSS selector."""
+    """Returns the element's place in the page as a CSS selector."""
     steps = []
     for each in lineage(element)[:5]:
         names = [
@@ -186,7 +186,7 @@ def _is_paging(link: Link) -> bool:
 
 
 def _shape(url: str) -> str:
-    """The address without what differs from story to story."""
+    """Returns the address without what differs from story to story."""
     address, _, query = urls.link_key(url).partition("#")[0].partition("?")
     site, *folders, last = [*address.split("/"), ""] if "/" not in address else address.split("/")
     kind = "#" if re.fullmatch(r"\D{0,12}\d+(?:\.\w+)?", last) else "*"

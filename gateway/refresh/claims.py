@@ -45,7 +45,7 @@ class Claims:
         return await self._threads.for_size(0).run(take)
 
     async def take_now(self, source: Source, *, even_if_taken: bool = False) -> Claim | None:
-        """Claims a source whether or not it is due. It waits for its host, and if asked for another's poll of it."""
+        """Claims a source, due or not. It waits for the host, and with `even_if_taken` for another's poll of it."""
         patience = (Refusal.HOST_BUSY, Refusal.TAKEN) if even_if_taken else (Refusal.HOST_BUSY,)
         pause = Backoff(0.1, 0.1)
         while (claim := await self.take(Wanted(source.host, source.id, even_if_early=True))) in patience:
@@ -58,7 +58,7 @@ class Claims:
         await self._threads.for_size(0).run(job_locks.free_abandoned, self._database)
 
     async def renew(self, claim: Claim) -> bool:
-        """Extends the lease. False if it was lost."""
+        """Extends the lease, and returns False if it was lost."""
         extend = partial(claim.lease.extend, until=self._database.now() + self._seconds)
         return await self._threads.run(self._database.routinely, extend)
 

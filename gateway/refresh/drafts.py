@@ -79,7 +79,7 @@ class Draft:
 
     @property
     def is_for_digest(self) -> bool:
-        """What is no news, or was singled out by a filter, arrives by itself."""
+        """Whether the item goes into a digest. One that is no news, or that a filter singled out, arrives by itself."""
         is_apart = self.is_past or self.filtered.starred or self.filtered.category
         return bool(self.new and self.preferences.digest and not is_apart)
 
@@ -110,13 +110,13 @@ class Draft:
         return messages.assemble(headers, shown.text, embedded, self.sender, attached)
 
     def share(self) -> Share:
-        """Its part in a digest."""
+        """Returns the item's part in a digest."""
         shown, source = self.shown_article(), self._picture_source()
         held = {url: data for url in pictures.addresses(shown.html) if (data := source(url)) is not None}
         return Share(self.sender.title, messages.subject(self._shown_item()), shown.text, shown.html, held)
 
     def shown_article(self) -> Article:
-        """The article without the secrets of the feed's address, which fetching its pictures may have needed."""
+        """Returns the article without the secrets of the feed's address, which its pictures may have needed."""
         recordings = {each.url for each in self.item.enclosures if enclosures.kind(each) != "image"}
         hide = partial(self.secrets.hide_in, recordings=recordings)
         return Article(hide(self.article.text), hide(self.article.html, is_html=True))

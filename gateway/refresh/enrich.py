@@ -1,8 +1,8 @@
 """Fetches what makes an item whole: its article, its pictures, its recording.
 
 Whatever fails is left out. Only time spent on requests counts against a limit, and never the wait for
-our own turn, so a busy hour costs no picture. What is fetched waits on
-disk, so memory depends on the number of requests under way and not on the number of items.
+a free slot, so a busy hour costs no picture. What is fetched waits on disk,
+so memory depends on the number of requests under way and not on the number of items.
 """
 
 import asyncio
@@ -80,7 +80,7 @@ class Enricher:
             yield
 
     async def _enrich(self, drafts: list[Draft], access: FetchAccess, directory: Path) -> None:
-        """Completes the newest first, since time may run out."""
+        """Completes the drafts, the newest first, since time may run out."""
         try:
             scraper = await self._fetcher.scraper(access, with_rules=any(draft.wants_page for draft in drafts))
         except UserError:  # it is the pages that are held up by a wrong rule file, and not the feeds
@@ -112,7 +112,7 @@ class _Run:
 
     @property
     def shared_tasks(self) -> list[asyncio.Task[object]]:
-        """Each thing is fetched once, however many items and accounts want it."""
+        """The downloads and extractions. Each runs once, however many items and accounts want it."""
         return [*self._downloads.values(), *self._extracts.values()]
 
     async def complete(self, draft: Draft) -> None:

@@ -25,7 +25,7 @@ _CANDIDATES_TRIED = 3
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
-    """With neither a feed nor an error, nothing has changed."""
+    """The result of asking for a source. With neither a feed nor an error, nothing has changed."""
 
     response: Response | None = None
     feed: Feed | None = None
@@ -46,7 +46,7 @@ class Fetched:
         return self.feed is not None and any(item.parent for item in self.feed.items)
 
     def access(self, source: Source) -> FetchAccess:
-        """The source's access for the pictures and pages that its items name."""
+        """Returns the source's access for the pictures and pages that its items name."""
         return replace(source.access, private=self.response.private) if self.response else source.access
 
 
@@ -81,7 +81,7 @@ class Fetcher:
         return result if source.succeeded_at else await self._follow_page(result, source.access)
 
     async def scraper(self, access: FetchAccess, *, with_rules: bool = True) -> Scraper:
-        """Raises UserError if a rule file is wrong. They are read each time, so a change needs no restart."""
+        """Makes a scraper, or raises UserError for a wrong rule file. Rules are read anew, so edits need no restart."""
         rules = await asyncio.to_thread(load_rules, self._app.home.rules) if with_rules else Rules()
         return Scraper(self._web, self._threads, access, rules, self._transformations)
 

@@ -18,7 +18,7 @@ Record = Callable[[LinkedFeed, Feed | None], Awaitable[bool]]
 
 
 def cycle_key(url: str) -> str:
-    """Only for spotting cycles: paths are case-sensitive, so an address is fetched as it was written."""
+    """Returns a key that is only for spotting cycles. Paths are case-sensitive, so addresses are fetched as written."""
     return re.sub(r"^(?:https?://)?(?:www\.)?", "", url.strip().lower())
 
 

@@ -22,7 +22,7 @@ class Matched:
 
     @property
     def is_new(self) -> bool:
-        """Also true of an item that another feed had told, once it has grown from a teaser into more."""
+        """Whether the item is new. So is one that another feed had told, once it has grown from a teaser into more."""
         if (known := self.decision.known) is None:
             return True
         is_twin = self.change.is_edit and known.withheld.startswith(stories.TOLD_BY)

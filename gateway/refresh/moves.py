@@ -84,7 +84,7 @@ def confirm(db: Connection, app: App, subscription: Subscription) -> None:
 
 
 def _is_usable(url: str) -> bool:
-    """One that is not is simply followed each time."""
+    """Returns whether the address can be saved. A redirect to one that cannot is followed each time."""
     try:
         return bool(urls.typed(url))
     except UserError:

@@ -12,7 +12,7 @@ _MAX_ANCESTORS = 10
 
 
 class Parents:
-    """For one response. `new` gives the Message-IDs of those of its items that are about to be filed."""
+    """Finds the parents in one response. `new` gives the Message-IDs of its items that are about to be filed."""
 
     def __init__(
         self,
@@ -29,7 +29,7 @@ class Parents:
         self._new = new
 
     def references(self, item: Item) -> list[str]:
-        """Oldest first."""
+        """Returns the Message-IDs of the item's ancestors, oldest first."""
         found: list[str] = []
         reply: Item | None = item
         while reply and reply.parent and len(found) < _MAX_ANCESTORS:

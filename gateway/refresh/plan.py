@@ -64,7 +64,7 @@ class Plan:
 
 
 def for_each(app: App, claim: Claim, feed: Feed | None, waiting: Collection[int] = ()) -> tuple[Claim, list[Plan]]:
-    """Plans for all but those `waiting`. One that alone meets a fault of ours leaves the claim, and fails by itself."""
+    """Plans for each subscription not `waiting`. One that alone meets a fault of ours is split off to fail alone."""
     plans, faults = [], {}
     for each in claim.subscriptions if feed else ():
         try:
@@ -155,7 +155,7 @@ def _new_item(recipient: Recipient, entry: Matched, date: float, withheld: str) 
 
 
 def _known_elsewhere(database: Database, subscription: Subscription, feed: Feed) -> tuple[set[Item], dict[Item, str]]:
-    """The entries that were read in another reader; and those that were delivered elsewhere, with where."""
+    """Returns the entries that were read in another reader, and those that were delivered elsewhere, with where."""
     with database.read() as db:
         imported, moved_on = linked.imported_of(db, subscription.id), subscriptions.aliased(db, subscription)
     past = (

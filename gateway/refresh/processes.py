@@ -30,7 +30,7 @@ _SIZE = 2  # SQLite takes one writer at a time, so more would only wait
 
 
 class Processes:
-    """Enter it before any thread is started. It has no children if the pass is too small to gain."""
+    """The child processes of a pass; a small pass has none. Enter it before any thread is started."""
 
     def __init__(self, app: App, due: list[Wanted]) -> None:
         self._app, self._due = app, due
@@ -73,7 +73,7 @@ class Processes:
 
 
 def _receive(working: list[Connection]) -> list[list[Outcome] | FeedpostError]:
-    """What has come by now. Takes a child off the list when it says that it is done."""
+    """Returns the reports that have come by now. Takes a child off the list when it says that it is done."""
     reports = []
     ready = wait(working, timeout=0.2)
     for pipe in [each for each in working if each in ready]:

@@ -103,7 +103,7 @@ def failure(app: App, claim: Claim, fetched: Fetched) -> list[Outcome]:
 
 @contextmanager
 def _filing(app: App, claim: Claim, plans: list[Plan]) -> Iterator[_LastCommit | None]:
-    """Composes and files the plans' mail, and yields the commit that ends it. None if the lease was lost.
+    """Composes and files the plans' mail, and yields the commit that ends it, or None if the lease was lost.
 
     When pictures or many subscribers make it too much to hold, the oldest items go ahead in commits of their own.
     """

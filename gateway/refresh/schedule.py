@@ -56,7 +56,7 @@ def after_success(
 
 
 def after_failure(db: Connection, app: App, claim: Claim, result: Fetched) -> bool:
-    """Saves the error and sets the next try. True if it may only be that this machine is offline."""
+    """Saves the error and sets the next try. Returns True if it may only be that this machine is offline."""
     source, now, every = claim.source, app.database.now(), _interval(db, app, claim.subscriptions)
     is_shared = len(claim.subscriptions) > 1
     response, unreachable = result.response, isinstance(result.error, Unreachable)
@@ -76,7 +76,7 @@ def after_failure(db: Connection, app: App, claim: Claim, result: Fetched) -> bo
 
 
 def spare_host(app: App, source: Source, response: Response | None) -> None:
-    """After several 429s in a row, takes the wait to be meant for all of the host's feeds."""
+    """Holds back all of a host's feeds after several 429s in a row, taking the wait to be meant for them all."""
     if response and response.status == 429 and response.retry_after and urls.host(response.url) == source.host:
         with app.database.write(durable=False) as db:
             if leases.refusals_in_a_row(db, source.host, now := app.database.now()) >= _REFUSALS_FOR_A_HOST:

@@ -38,7 +38,7 @@ class Index:
     method: str
 
     def as_feed(self) -> Feed:
-        # A long token that several links share names the visit, and not the story.
+        # A long token that several links share names the session, and not the story.
         tokens = Counter(token for link in self.links for token in set(_TOKEN.findall(link.url)))
         sessions = {token for token, count in tokens.items() if count >= max(2, len(self.links) / 2)}
         found_items = tuple(_item(link, sessions) for link in self.links)
@@ -64,7 +64,7 @@ def load_rules(directory: Path) -> Rules:
 
 
 class Scraper:
-    """For one poll, during which each style sheet is fetched once."""
+    """Reads the pages of one poll, during which each style sheet is fetched once."""
 
     def __init__(
         self, web: Web, threads: Threads, access: FetchAccess, chosen: Rules, slots: asyncio.Semaphore
@@ -78,7 +78,7 @@ class Scraper:
         self._sheet_lock = asyncio.Lock()
 
     async def index(self, response: Response, selector: str) -> Index:
-        """Raises UserError if it finds no link."""
+        """Finds the links on an index page, and raises UserError if there are none."""
         page = await self._threads.run(documents.read, response.body, response.url, response.content_type)
         if page.is_xml and not page.style_sheet:
             raise NotAFeed("it is XML that is no feed and names no style sheet, so its links cannot be found")
@@ -99,7 +99,7 @@ class Scraper:
         return Index(page, found, method)
 
     async def extract(self, item: Item, response: Response) -> Extract:
-        """The item, with what its own page adds to it."""
+        """Returns the item, with what its own page adds to it."""
         media_type = response.content_type.partition(";")[0].strip().lower()
         if media_type and media_type not in _PAGE_TYPES and not media_type.startswith("text/"):
             file = Enclosure(item.link, media_type, len(response.body))
@@ -166,7 +166,7 @@ class Scraper:
 
 
 def _item(link: Link, sessions: set[str]) -> Item:
-    """Its address alone identifies it, so the text is kept apart from the title."""
+    """Makes an item of a link. Its address alone identifies it, so the text is kept apart from the title."""
     media_type = mimetypes.types_map.get("." + link.url.partition("?")[0].rpartition(".")[2].lower(), "")
     is_file = media_type.startswith(("image/", "audio/", "video/")) or media_type.endswith(("pdf", "zip", "msword"))
     enclosures = (Enclosure(link.url, media_type),) if is_file else ()

@@ -11,7 +11,7 @@ _T = TypeVar("_T")
 
 
 class Threads:
-    """Runs work in a pool of `count` threads, or with none in place."""
+    """Runs work in a pool of `count` threads, or in the calling thread if `count` is 0."""
 
     def __init__(self, count: int, *, small_in_place: bool = False) -> None:
         self._pool = ThreadPoolExecutor(count, "refresh") if count else None
@@ -24,7 +24,7 @@ class Threads:
         )
 
     def for_size(self, size: int) -> "Threads":
-        """Where to run work on a response of so many bytes."""
+        """Returns the threads that should work on a response of so many bytes."""
         return self._small if size < _SMALL_BYTES else self
 
     async def close(self) -> None:

@@ -85,7 +85,7 @@ class Delivering:
                 running.jobs["look"].wake()
 
     def _destinations(self) -> dict[int, Destination]:
-        """By account. One whose settings have not changed keeps the destination that it has."""
+        """Returns each account's destination. An account whose overrides have not changed keeps the one it has."""
 
         def of(account: Account) -> Destination:
             running = self._running.get(account.id)

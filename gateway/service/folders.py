@@ -17,7 +17,7 @@ from mailstore.nntp.spool import Spool
 
 
 class Folders:
-    """An account is named by its id, as text. The methods may block."""
+    """Opens each account's folders for the servers. An account is named by its id, as text. The methods may block."""
 
     def __init__(self, app: App) -> None:
         self._app = app
@@ -26,7 +26,7 @@ class Folders:
         self._lock = locked(app.home.path, "serve")
 
     def claim(self) -> None:
-        """Two processes would hand out the same UIDs for different messages."""
+        """Locks the home for serving, since two processes would hand out the same UIDs for different messages."""
         try:
             self._lock.acquire(timeout=0)
         except TimeoutError:

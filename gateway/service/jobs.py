@@ -32,10 +32,10 @@ def log_failure(error: BaseException, account: str = "") -> None:
 
 
 class BackgroundJob:
-    """A failure is logged once, until it changes or ends, and never stops the job."""
+    """Runs its work whenever it is woken. A failure is logged once, until it changes or ends, and never stops it."""
 
     def __init__(self, work: Callable[[], Awaitable[object]], account: str = "", rest: float = 0) -> None:
-        """After a round it rests for `rest` times as long as that took, so that its share of the time is bounded."""
+        """Sets up the job. After a round it rests `rest` times as long as that took, to bound its share of the time."""
         self._work = work
         self._account = account
         self._rest = rest

@@ -32,7 +32,7 @@ class Listeners:
     async def open(
         self, section: str, settings: ServerSettings, protocol: Connect, *, has_guests: bool = False
     ) -> None:
-        """Guests get a gate of their own, so that a crowd of them cannot lock the owner out of the other servers."""
+        """Opens a server's ports. One with guests gets its own limiter, so they cannot lock the owner out of others."""
         tls = self._certificate.context if self._certificate else None
         self._limiters += [ConnectionLimiter(self._verify)] * has_guests
         listener = Listener(

@@ -36,7 +36,7 @@ class _Json(logging.Formatter):
 
 
 class _OnceInAWhile(logging.Filter):
-    """For a failure that all chores meet at once, such as an outage of the database."""
+    """Drops the repeats of a failure that all jobs meet at once, such as an outage of the database."""
 
     def __init__(self) -> None:
         self._logged_at: dict[str, float] = {}
@@ -51,7 +51,7 @@ class _OnceInAWhile(logging.Filter):
 
 
 def start(settings: Log) -> None:
-    """Libraries stay at warnings: their debug lines hold passwords."""
+    """Sets up logging. Libraries stay at warnings, since their debug lines hold passwords."""
     handler = logging.StreamHandler(sys.__stderr__)  # the formatters redact, and JSON must stay whole
     handler.setFormatter(_Json() if settings.format == "json" else _Plain())
     handler.addFilter(_OnceInAWhile())

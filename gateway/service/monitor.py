@@ -49,7 +49,7 @@ class Monitor(ThreadingTCPServer):
         return 404, _TEXT, b"There are /health and /metrics.\n"
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """A client that hangs up is no news."""
+        """Ignores a failed request, since a client that hangs up is not worth logging."""
 
     def _trouble(self) -> str:
         if time.monotonic() - self._ticked_at > _STUCK_SECONDS:

@@ -45,7 +45,7 @@ class Categories:
             raise OSError(str(error)) from None
 
     def is_article(self, fields: dict[bytes, bytes]) -> bool:
-        """Answers and notices have no List-Id."""
+        """Returns whether the message is one of our items. Answers and notices are not, as they have no List-Id."""
         return b"list-id" in fields and _OUR_ID.fullmatch(fields.get(b"message-id", b"").strip()) is not None
 
     def _folders(self, db: Connection) -> set[str]:

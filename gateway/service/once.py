@@ -52,7 +52,7 @@ def run(app: App, command: Callable[[Session], Awaitable[_T]], *, delivers: bool
 
 
 def fetch_due(app: App, progress: Progress, *, all_accounts: bool, everything: bool) -> Done[list[Outcome]]:
-    """Polls what is due, answers the Control and Unsubscribe folders, and does the calendar's work."""
+    """Polls what is due, answers the Control and Unsubscribe folders, and does the scheduled maintenance."""
     places = map(destination.of, app.of_every_account() if all_accounts else [app])
     only = None if all_accounts else app.account.id
 

@@ -55,7 +55,7 @@ class Service:
         self._each_tick += [self._delivering.syncing, self._delivering.dispatching] * ("deliver" in roles)
 
     async def run(self, on_ready: Callable[[], None]) -> None:
-        """Until SIGTERM or Ctrl-C."""
+        """Runs the roles until SIGTERM or Ctrl-C."""
         loop, stopping = asyncio.get_running_loop(), asyncio.Event()
         with suppress(NotImplementedError):  # Windows
             loop.add_signal_handler(signal.SIGTERM, stopping.set)

@@ -48,7 +48,7 @@ class Servers:
         self._on_request()
 
     async def _expel(self) -> None:
-        """Those whose account has been removed, or has a new password."""
+        """Hangs up on the clients whose account has been removed, or has a new password."""
         if slots := [each for each in self.listeners.slots() if each.login]:
             current = await asyncio.to_thread(self._app.database.reading, accounts.every)
             stamps = {each.password_hash for each in current}

@@ -13,7 +13,7 @@ from gateway.state.tables import accounts, destinations, subscriptions
 
 _ACCOUNTS = select(*(accounts.c[name] for name in ("id", "name", "password_hash", "message_key", "welcomed", "terms")))
 _ONE = _ACCOUNTS.where(accounts.c.id == bindparam("account"))
-_TERMS = select(accounts.c.id, accounts.c.terms).where(accounts.c.id.in_(bindparam("accounts", expanding=True)))
+_OVERRIDES = select(accounts.c.id, accounts.c.terms).where(accounts.c.id.in_(bindparam("accounts", expanding=True)))
 _LOCK = (
     select(accounts.c.id)
     .where(accounts.c.id.in_(bindparam("accounts", expanding=True)))
@@ -23,7 +23,7 @@ _LOCK = (
 
 
 def every(db: Connection) -> list[Account]:
-    """Oldest first."""
+    """Returns all accounts, oldest first."""
     return [Account(*row) for row in db.execute(_ACCOUNTS.order_by(accounts.c.id))]
 
 
@@ -38,11 +38,11 @@ def get(db: Connection, account_id: int) -> Account | None:
 
 
 def overrides_of(db: Connection, account_ids: Iterable[int]) -> dict[int, dict[str, Any]]:
-    return {row.id: row.terms for chunk in chunks(account_ids) for row in db.execute(_TERMS, {"accounts": chunk})}
+    return {row.id: row.terms for chunk in chunks(account_ids) for row in db.execute(_OVERRIDES, {"accounts": chunk})}
 
 
 def lock(db: Connection, account_ids: Iterable[int]) -> int:
-    """Against other routine writers that do the same, until the commit. Returns how many there are."""
+    """Locks the accounts until the commit, against routine writers that do the same. Returns how many exist."""
     return len(db.execute(_LOCK, {"accounts": list(account_ids)}).all())
 
 
@@ -64,18 +64,18 @@ def set_password_hash(db: Connection, account_id: int, password_hash: str) -> No
     _update(db, account_id, password_hash=password_hash)
 
 
-def set_overrides(db: Connection, account_id: int, terms: Mapping[str, Any]) -> None:
-    _update(db, account_id, terms=dict(terms))
+def set_overrides(db: Connection, account_id: int, overrides: Mapping[str, Any]) -> None:
+    _update(db, account_id, terms=dict(overrides))
 
 
 def mark_welcomed(db: Connection, account_id: int) -> bool:
-    """False if it already was."""
+    """Marks the account as welcomed, and returns False if it already was."""
     unwelcomed = accounts.update().where(accounts.c.id == account_id, ~accounts.c.welcomed)
     return db.execute(unwelcomed.values(welcomed=True)).rowcount == 1
 
 
 def control_secret(db: Connection, account_id: int) -> str:
-    """Empty if the account is gone."""
+    """Returns the account's control secret, or an empty string if the account is gone."""
     return db.scalar(select(accounts.c.control_secret).where(accounts.c.id == account_id)) or ""
 
 
@@ -92,7 +92,7 @@ def report_month(db: Connection, account_id: int) -> str:
 
 
 def advance_report_month(db: Connection, account_id: int, month: str) -> bool:
-    """False if another process already has."""
+    """Records the month of the last report, and returns False if another process already has."""
     behind = accounts.update().where(accounts.c.id == account_id, accounts.c.report_month < month)
     return db.execute(behind.values(report_month=month)).rowcount == 1
 

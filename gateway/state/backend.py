@@ -40,30 +40,30 @@ class Backend(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """It opens again when it is next used."""
+        """Closes the database, which opens again when it is next used."""
 
     @abstractmethod
     def now(self) -> float:
-        """The time on which all workers agree. It does not block."""
+        """Returns the time on which all workers agree. It does not block."""
 
     @abstractmethod
     def holder(self) -> str:
-        """The name under which this process takes leases and turns."""
+        """Returns the name under which this process takes leases and job locks."""
 
     @abstractmethod
     def absent(self, holders: Collection[str]) -> list[str]:
-        """Those that have died, or have been given up on."""
+        """Returns those of the holders that have died, or have been given up on."""
 
     @abstractmethod
     def has_other_users(self) -> bool:
-        """Whether another worker is running on it."""
+        """Returns whether another worker is running on this database."""
 
     def is_in_touch(self) -> bool:
-        """As far as is known without asking."""
+        """Returns whether the database is reachable, as far as is known without asking it."""
         return True
 
     def vouches_for(self, holder: str) -> bool:
-        """Whether nobody can yet have taken this process for absent. It does not block."""
+        """Returns whether nobody can yet have taken this process for absent. It does not block."""
         return True
 
     def migrating(self) -> AbstractContextManager[object]:
@@ -73,15 +73,15 @@ class Backend(ABC):
         return []
 
     def release_space(self) -> None:
-        """Gives back what delivered mail took, if the database does not do so by itself."""
+        """Frees the space that delivered mail took, if the database does not do so by itself."""
         return
 
     def listen(self, on_news: Callable[[News], None]) -> None:
-        """Until `close`. It calls from another thread."""
+        """Calls `on_news` from another thread for each announcement, until `close`."""
         return
 
     def take_slot(self, name: str, count: int, owner: object) -> bool:
-        """One of `count` that all machines share. False if none is free."""
+        """Takes one of `count` slots that all machines share, and returns False if none is free."""
         return True
 
     def free_slot(self, owner: object) -> None:

@@ -23,7 +23,7 @@ class Topic(NamedTuple):
 
 
 def add_request(db: Connection, account_id: int, content: bytes, key: str | None = None) -> None:
-    """A request from a folder has a `key`, and is taken once."""
+    """Stores a request. One from a folder has a `key`, and is taken only once."""
     mine = requests.c.account_id == account_id
     db.execute(requests.delete().where(mine, requests.c.content.is_(None), requests.c.taken_at < now(db) - _KEYS_KEPT))
     if key is None or not is_taken(db, account_id, key):
@@ -47,7 +47,7 @@ def accounts_waiting(db: Connection) -> set[int]:
 
 
 def close_request(db: Connection, request_id: int) -> bool:
-    """False if it was closed already."""
+    """Closes a request, and returns False if it was closed already."""
     still_open = requests.update().where(requests.c.id == request_id, requests.c.content.is_not(None))
     return db.execute(still_open.values(content=None)).rowcount == 1
 
@@ -59,7 +59,7 @@ def note_topic(db: Connection, account_id: int, message_id: str, topic: Topic) -
 
 
 def topic_of(db: Connection, account_id: int, message_ids: Sequence[str]) -> Topic | None:
-    """Of the first of these that we issued."""
+    """Returns the topic of the first of these Message-IDs that we issued."""
     for message_id in message_ids:
         for table, columns in (
             (items, (items.c.folder,)),
@@ -72,7 +72,7 @@ def topic_of(db: Connection, account_id: int, message_ids: Sequence[str]) -> Top
 
 
 def offer_for(db: Connection, subscription_id: int) -> str:
-    """The address that the standing notice about this feed offers, if any."""
+    """Returns the address that the standing notice about this feed offers, if any."""
     return (
         db.scalar(select(topics.c.offer).where(topics.c.subscription_id == subscription_id, topics.c.offer != "")) or ""
     )

@@ -46,7 +46,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        """One consistent view."""
+        """Opens a transaction that reads one consistent view."""
         with self.backend.read() as connection:
             yield connection
 
@@ -84,7 +84,7 @@ class Database:
 
 
 def chunks(values: Iterable[_T]) -> Iterator[list[_T]]:
-    """Lists short enough for an IN clause."""
+    """Splits the values into lists that are short enough for an IN clause."""
     remaining = iter(values)
     while chunk := list(islice(remaining, 500)):
         yield chunk

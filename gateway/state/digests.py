@@ -35,7 +35,7 @@ def add(db: Connection, subscription_id: int, item_id: int, share: Share, now: f
 
 
 def waiting_since(db: Connection, account_id: int) -> dict[int, float]:
-    """By subscription."""
+    """Returns, by subscription, when its oldest item began to wait for a digest."""
     oldest = select(_shares.subscription_id, func.min(_shares.added_at)).group_by(_shares.subscription_id)
     rows = db.execute(oldest.join(subscriptions).where(subscriptions.c.account_id == account_id))
     return {row[0]: row[1] for row in rows}
@@ -47,7 +47,7 @@ def accounts_waiting(db: Connection) -> set[int]:
 
 
 def oldest(db: Connection, subscription_ids: Sequence[int], count: int, characters: int) -> dict[int, Share]:
-    """By item, up to either limit, and without their pictures."""
+    """Returns the oldest waiting shares by item id, up to either limit, and without their pictures."""
     wanted = select(_shares.item_id, _shares.feed_title, _shares.subject, _shares.text, _shares.html)
     found = {}
     ordered = wanted.where(_shares.subscription_id.in_(subscription_ids)).order_by(_shares.item_id)

@@ -76,7 +76,7 @@ class Heartbeat:
         return time.monotonic() < self._sure_until and holder == self.holder
 
     def doubt(self) -> None:
-        """Another session has failed, so this one is checked at once."""
+        """Has this session checked at once, because another has failed."""
         self._doubted.set()
 
     def take_slot(self, name: str, count: int, owner: object) -> bool:
@@ -133,7 +133,7 @@ class Heartbeat:
             self._waiting_since = math.inf
 
     def _watch(self) -> None:
-        """Once the server has given us up, we stop waiting for it too."""
+        """Breaks off all sessions after the timeout passes without an answer, as the server has given us up by then."""
         while not self._closed.wait(self._timeout / _BEATS_IN_A_TIMEOUT):
             if time.monotonic() - self._waiting_since > self._timeout:
                 self._waiting_since = time.monotonic()

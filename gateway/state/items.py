@@ -85,7 +85,7 @@ def count(db: Connection, subscription_id: int) -> int:
 
 
 def with_keys(db: Connection, subscription_id: int, keys: Mapping[str, Iterable[int]]) -> dict[int, Known]:
-    """The latest few items that have had each of these keys, by id."""
+    """Returns the latest few items that have had each of these keys, by id."""
     holders = defaultdict(set)
     for key, values in keys.items():
         for chunk in chunks(values):
@@ -95,7 +95,7 @@ def with_keys(db: Connection, subscription_id: int, keys: Mapping[str, Iterable[
 
 
 def told_elsewhere(db: Connection, subscription: Subscription, new: Iterable[NewItem]) -> dict[int, list[Told]]:
-    """By story, the items of the account's other feeds that have its title, and a link that is unique there."""
+    """Returns, by story, the items of the account's other feeds with its title and a link that is unique there."""
     links = {item.story: item.sighting.link for item in new if item.story is not None}
     told = defaultdict(list)
     for chunk in chunks(links):
@@ -113,7 +113,7 @@ def told_elsewhere(db: Connection, subscription: Subscription, new: Iterable[New
 
 
 def add(db: Connection, subscription: Subscription, new: Sequence[tuple[NewItem, str]], now: float) -> dict[str, int]:
-    """Takes each item with its folder, and returns their ids by Message-ID."""
+    """Stores each item with its folder, and returns their ids by Message-ID."""
     common = {"account_id": subscription.account_id, "subscription_id": subscription.id, "filed_at": now}
     rows = [
         common
@@ -140,7 +140,7 @@ def remember(db: Connection, subscription_id: int, forms: Sequence[tuple[Known, 
 
 
 def message_of(db: Connection, item_id: int) -> tuple[str, float] | None:
-    """The Message-ID and date of the item's own message, if it was given one."""
+    """Returns the Message-ID and date of the item's own message, if it was given one."""
     own = select(items.c.message_id, items.c.date).where(
         items.c.id == item_id, items.c.folder.is_not(None), _HAS_OWN_MESSAGE
     )
@@ -149,7 +149,7 @@ def message_of(db: Connection, item_id: int) -> tuple[str, float] | None:
 
 
 def message_id_of(db: Connection, account_id: int, subscription_id: int, wanted: Sighting) -> str | None:
-    """Of the item with that guid, or else that link: in this subscription if it is there, or else in any."""
+    """Returns the Message-ID of the item with that guid, or else that link, preferring this subscription's."""
     of_account = select(subscriptions.c.id).where(subscriptions.c.account_id == account_id)
     for key in (key for key in ("guid", "link") if getattr(wanted, key) is not None):
         found = (
@@ -165,7 +165,7 @@ def message_id_of(db: Connection, account_id: int, subscription_id: int, wanted:
 
 
 def filed(db: Connection, subscription_id: int, before: float = math.inf, latest: int | None = None) -> list[Filed]:
-    """Those that were delivered as messages of their own."""
+    """Returns the items that were delivered as messages of their own, newest first."""
     wanted = select(*(items.c[name] for name in Filed._fields)).where(
         items.c.subscription_id == subscription_id, items.c.date < before, items.c.file.is_not(None), _HAS_OWN_MESSAGE
     )
@@ -212,7 +212,7 @@ def location(db: Connection, item_id: int) -> Location:
 
 
 def start_anew(db: Connection, item_id: int, message_id: str) -> None:
-    """From now on its message is the one with this Message-ID, which has yet to be delivered."""
+    """Gives the item a new message with this Message-ID, which has yet to be delivered."""
     db.execute(_REVISE, {"item": item_id, "message_id": message_id, "file": None})
 
 

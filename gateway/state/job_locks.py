@@ -27,7 +27,7 @@ class JobLock:
         return {"account": self.account, "task": self.job, "worker": self.holder}
 
     def take(self, db: Connection, *, even_if_early: bool) -> bool | None:
-        """None if the account is gone."""
+        """Tries to take the lock, and returns whether it did, or None if the account is gone."""
         row = db.execute(_STATE.with_for_update(skip_locked=True), self._parameters).first()
         if row is None:
             if db.execute(_STATE, self._parameters).first():
@@ -45,7 +45,7 @@ class JobLock:
         return True
 
     def is_held(self, db: Connection) -> bool:
-        """If so, it stays so until the commit."""
+        """Returns whether we hold the lock. If so, it stays ours until the commit."""
         return db.scalar(_HELD, self._parameters) is not None
 
     def release(self, db: Connection, rest: float) -> None:
@@ -54,7 +54,7 @@ class JobLock:
 
 
 def unavailable(db: Connection, job: str, holder: str) -> set[int]:
-    """The accounts whose turn is another's, or is resting."""
+    """Returns the accounts whose lock for this job is held by another, or is resting."""
     resting = turns.c.rests_until.between(now(db), now(db) + _LONGEST_REST)
     return set(db.scalars(select(turns.c.account_id).where(turns.c.job == job, (turns.c.holder != holder) | resting)))
 

@@ -45,7 +45,7 @@ def expire(db: Connection) -> None:
 
 
 def change_ids(db: Connection, account_id: int) -> list[str]:
-    """Those that have not been undone, latest first."""
+    """Returns the ids of the changes that have not been undone, latest first."""
     standing = select(journal.c.occasion).where(journal.c.account_id == account_id, journal.c.undone_by.is_(None))
     return list(db.scalars(standing.group_by(journal.c.occasion).order_by(func.max(journal.c.id).desc())))
 
@@ -56,7 +56,7 @@ def has_undone(db: Connection, account_id: int, change_id: str) -> bool:
 
 
 def take(db: Connection, account_id: int, change_id: str, undone_by: str) -> list[Change]:
-    """What was changed under that id, latest first. They now count as undone."""
+    """Marks the changes with that id as undone, and returns them, latest first."""
     entries = (journal.c.account_id == account_id, journal.c.occasion == change_id)
     rows = db.execute(
         select(*(journal.c[name] for name in Change._fields)).where(*entries).order_by(journal.c.id.desc())

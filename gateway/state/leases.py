@@ -49,17 +49,17 @@ class Lease:
         return {"source": self.source, "holder": self.holder, "until": self.until}
 
     def is_held(self, db: Connection) -> bool:
-        """If so, it stays so until the commit."""
+        """Returns whether we hold the lease. If so, it stays ours until the commit."""
         return db.scalar(_HELD, self._parameters) is not None
 
     def extend(self, db: Connection, until: float) -> bool:
-        """False if it was lost."""
+        """Extends the lease, and returns False if it was lost."""
         is_held = db.execute(sources.update().where(*_OURS).values(lease_until=until), self._parameters).rowcount == 1
         self.until = until if is_held else self.until
         return is_held
 
     def release(self, db: Connection) -> bool:
-        """False if it was lost, and then nothing may be written."""
+        """Releases the lease. Returns False if it was lost, and then nothing may be written."""
         return db.execute(_RELEASE, self._parameters).rowcount == 1
 
 
@@ -77,7 +77,7 @@ class Refusal(Enum):
 
 
 def candidates(db: Connection, now: float, account_id: int | None, *, even_if_early: bool) -> list[Wanted]:
-    """Most overdue first."""
+    """Returns the sources to poll, most overdue first."""
     found = select(sources.c.host, sources.c.id).where(*_POLLABLE).order_by(sources.c.due_at, sources.c.id)
     if account_id is not None:
         found = found.where(_FOLLOWED.where(subscriptions.c.account_id == account_id))
@@ -87,7 +87,7 @@ def candidates(db: Connection, now: float, account_id: int | None, *, even_if_ea
 
 
 def due_hosts(db: Connection, now: float, limit: int) -> dict[str, int]:
-    """How many sources wait on each, most overdue first."""
+    """Returns how many due sources wait on each host, most overdue first."""
     waiting = select(sources.c.host, func.count()).where(*_POLLABLE, _DUE, _UNLEASED).group_by(sources.c.host)
     return {
         row[0]: row[1] for row in db.execute(waiting.order_by(func.min(sources.c.due_at)).limit(limit), {"now": now})
@@ -122,7 +122,7 @@ def free(db: Connection, holders: list[str]) -> None:
 
 
 def refusals_in_a_row(db: Connection, host: str, now: float) -> int:
-    """How many of the host's sources have been told to wait since any last succeeded."""
+    """Returns how many of the host's sources have been told to wait since any last succeeded."""
     on_host = sources.c.host == host
     last_success = db.scalar(select(func.max(sources.c.succeeded_at)).where(on_host)) or 0
     refused = select(func.count()).where(on_host, sources.c.retry_at > now, sources.c.attempted_at > last_success)

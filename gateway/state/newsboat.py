@@ -12,7 +12,7 @@ _MAX_STEPS = 200_000_000
 
 
 def histories(cache: bytes) -> dict[str, ImportedState]:
-    """By the feed's address."""
+    """Returns what was read and deleted in each feed, by the feed's address."""
     image = bytearray(cache)
     image[_WRITE_AND_READ_VERSIONS] = b"\1\1"
     keys: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))

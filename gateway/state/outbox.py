@@ -41,7 +41,7 @@ _FILED = items.update().where(items.c.id == bindparam("item"))
 
 
 def add(db: Connection, account_id: int, messages: Sequence[OutgoingMessage]) -> None:
-    """They are delivered in this order."""
+    """Adds messages to the outbox. They are delivered in this order."""
     if not messages:
         return
     rows = [
@@ -73,7 +73,7 @@ def accounts_waiting(db: Connection) -> set[int]:
 
 
 def tally(db: Connection) -> tuple[int, int, float | None]:
-    """Of all accounts: how many wait, how many are set aside, and when the oldest that waits was added."""
+    """Returns, for all accounts, how many messages wait, how many are set aside, and when the oldest waiting came."""
     counts = func.count().filter(_WAITING), func.count().filter(~_WAITING), func.min(outbox.c.added_at).filter(_WAITING)
     waiting, aside, oldest = db.execute(select(*counts)).one()
     return waiting, aside, oldest
@@ -95,13 +95,13 @@ def contents(db: Connection, entries: Sequence[Entry]) -> dict[int, bytes]:
 
 
 def set_staged(db: Connection, names: Mapping[int, str | None]) -> None:
-    """A name makes an entry prepared, and None makes it pending again."""
+    """Stores the entries' staged names. A name makes an entry prepared, and None makes it pending again."""
     if names:
         db.execute(_STAGE, [{"entry": entry_id, "staged": name} for entry_id, name in names.items()])
 
 
 def finish(db: Connection, delivered: Sequence[tuple[Entry, str | None]]) -> None:
-    """Takes each entry with the name of its file, or None if it was dropped."""
+    """Removes the entries from the outbox, and records each one's file name, which is None if it was dropped."""
     if files := [{"item": entry.item_id, "file": file} for entry, file in delivered if entry.item_id and file]:
         db.execute(_FILED, files)
     for chunk in chunks(entry.id for entry, _ in delivered):
@@ -116,12 +116,12 @@ def make_new(db: Connection, entry_id: int, folder: str, message_id: str, conten
 
 
 def get(db: Connection, entry_id: int) -> list[Entry]:
-    """That entry, if it is still waiting."""
+    """Returns a list of that one entry, or an empty list if it is no longer waiting."""
     return [Entry(*row) for row in db.execute(_ENTRIES.where(outbox.c.id == entry_id))]
 
 
 def strike(db: Connection, entry_id: int, refusal: str) -> None:
-    """Counts a refusal. With its words, the entry is set aside."""
+    """Counts a refusal of the entry, and sets the entry aside if `refusal` gives the server's words."""
     db.execute(
         outbox.update()
         .where(outbox.c.id == entry_id)
@@ -130,13 +130,13 @@ def strike(db: Connection, entry_id: int, refusal: str) -> None:
 
 
 def refusals(db: Connection, account_id: int) -> list[tuple[str, str]]:
-    """The folder and the server's words, for each entry that is set aside."""
+    """Returns the folder and the server's words, for each entry that is set aside."""
     aside = select(outbox.c.folder, outbox.c.refusal).where(outbox.c.account_id == account_id, ~_WAITING)
     return [(row.folder, row.refusal) for row in db.execute(aside)]
 
 
 def retry_refused(db: Connection, account_id: int | None) -> None:
-    """Of one account, or of all."""
+    """Lets the refused mail of one account, or of all, be tried again."""
     again = outbox.update().values(strikes=0, refusal="")
     db.execute(again if account_id is None else again.where(outbox.c.account_id == account_id))
 
@@ -155,7 +155,7 @@ def mark_restored(db: Connection) -> None:
 
 
 def set_survivors(db: Connection, account_id: int, files: Mapping[str, str]) -> None:
-    """`files` holds file names by Message-ID. Those that the database knows as delivered are left out."""
+    """Stores the messages found in the folders, as file names by Message-ID, except those known as delivered."""
     db.execute(survivors.delete().where(survivors.c.account_id == account_id))
     delivered = select(items.c.message_id).where(items.c.account_id == account_id, items.c.file.is_not(None))
     if unknown := files.keys() - set(db.scalars(delivered)):

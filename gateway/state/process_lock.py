@@ -20,7 +20,7 @@ class ProcessLock:
 
 
 def is_alive(path: Path) -> bool:
-    """Removes the mark of one that is not."""
+    """Returns whether the process that holds this lock file is alive, and removes the file if it is not."""
     if not path.exists():
         return False
     try:

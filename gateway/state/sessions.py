@@ -25,9 +25,9 @@ _PATIENCE = {
 
 class Sessions:
     def __init__(self, url: str) -> None:
-        terms = _PATIENCE | _parse(url) | {"client_encoding": "UTF8"}
-        self.label = f"{terms.get('dbname', '')} on {terms.get('host', 'this machine')}".strip()
-        self._conninfo = make_conninfo(**terms)
+        options = _PATIENCE | _parse(url) | {"client_encoding": "UTF8"}
+        self.label = f"{options.get('dbname', '')} on {options.get('host', 'this machine')}".strip()
+        self._conninfo = make_conninfo(**options)
         self._sockets: weakref.WeakKeyDictionary[Session, socket.socket] = weakref.WeakKeyDictionary()
         self._listing = threading.Lock()
 
@@ -44,7 +44,7 @@ class Sessions:
         return session
 
     def break_off(self) -> None:
-        """Whatever waits on one of them fails at once."""
+        """Breaks off all sessions, so that whatever waits on one of them fails at once."""
         with self._listing:
             for handle in list(self._sockets.values()):
                 with suppress(OSError):
@@ -52,11 +52,11 @@ class Sessions:
 
 
 def _parse(url: str) -> dict[str, str]:
-    """libpq's complaints quote the address, and a stray sign would turn a part of the password into the host."""
+    """Parses the address. Hides libpq's errors, which quote it, and refuses a password that spills into the host."""
     with suppress(psycopg.Error, ValueError):
-        terms = {key: str(value) for key, value in conninfo_to_dict(url).items()}
-        if not any("@" in terms.get(key, "") for key in ("host", "port", "dbname")):
-            return terms
+        options = {key: str(value) for key, value in conninfo_to_dict(url).items()}
+        if not any("@" in options.get(key, "") for key in ("host", "port", "dbname")):
+            return options
     raise UserError(
         "database.url: write it like postgresql://user:password@host/name. In a password, write @ as %40, "
         "/ as %2F and % as %25."

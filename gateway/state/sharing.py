@@ -20,7 +20,7 @@ _TWIN = (
     .join(_own, _own.c.address == sources.c.address)
     .where(_own.c.id == bindparam("source"), sources.c.id != _own.c.id, ~_own.c.confined, ~_own.c.gone)
     .where(~sources.c.confined, ~sources.c.gone, sources.c.page.is_not_distinct_from(_own.c.page))
-    # A newcomer does not inherit a failure, unless it is the server's wish for a pause.
+    # A newcomer does not inherit a failure, unless the server has asked for a pause.
     .where(or_(sources.c.error == "", sources.c.retry_at > 0))
     .where(exists().where(subscriptions.c.source_id == sources.c.id, ~subscriptions.c.ended, ~subscriptions.c.paused))
     .where(exists().where(subscriptions.c.source_id == _own.c.id, ~subscriptions.c.ended))
@@ -80,7 +80,7 @@ def has_twin(db: Connection, source_id: int) -> bool:
 
 
 def join(db: Connection, source_id: int) -> None:
-    """Moves its subscriptions to another source that is the same feed, if there is one."""
+    """Moves the source's subscriptions to another source that is the same feed, if there is one."""
     if not (found := db.execute(_TWIN, {"source": source_id}).first()):
         return
     twin, due_at = found
@@ -94,5 +94,5 @@ def join(db: Connection, source_id: int) -> None:
 
 
 def new_lag() -> int:
-    """For `Subscription.behind`, by which a poll under way can tell that its plan is out of date."""
+    """Returns a new value for `Subscription.behind`, by which a poll under way can tell that its plan is stale."""
     return 1 + secrets.randbits(62)

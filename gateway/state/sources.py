@@ -27,7 +27,7 @@ class Kept(NamedTuple):
 
 
 def from_row(row: RowMapping) -> Source:
-    """As the subscription in the row sees it."""
+    """Builds the source as the subscription in the row sees it."""
     login = row["user"], row["password"], row["headers"]
     return Source(
         id=row["source_id"],
@@ -55,7 +55,7 @@ def update(db: Connection, source_id: int, **values: Any) -> None:
 
 
 def restart(db: Connection, source_id: int, due_at: float) -> None:
-    """The next poll is a full one. A poll under way loses its lease, as it began on the old terms."""
+    """Makes the next poll a full one. A poll under way loses its lease, as it began with the old config."""
     update(db, source_id, **_FRESH_START, due_at=due_at)
     db.execute(subscriptions.update().where(subscriptions.c.source_id == source_id).values(rule_error=""))
 
@@ -70,7 +70,7 @@ def set_access(db: Connection, source_id: int, access: FetchAccess) -> None:
 
 
 def start_over(db: Connection, source_id: int, access: FetchAccess, due_at: float) -> None:
-    """As if the owner had just typed the grant's address."""
+    """Resets the source, as if the owner had just typed the address in `access`."""
     relocate(db, source_id, access.url, private=access.private)
     update(db, source_id, confined=False, succeeded_at=None, attempted_at=None)
     set_access(db, source_id, access)
@@ -78,7 +78,7 @@ def start_over(db: Connection, source_id: int, access: FetchAccess, due_at: floa
 
 
 def relocate(db: Connection, source_id: int, url: str, *, private: bool | None) -> None:
-    """The grant stays with the address that the owner gave. What the old address served is not for newcomers."""
+    """Moves the source to `url`, and hides what it served from newcomers. The access stays with the owner's address."""
     title, site = db.execute(select(sources.c.title, sources.c.site).where(sources.c.id == source_id)).one()
     if listed := {name: value for name, value in (("listed_title", title), ("listed_site", site)) if value}:
         db.execute(subscriptions.update().where(subscriptions.c.source_id == source_id).values(listed))
@@ -94,14 +94,14 @@ def remove_if_unused(db: Connection, source_id: int) -> None:
 
 
 def tally(db: Connection) -> tuple[int, int]:
-    """How many are followed, and how many of those are failing."""
+    """Returns how many sources are followed, and how many of those are failing."""
     followed = exists().where(subscriptions.c.source_id == sources.c.id, ~subscriptions.c.ended)
     total, failing = db.execute(select(func.count(), func.count().filter(sources.c.failures > 0)).where(followed)).one()
     return total, failing
 
 
 def others_answered(db: Connection, source: Source) -> bool:
-    """Whether the network has worked since this source was last tried."""
+    """Returns whether the network has worked since this source was last tried."""
     answered = [sources.c.id != source.id, sources.c.succeeded_at > (source.attempted_at or 0)]
     if not source.access.private:
         answered.append(~sources.c.private)  # a bridge on this machine answers offline too
@@ -109,7 +109,7 @@ def others_answered(db: Connection, source: Source) -> bool:
 
 
 def deflate(response: Response) -> bytes:
-    """Apart from `keep_response`, so that it need not hold up other writers."""
+    """Compresses the body. It is apart from `keep_response`, so that it need not hold up other writers."""
     return zlib.compress(response.body, 1)
 
 

@@ -95,7 +95,7 @@ class Sqlite(Backend):
             _driver(connection).executescript("PRAGMA incremental_vacuum")
 
     def copy_to(self, path: Path) -> None:
-        """As it is at one moment."""
+        """Copies the database to `path`, as it is at one moment."""
         path.touch(0o600)
         with self._connect() as connection, closing(sqlite3.connect(path)) as copy:
             _driver(connection).backup(copy)
@@ -120,7 +120,7 @@ def _driver(connection: Connection) -> sqlite3.Connection:
 
 
 def _begin_writing(driver: sqlite3.Connection) -> None:
-    """SQLite's own wait for another process soon sleeps far longer than a transaction takes."""
+    """Begins a write, with quick retries first: SQLite's own wait soon sleeps far longer than a transaction takes."""
     driver.execute("PRAGMA busy_timeout=0")
     try:
         for _ in range(_QUICK_TRIES):

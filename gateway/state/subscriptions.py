@@ -53,7 +53,7 @@ def exists(db: Connection, subscription_id: int) -> bool:
 
 
 def in_doubt(db: Connection, source_ids: Iterable[int] | None, quiet_since: float) -> list[Subscription]:
-    """Those whose health may call for a notice: on these sources, or on any."""
+    """Returns the subscriptions whose health may call for a notice, on these sources or on any."""
     doubt = (
         (sources.c.failures > 0)
         | (subscriptions.c.rule_error != "")
@@ -66,7 +66,7 @@ def in_doubt(db: Connection, source_ids: Iterable[int] | None, quiet_since: floa
 
 
 def swap_report(db: Connection, subscription: Subscription, report: Report) -> bool:
-    """False if another process has changed it meanwhile."""
+    """Stores what the user was last told, and returns False if another process has changed that meanwhile."""
     unchanged = (subscriptions.c.id == subscription.id, subscriptions.c.reported == subscription.reported)
     return (
         db.execute(subscriptions.update().where(*unchanged, ~subscriptions.c.ended).values(reported=report)).rowcount
@@ -84,7 +84,7 @@ def count(db: Connection, account_id: int) -> int:
 
 
 def with_preferences(db: Connection, account_id: int, *, everything: bool) -> list[Subscription]:
-    """Those that have any of their own, or else all."""
+    """Returns the account's subscriptions that have preferences of their own, or with `everything` all of them."""
     wanted = _LIVE.where(subscriptions.c.account_id == account_id)
     return [
         _from_row(row)
@@ -97,7 +97,7 @@ def on_source(db: Connection, source_id: int) -> list[Subscription]:
 
 
 def active_on(db: Connection, source_id: int) -> list[Subscription]:
-    """They have the operator's authority only if nobody else could see what it brings, even while paused."""
+    """Returns a source's unpaused subscriptions. They are trusted only if all, even paused ones, are the operator's."""
     found = on_source(db, source_id)
     if not all(each.source.access.trusted for each in found):
         found = [
@@ -108,19 +108,19 @@ def active_on(db: Connection, source_id: int) -> list[Subscription]:
 
 
 def at_address(db: Connection, account_id: int, url: str) -> Subscription | None:
-    """Also one that has ended, or has moved on from this address."""
+    """Returns the account's subscription for this address, even one that has ended or has moved on from it."""
     row = db.execute(_AT_ADDRESS, {"account": account_id, "address": urls.canonical(url)}).mappings().first()
     return _from_row(row) if row else None
 
 
 def following(db: Connection, account_id: int, url: str) -> Subscription | None:
-    """The subscription that gets its items from this address now."""
+    """Returns the subscription that gets its items from this address now."""
     found = at_address(db, account_id, url)
     return found if found and not found.ended and found.is_at(url) else None
 
 
 def aliased(db: Connection, subscription: Subscription) -> Subscription | None:
-    """The subscription that once had this one's address, if it is still followed."""
+    """Returns the subscription that once had this one's address, if it is still followed."""
     row = (
         db.execute(_LIVE.where(subscriptions.c.id == subscription.alias_of)).mappings().first()
         if subscription.alias_of
@@ -130,7 +130,7 @@ def aliased(db: Connection, subscription: Subscription) -> Subscription | None:
 
 
 def aliases(db: Connection, subscription_id: int, account_id: int) -> list[Subscription]:
-    """Those that wait to see whether an old address of this one has a feed of its own."""
+    """Returns the subscriptions that wait to see whether an old address of this one has a feed of its own."""
     wanted = _ALL.where(subscriptions.c.account_id == account_id, subscriptions.c.alias_of == subscription_id)
     return [_from_row(row) for row in db.execute(wanted).mappings()]
 
@@ -151,7 +151,7 @@ def update(db: Connection, subscription_id: int, **values: Any) -> None:
 
 
 def add_address(db: Connection, account_id: int, subscription_id: int, url: str) -> None:
-    """Takes the address from whichever subscription had it."""
+    """Gives the subscription the address, and takes it from whichever one had it."""
     address = urls.canonical(url)
     db.execute(addresses.delete().where(addresses.c.account_id == account_id, addresses.c.address == address))
     db.execute(addresses.insert(), {"account_id": account_id, "address": address, "subscription_id": subscription_id})
@@ -173,7 +173,7 @@ def _hand_over(db: Connection, keep: Subscription, drop: Subscription) -> None:
 
 
 def merge(db: Connection, fetching: Subscription, other: Subscription) -> None:
-    """Two subscriptions have turned out to be one feed. The older one's choices stand, and all items are kept."""
+    """Merges two subscriptions that are one feed. The older one's choices stand, and all items are kept."""
     keep, drop = (other, fetching) if other.id < fetching.id and not other.ended else (fetching, other)
     _hand_over(db, keep, drop)
     category = keep.category or ("" if drop.ended else drop.category)
@@ -197,7 +197,7 @@ def _has_others(db: Connection, source_id: int, subscription_id: int) -> bool:
 
 
 def rename_folder(db: Connection, account_id: int, old: str, new: str) -> None:
-    """For the mail that is in that folder or below it, or on its way there."""
+    """Renames the folder in the records of the mail that is in it or below it, or on its way there."""
     for table in (items, outbox):
         within = (table.c.folder == old) | (func.substr(table.c.folder, 1, len(old) + 1) == old + "/")
         renamed = literal(new) + func.substr(table.c.folder, len(old) + 1)

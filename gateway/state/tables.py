@@ -59,7 +59,7 @@ def _number(name: str, kind: BigInteger | type[Double[float]]) -> Column[Any]:
 
 
 def _long_key(owner: str, text: str, searched_by: str) -> tuple[PrimaryKeyConstraint, Index]:
-    """PostgreSQL refuses a key of over 2,700 bytes, which an address can be. There, the writers keep it unique."""
+    """Returns a key for SQLite and an index for PostgreSQL, whose keys end at 2,700 bytes. Writers keep it unique."""
     return (
         PrimaryKeyConstraint(owner, text).ddl_if(dialect="sqlite"),
         Index(None, searched_by, info=_HASHED).ddl_if(dialect="postgresql"),
@@ -90,7 +90,7 @@ sources = Table(
     _text("host"),
     _text("address"),  # the url as it is compared
     _flag("confined"),  # it has had a login or has led to a private address, and is never shared
-    # The grant
+    # The access
     Column("private", Boolean),
     _text("user"),
     _text("password"),

@@ -10,12 +10,12 @@ _LEFT_BEHIND = (tables.schema_version, tables.turns)
 
 
 def is_unused(db: Connection) -> bool:
-    """It has at most the account that any command makes."""
+    """Returns whether the database has no subscriptions, and at most the account that any command makes."""
     return _count(db, tables.accounts) <= 1 and not _count(db, tables.subscriptions)
 
 
 def copy(source: Connection, target: Connection) -> int:
-    """Replaces what the target holds. Returns the number of rows."""
+    """Copies the rows, replacing what the target holds, and returns their number."""
     copied = [table for table in tables.metadata.sorted_tables if table not in _LEFT_BEHIND]
     for table in reversed(copied):
         target.execute(table.delete())

@@ -57,11 +57,11 @@ class Web:
         return httpx.create_ssl_context()
 
     async def get(self, url: str, access: FetchAccess, validators: Validators) -> Response:
-        """Any status is a response. Raises FetchError when there is none."""
+        """Fetches the address, and returns the response whatever its status. Raises FetchError if there is none."""
         return await self._get(url, access, _Options(self._settings.max_megabytes, self._settings.timeout, validators))
 
     async def get_linked(self, url: str, access: FetchAccess, megabytes: int, seconds: int, accept: str) -> Response:
-        """For a picture or a page that a feed names."""
+        """Fetches a picture or a page that a feed names."""
         return await self._get(urls.without_credentials(url), access, _Options(megabytes, seconds, accept=accept))
 
     async def _get(self, url: str, access: FetchAccess, options: _Options) -> Response:
@@ -112,7 +112,7 @@ class Web:
 
     @asynccontextmanager
     async def _host_slot(self, host: str, deadline: asyncio.Timeout) -> AsyncIterator[None]:
-        """Waiting for other requests to this host does not count against the deadline."""
+        """Holds one of the host's slots. The wait for it does not count against the deadline."""
         loop = asyncio.get_running_loop()
         remaining = (deadline.when() or 0) - loop.time()
         deadline.reschedule(None)

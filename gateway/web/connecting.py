@@ -14,7 +14,7 @@ _CONNECTED = "connection.connect_tcp.complete"
 async def send(
     transport: httpx.AsyncHTTPTransport, url: httpx.URL, route: Route, headers: httpx.Headers
 ) -> httpx.Response:
-    """The request goes out once: as soon as one address connects, the other attempts end."""
+    """Sends the request, only once: as soon as one address connects, the other attempts end."""
     extensions: dict[str, object] = {"timeout": {"connect": CONNECT_SECONDS}}
     targets = [url]
     if not route.proxy:

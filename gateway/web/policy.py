@@ -31,12 +31,12 @@ def is_public(address: Address) -> bool:
 
 
 def is_allowed(address: Address, opened: Iterable[Network]) -> bool:
-    """For an address that the owner has not vouched for."""
+    """Returns whether we may connect to an address that the owner has not vouched for."""
     return is_public(address) or any(address in network for network in opened)
 
 
 def vouched_for(url: httpx.URL, access: FetchAccess) -> bool:
-    """Whether a private `url` that came from content is on the subscription's own private server."""
+    """Returns whether a private `url` that came from content is on the subscription's own private server."""
     return bool(access.private) and _server(url) == _server(httpx.URL(access.url))
 
 

@@ -18,7 +18,7 @@ _MEGABYTE = 2**20
 
 
 async def body(response: httpx.Response, max_megabytes: int) -> bytes:
-    """httpx would decompress without a limit, so the raw bytes are inflated here."""
+    """Reads the body within the cap. It inflates the raw bytes itself, since httpx would do so without a limit."""
     limit = max_megabytes * _MEGABYTE
     too_large = FetchError(f"it is larger than {max_megabytes} MB. To allow that, raise fetch.max_megabytes")
     if _number(header(response, "content-length")) > limit:
@@ -57,7 +57,7 @@ def _inflate(data: bytes, limit: int) -> bytearray:
 
 
 def header(response: httpx.Response, name: str) -> str:
-    """One character for each byte, so that it can be echoed exactly."""
+    """Returns a header's value with one character for each byte, so that it can be echoed exactly."""
     wanted = name.encode()
     return next((value.decode("latin-1") for key, value in response.headers.raw if key.lower() == wanted), "")
 

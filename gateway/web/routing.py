@@ -85,7 +85,7 @@ class Router:
         except OSError:
             raise Unreachable(f"the name {url.host} cannot be found. Check the address and the network") from None
         addresses = list(dict.fromkeys(ipaddress.ip_address(entry[4][0]) for entry in found))
-        # The families take turns, so that broken IPv6 costs a moment.
+        # The families alternate, so that broken IPv6 costs a moment.
         preferred = [each for each in addresses if each.version == addresses[0].version]
         others = [each for each in addresses if each not in preferred]
         return list(filter(None, chain.from_iterable(zip_longest(preferred, others))))[:_MAX_ADDRESSES]

@@ -1,1 +1,1 @@
-"""What the servers share at the door: listening, TLS, logins and limits on connections."""
+"""What the servers share: listening, TLS, logins and limits on connections."""

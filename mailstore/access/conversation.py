@@ -23,7 +23,7 @@ class Conversation:
         return await asyncio.wrap_future(self._threads.submit(work, *args, **kwargs))
 
     async def in_slices(self, work: Iterable[bytes]) -> AsyncIterator[bytes]:
-        """Draws on `work` in a thread, a little at a time, so that long jobs take turns and hold little."""
+        """Runs `work` in a thread, a slice at a time, so that long jobs share the threads and hold little memory."""
         steps = iter(work)
         finished = False
         while not finished:

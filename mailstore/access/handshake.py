@@ -1,4 +1,4 @@
-"""Implicit TLS, begun only once the gate has admitted the connection: a handshake holds much memory."""
+"""Implicit TLS, begun only once the limiter has admitted the connection: a handshake holds much memory."""
 
 import asyncio
 from collections.abc import Callable
@@ -9,7 +9,7 @@ SECONDS_FOR_HANDSHAKE = 20
 
 
 class Handshake(asyncio.Protocol):
-    """Hands the encrypted connection on to the protocol that `then` makes."""
+    """Does the TLS handshake, and hands the encrypted connection on to the protocol that `then` makes."""
 
     def __init__(self, listener: Listener, then: Callable[[], asyncio.Protocol]) -> None:
         self._listener = listener

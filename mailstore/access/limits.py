@@ -31,7 +31,7 @@ class Login(NamedTuple):
 
 
 class LoginPutOff(Exception):
-    """It is not the password's fault. The text is for the client."""
+    """A login cannot go ahead now, through no fault of the password. The text is for the client."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,7 @@ class Listener:
 
 
 class ConnectionLimiter:
-    """Shared by all servers. `verify` takes a user and a password, may block, and raises OSError if it cannot tell."""
+    """Limits connections and logins across servers. `verify(user, password)` may block, or raise OSError if unsure."""
 
     def __init__(self, verify: Callable[[str, str], Login | None]) -> None:
         self.slots: set[ClientSlot] = set()
@@ -107,7 +107,7 @@ class ClientSlot:
         return self.login and self.login.account
 
     async def log_in(self, user: bytes, password: bytes) -> bool:
-        """May raise LoginPutOff."""
+        """Tries to log the client in, and returns whether it did. May raise LoginPutOff."""
         texts = (each.decode(errors="replace") for each in (user, password))
         self._attempt = asyncio.create_task(self._limiter._check(self.peer, *texts))
         try:
@@ -140,5 +140,5 @@ def is_loopback(host: str) -> bool:
 
 
 def _peer(address: str) -> str:
-    """One IPv6 customer has a whole /64."""
+    """Returns the key that a client is counted under: its address, or for IPv6 its /64, which one customer has."""
     return str(ipaddress.ip_network(f"{address.partition('%')[0]}/64", strict=False)) if ":" in address else address

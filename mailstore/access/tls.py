@@ -8,7 +8,7 @@ log = logging.getLogger(__name__)
 
 
 class Certificate:
-    """Raises OSError if the files cannot be used."""
+    """A server's certificate and key. Making one raises OSError if the files cannot be used."""
 
     def __init__(self, chain: Path, key: Path) -> None:
         self._files = (chain, key)

@@ -23,7 +23,7 @@ class LineTooLong(Exception):
 
 
 class Wire(asyncio.Protocol):
-    """Runs `serve` for the client, or sends it `busy` if the gate has no room."""
+    """One connection. It runs `serve` for the client, or sends it `busy` if the limiter has no room."""
 
     slot: ClientSlot
     _transport: asyncio.Transport
@@ -58,7 +58,7 @@ class Wire(asyncio.Protocol):
         return self._transport.is_closing()
 
     async def read_line(self, limit: int) -> bytes:
-        """Without its line end."""
+        """Reads a line, and returns it without its line end."""
         searched = 0
         while (end := self._buffer.find(b"\n", searched, limit + 2)) < 0:
             searched = len(self._buffer)
@@ -73,7 +73,7 @@ class Wire(asyncio.Protocol):
         return self._take(count)
 
     async def send(self, data: bytes) -> None:
-        """Waits while the client is behind, so that a slow one holds little memory."""
+        """Sends the data, and waits while the client is behind, so that a slow one holds little memory."""
         if self.is_lost:
             raise Hangup
         self._transport.write(data)

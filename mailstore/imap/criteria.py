@@ -27,7 +27,7 @@ _IN_MEMORY, _IN_HEADER, _IN_BODY = range(3)
 
 
 class Candidate(Reading):
-    """Decodes each text once, however many keys look at it."""
+    """A message that is being searched. It decodes each text once, however many keys look at it."""
 
     __slots__ = ("_texts",)
 
@@ -61,7 +61,7 @@ class Candidate(Reading):
         return spelling.instant(contents.arrival(self.folder, self.message)).date()
 
     def sent_day(self) -> date:
-        """As written, whatever the zone. With no such date, earlier than any."""
+        """Returns the day in the Date header as written, whatever the zone, or the earliest date if there is none."""
         for value in self.values(b"date"):
             try:
                 if parts := parsedate_tz(headers.without_comments(value).decode("latin-1")):
@@ -124,7 +124,7 @@ class _Reader:
         return self._flag(name) or self._with_argument(name)
 
     def _alternatives(self, depth: int) -> _Key:
-        """A chain of ORs, leaning either way, is one flat list and no nesting."""
+        """Reads a chain of ORs, leaning either way, as one flat list with no nesting."""
         keys: list[_Key] = []
         wanted = 2
         while len(keys) < wanted <= MAX_KEYS:

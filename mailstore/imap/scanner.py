@@ -33,7 +33,7 @@ class Scanner:
         self._position = 0
 
     def sees(self, text: bytes) -> bool:
-        """`text` is in upper case."""
+        """Returns whether `text`, which must be in upper case, comes next in any letter case."""
         return self._data[self._position : self._position + len(text)].upper() == text
 
     def accept(self, text: bytes) -> bool:

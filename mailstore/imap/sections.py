@@ -24,7 +24,7 @@ class Section:
 
     @classmethod
     def read(cls, scanner: Scanner) -> "Section":
-        """Between the brackets."""
+        """Reads the section that stands between the brackets."""
         written = scanner.match(_SPECIFIER, "a section")
         path = tuple(map(int, written["path"].split(b"."))) if written["path"] else ()
         piece = (written["piece"] or b"").upper()
@@ -52,7 +52,7 @@ class Section:
         return chosen[1:].removesuffix(b"\r") + b"\r\n\r\n" if chosen else b"\r\n"
 
     def of_message(self, message: Part) -> bytes:
-        """Empty if there is no such part."""
+        """Returns this section of the message, which is empty if there is no such part."""
         part = self._find(message)
         if part is None:
             return b""

@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 
 
 class Server:
-    """`trees` gives the folders of the account with that name."""
+    """The IMAP server. `trees` gives the folders of the account with that name."""
 
     def __init__(self, trees: Callable[[str], Tree]) -> None:
         self._trees = trees
@@ -141,7 +141,7 @@ def _permitted(session: Session, name: str) -> Command:
     command = COMMANDS.get(name)
     if command is None or (session.by_uid and name not in UID_COMMANDS):
         raise Bad("There is no such command.")
-    if command.state is State.STRANGER and session.logged_in:
+    if command.state is State.ANONYMOUS and session.logged_in:
         raise Bad("You are logged in already.")
     if command.state in (State.LOGGED_IN, State.SELECTED) and not session.logged_in:
         raise Bad("Log in first.")

@@ -38,7 +38,7 @@ def listed(values: Iterable[bytes]) -> bytes:
 
 
 def folder_name(folder: Folder) -> bytes:
-    """Not quoted yet."""
+    """Returns the folder's name in IMAP, not yet quoted."""
     return mutf7.encode("/".join(folder) or "INBOX").encode()
 
 
@@ -52,7 +52,7 @@ def date_time(moment: float) -> bytes:
 
 
 def uid_set(uids: Iterable[int]) -> str:
-    """Keeps their order."""
+    """Writes the UIDs as a set of ranges, keeping their order."""
     runs: list[list[int]] = []
     for uid in uids:
         if runs and runs[-1][1] == uid - 1:

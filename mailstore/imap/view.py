@@ -19,7 +19,7 @@ _UID = attrgetter("uid")
 
 class View:
     def __init__(self, folder: OpenFolder, *, read_only: bool) -> None:
-        """May block."""
+        """Starts to watch the folder. May block."""
         self.folder = folder
         self.read_only = read_only
         self.watcher = Watcher(takes_recent=not read_only)
@@ -35,7 +35,7 @@ class View:
         self.folder.unwatch(self.watcher)
 
     def spans(self, numbers: SequenceSet, *, by_uid: bool) -> list[range]:
-        """Positions, in order and without overlap. Numbers past the end are ignored."""
+        """Returns the positions that the numbers name, in order, without overlap. Numbers past the end are ignored."""
         last = (self.messages[-1].uid if self.messages else 0) if by_uid else len(self.messages)
         merged: list[range] = []
         for low, high in sorted(sorted((first or last, second or last)) for first, second in numbers):
@@ -55,7 +55,7 @@ class View:
         return [position for span in self.spans(numbers, by_uid=by_uid) for position in span]
 
     def lasting_reading(self, message: Message) -> Reading:
-        """For a client that fetches a large message piece by piece."""
+        """Returns a reading that is kept between commands, for a client that fetches a large message in pieces."""
         if self._reading is None or self._reading.message is not message:
             self._reading = Reading(self.folder, message)
         return self._reading
@@ -68,7 +68,7 @@ class View:
         return spelled
 
     def vocabulary(self) -> bytes:
-        """The folder's flags, unless the client knows them already."""
+        """Returns the responses that list the folder's flags, unless the client knows them already."""
         flags = self.folder.flags
         if flags is self._flags:
             return b""
@@ -83,7 +83,7 @@ class View:
         return b"* %d EXISTS\r\n* %d RECENT\r\n" % (len(self.messages), recent)
 
     def updates(self, *, may_expunge: bool) -> bytes:
-        """RFC 3501, 7.4.1 forbids EXPUNGE during FETCH, STORE and SEARCH, whose numbers it would shift."""
+        """Returns pending updates. FETCH, STORE and SEARCH forbid EXPUNGE, which shifts numbers (RFC 3501, 7.4.1)."""
         news: dict[Change, dict[Message, None]] = {change: {} for change in Change}
         while self.watcher.changes:
             change, message = self.watcher.changes.popleft()

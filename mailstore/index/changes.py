@@ -9,8 +9,9 @@ Stamp = list[tuple[int, int, int]]
 
 
 class ChangeDetector:
-    """A directory's times move in ticks, so a change within the tick of the last listing leaves no trace.
+    """Tells from a directory's times whether it may have changed.
 
+    The times move in ticks, so a change within the tick of the last listing leaves no trace.
     Such a listing is therefore not trusted, and the next look lists again.
     """
 
@@ -24,11 +25,11 @@ class ChangeDetector:
         return overdue or self._trusted is None or stamp(directory) != self._trusted
 
     def is_resting(self) -> bool:
-        """Keeps a burst of commands in a very large folder from listing it for each of them."""
+        """Returns whether to put off listing, so that a burst of commands does not list a huge folder for each."""
         return self._cost > 0.01 and time.monotonic() - self._listed_at < min(20 * self._cost, 5)
 
     def listed(self, before: Stamp, started: float) -> None:
-        """`before` and `started`, by the wall clock, were taken before the listing."""
+        """Records a listing. `before` and `started`, by the wall clock, must have been taken before it."""
         newest = max((changed for _, _, changed in before), default=0)
         tick = 0.1 if newest % 10**9 else 2.1  # some file systems count whole seconds, or pairs of them
         self._trusted = before if abs(started - newest / 1e9) > tick else None

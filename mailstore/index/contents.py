@@ -30,7 +30,7 @@ class Reading:
         return self._whole
 
     def header(self) -> bytes:
-        """With its blank line."""
+        """Returns the header with its blank line."""
         if self._header is None and self._whole is not None:
             self._header = self._whole[: header_end(self._whole, 0, len(self._whole))]
         if self._header is None:

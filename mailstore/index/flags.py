@@ -17,7 +17,7 @@ class TooManyKeywords(Exception):
 
 
 class Flags:
-    """One folder's vocabulary. It never changes; a new keyword makes a new one."""
+    """The flags that one folder knows. It never changes; a new keyword makes a new one."""
 
     def __init__(self, keywords: dict[str, str]) -> None:
         self.keywords = keywords
@@ -42,7 +42,7 @@ class Flags:
         return [name for letter, name in self.by_letter.items() if letter in letters]
 
     def letters(self, names: Iterable[str]) -> str:
-        """Leaves out keywords that the folder does not have."""
+        """Returns the letters for these flags, leaving out keywords that the folder does not have."""
         return "".join(self._letters.get(name.lower(), "") for name in names)
 
     def including(self, names: Iterable[str], directory: Path) -> "Flags":

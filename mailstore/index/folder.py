@@ -53,7 +53,7 @@ class OpenFolder:
         self.directory = str(self._maildir.path(name))
 
     def is_stale(self, *, urgent: bool = True) -> bool:
-        """Quick enough for an event loop."""
+        """Returns whether the folder may have changed on disk. It is quick enough for an event loop."""
         return (urgent or not self._detector.is_resting()) and self._detector.may_have_changed(self.directory)
 
     def refresh(self, *, urgent: bool = True) -> None:
@@ -62,7 +62,7 @@ class OpenFolder:
                 self._scan()
 
     def watch(self, watcher: Watcher) -> list[Message]:
-        """The messages as they are now. Every later change reaches the watcher."""
+        """Adds a watcher, and returns the messages as they are now. Every later change reaches the watcher."""
         with self.lock:
             self.refresh()
             watcher.recent.update(uid for uid in self.messages if uid >= self.numbering.first_recent)
@@ -74,7 +74,7 @@ class OpenFolder:
             return list(self.messages.values())
 
     def unwatch(self, watcher: Watcher) -> None:
-        """Never blocks."""
+        """Removes a watcher. It never blocks."""
         self._watchers.remove(watcher)
 
     def on_file(self, message: Message, action: Callable[[str], _T]) -> _T:
@@ -92,7 +92,7 @@ class OpenFolder:
         raise MessageGone
 
     def letters_for(self, flag_names: Sequence[str]) -> str:
-        """Adds any keywords that are new."""
+        """Returns the letters for these flags, and adds any keywords that are new to the folder."""
         with self.lock:
             if len(self.flags.letters(flag_names)) < len(flag_names):
                 self._load_flags()
@@ -100,7 +100,7 @@ class OpenFolder:
             return self.flags.letters(flag_names)
 
     def set_flags(self, message: Message, add: str, remove: str, origin: Watcher | None) -> bool:
-        """Whether that changed anything. The `origin` is not told."""
+        """Adds and removes flags, and returns whether that changed anything. The `origin` is not told."""
 
         def rename(path: str) -> bool:
             letters = set(message.letters).difference(remove).union(add)
@@ -116,7 +116,7 @@ class OpenFolder:
             return self.on_file(message, rename)
 
     def expunge(self, message: Message) -> None:
-        """Removes it if it is marked deleted."""
+        """Removes the message if it is marked deleted."""
 
         def unlink(path: str) -> None:
             if DELETED in message.letters:
@@ -146,7 +146,7 @@ class OpenFolder:
         return [self._by_file[file] for file in files]
 
     def forget(self, message: Message) -> None:
-        """For a message whose file has left the folder. The caller holds the lock."""
+        """Drops a message whose file has left the folder. The caller holds the lock."""
         message.gone = True
         del self.messages[message.uid], self._by_file[message.file]
         self._tell(Change.GONE, message)

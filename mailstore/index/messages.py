@@ -30,7 +30,7 @@ class Change(Enum):
 
 @dataclass(slots=True, eq=False)
 class Watcher:
-    """Filled by whichever thread notices a change, and emptied by its owner."""
+    """A queue of a folder's changes. It is filled by whichever thread notices one, and emptied by its owner."""
 
     takes_recent: bool
     changes: deque[tuple[Change, Message]] = field(default_factory=deque)
@@ -38,7 +38,7 @@ class Watcher:
 
 
 def key_of(file: str) -> str:
-    """What stays the same when a client renames the file."""
+    """Returns the part of a file's name that stays the same when a client renames the file."""
     key = file[len("cur/") :].partition(names.INFO)[0]
     return _MBSYNC_UID.sub("", key) if ",U=" in key else key
 

@@ -44,7 +44,7 @@ def append(
 def copy(
     source: OpenFolder, messages: Sequence[Message], target: OpenFolder, origin: Watcher | None
 ) -> list[tuple[Message, Message]]:
-    """Each message with its copy. All are copied, or none."""
+    """Copies all of the messages or none, and returns each with its copy."""
     with locked(source, target), _undone_on_failure(target) as placed:
         target.refresh(urgent=False)
         for message in messages:
@@ -55,7 +55,7 @@ def copy(
 def move(
     source: OpenFolder, messages: Sequence[Message], target: OpenFolder, origin: Watcher | None
 ) -> list[tuple[Message, Message]]:
-    """One rename each, so a message is always in exactly one folder. Those that are gone are passed over."""
+    """Moves the messages by one rename each, so each is always in exactly one folder. Skips those that are gone."""
     moved: dict[Message, str] = {}
     with locked(source, target):
         target.refresh(urgent=False)

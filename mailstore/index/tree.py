@@ -31,7 +31,7 @@ class NotAllowed(Exception):
 
 
 class Tree:
-    """There must be only one for a Maildir, since it hands out the UIDs."""
+    """The folders of a Maildir. There must be only one for each Maildir, since it hands out the UIDs."""
 
     def __init__(self, maildir: Maildir, around_rename: RenameHook = lambda old, new: nullcontext()) -> None:
         self.maildir = maildir
@@ -64,7 +64,7 @@ class Tree:
             self.maildir.create(name)
 
     def delete(self, name: Folder) -> None:
-        """Folders below it stay."""
+        """Deletes the folder. Folders below it stay."""
         if name == INBOX:
             raise NotAllowed("INBOX cannot be deleted.")
         doomed = self.maildir.root / f"feedpost-deleted-{secrets.token_hex(6)}"
@@ -79,7 +79,7 @@ class Tree:
             shutil.rmtree(leftover, ignore_errors=True)
 
     def rename(self, old: Folder, new: Folder) -> None:
-        """Takes the folders below it, and their subscriptions, along."""
+        """Renames the folder, and takes the folders below it, and their subscriptions, along."""
         if old == INBOX:  # RFC 3501, 6.3.5: its messages move, and it stays
             self.create(new)
             inbox = self.open(INBOX)
@@ -118,7 +118,7 @@ class Tree:
             raise NoSuchFolder
 
     def _keep(self, folder: OpenFolder) -> None:
-        """Clients ask for the status of every folder every few minutes."""
+        """Keeps recently used folders in memory, since clients ask for every folder's status every few minutes."""
         self._lately_used.pop(folder, None)
         self._lately_used[folder] = None
         held = sum(len(each.messages) for each in self._lately_used)

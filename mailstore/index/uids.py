@@ -31,7 +31,7 @@ class Numbering:
 
 
 def load(directory: Path) -> Numbering | None:
-    """None if the file is missing or damaged."""
+    """Reads the folder's numbering, or returns None if the file is missing or damaged."""
     try:
         with (directory / FILE_NAME).open("rb+") as file:
             whole, _, torn = file.read().rpartition(b"\n")
@@ -72,7 +72,7 @@ def rewrite(directory: Path, numbering: Numbering, keys: Iterable[tuple[int, str
 
 
 def append(directory: Path, numbering: Numbering, lines: list[str], *, sync: bool) -> None:
-    """Raises FileNotFoundError if the file has been removed."""
+    """Appends lines to the log. Raises FileNotFoundError if the file has been removed."""
     with (directory / FILE_NAME).open("rb+") as file:
         file.seek(0, os.SEEK_END)
         file.write(os.fsencode("\n".join(lines) + "\n"))
@@ -90,7 +90,7 @@ def _opening(length: int) -> bytes:
 
 
 def new_validity(root: Path) -> int:
-    """Greater than any before it in this Maildir.
+    """Returns a UIDVALIDITY that is greater than any before it in this Maildir.
 
     It counts quarter seconds, so that it seldom runs ahead of the clock, which is all there is to go by
     when the counter is lost along with the index.

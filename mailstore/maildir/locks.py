@@ -8,5 +8,5 @@ _PATIENCE = 300
 
 
 def locked(directory: Path, purpose: str) -> BaseFileLock:
-    """A context manager. Raises TimeoutError, an OSError, if the holder seems frozen."""
+    """Returns a lock to use in `with`, which raises TimeoutError, an OSError, if the holder seems frozen."""
     return FileLock(directory / f"feedpost-{purpose}.lock", timeout=_PATIENCE, mode=0o600)

@@ -36,7 +36,7 @@ def disk_levels(folder: Folder) -> list[str]:
 
 
 def directory_name(folder: Folder) -> str:
-    """One path component, whatever the levels hold; empty for INBOX."""
+    """Returns the folder's directory name: one path component, whatever the levels hold, and empty for INBOX."""
     if not all(folder) or any(map(_FORBIDDEN.search, folder)):
         raise BadFolderName("a folder name cannot have an empty level or a control character")
     name = "".join("." + level for level in disk_levels(folder))
@@ -46,7 +46,7 @@ def directory_name(folder: Folder) -> str:
 
 
 def folder_from_disk(levels: list[str]) -> Folder | None:
-    """None for a name that we could not have written."""
+    """Returns the folder that these levels name on disk, or None for a name that we could not have written."""
     try:
         folder = tuple(mutf7.decode(level).translate(_FROM_DISK) for level in levels)
         directory_name(folder)
@@ -56,12 +56,12 @@ def folder_from_disk(levels: list[str]) -> Folder | None:
 
 
 def wire_size(message: bytes) -> int:
-    """With CRLF line ends."""
+    """Returns the message's size with CRLF line ends."""
     return len(message) + message.count(b"\n") - (message.count(b"\r\n") if b"\r" in message else 0)
 
 
 def new_file_name(maker: str, size: int, size_on_wire: int) -> str:
-    """Unique, and later than any before it: Dovecot numbers new files in the order of their names."""
+    """Returns a unique name that sorts after any before it, since Dovecot numbers new files in order of name."""
     global _last_tick
     with _clock_lock:
         _last_tick = tick = max(_last_tick + 1, time.time_ns() // 1000)
@@ -70,7 +70,7 @@ def new_file_name(maker: str, size: int, size_on_wire: int) -> str:
 
 
 def split_file_name(name: str) -> tuple[str, str]:
-    """The part that never changes, and the flag letters."""
+    """Splits a file's name into the part that never changes and the flag letters."""
     base, _, letters = name.partition(INFO)
     return base, letters
 

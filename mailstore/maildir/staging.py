@@ -62,7 +62,7 @@ class Staging:
         return True
 
     def publish(self, name: str, folder: Folder, flags: str | None) -> None:
-        """With `flags` of None the message arrives as new mail."""
+        """Renames a staged file into its folder. With `flags` of None the message arrives as new mail."""
         directory = self._maildir.path(folder) / ("new" if flags is None else "cur")
         target = name if flags is None else names.with_flags(name, flags)
         os.rename(os.path.join(self._path, name), os.path.join(directory, target))

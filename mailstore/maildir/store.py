@@ -16,7 +16,7 @@ _HEADER_BYTES = 65536
 
 
 class Maildir:
-    """With a `top`, only that folder and those below it are seen, and it takes INBOX's part."""
+    """A Maildir++ tree. With a `top`, only that folder and those below it are seen, and it stands in for INBOX."""
 
     def __init__(self, root: Path, top: Folder = INBOX) -> None:
         self.root = root
@@ -68,7 +68,7 @@ class Maildir:
         return [folder[depth:] for folder in folders if folder is not None and folder[:depth] == self.top]
 
     def files(self, folder: Folder) -> list[str]:
-        """Paths within the folder, such as `cur/NAME`."""
+        """Lists the message files as paths within the folder, such as `cur/NAME`."""
         found = []
         for subdirectory in ("new", "cur"):  # in this order, a file that a client moves meanwhile is seen
             with suppress(FileNotFoundError, NotADirectoryError):
@@ -77,7 +77,7 @@ class Maildir:
         return found
 
     def find(self, folder: Folder, name: str) -> Path | None:
-        """The file that was delivered as `name`, whatever flags or fields clients have added since."""
+        """Finds the file that was delivered as `name`, whatever flags or fields clients have added since."""
         unique = name.partition(",")[0]
         for attempt in range(3):  # the last listing first; and a new one can miss a file that is being renamed
             if attempt:
@@ -100,7 +100,7 @@ class Maildir:
                 return
 
     def headers(self) -> Iterator[tuple[Folder, Path, Message]]:
-        """Reads the head of every message, so it is slow."""
+        """Yields the folder, path and header of every message. It reads each file, so it is slow."""
         for folder in self.folders():
             for path in map(self.path(folder).joinpath, self.files(folder)):
                 try:

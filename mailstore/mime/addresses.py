@@ -14,7 +14,7 @@ _IN_COMMENT = re.compile(rb"\\.|[()]", re.DOTALL)
 
 
 class Address(NamedTuple):
-    """As in an IMAP envelope: with no host it starts a group, and with no mailbox either it ends one."""
+    """An address as in an IMAP envelope. With no host it starts a group, and with no mailbox either it ends one."""
 
     name: bytes | None = None
     route: bytes | None = None

@@ -21,13 +21,13 @@ _WIDER_CHARSETS = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252"
 
 
 def fields(header: bytes) -> list[tuple[bytes, bytes]]:
-    """Lower-case names, and values on one line."""
+    """Returns the header's fields, with lower-case names and values on one line."""
     return [(name.lower(), value.replace(b"\r\n", b"").removesuffix(b"\r")) for name, value in _FIELD.findall(header)]
 
 
 @lru_cache(maxsize=64)
 def selector(names: tuple[bytes, ...]) -> re.Pattern[bytes]:
-    """Matches each whole field of these names, with the line feed before it but not the one after."""
+    """Returns a pattern for each whole field of these names, with the line feed before it but not the one after."""
     return re.compile(rb"\n(?i:" + b"|".join(map(re.escape, names)) + rb")[ \t]*+:" + _REST_OF_FIELD)
 
 
@@ -75,7 +75,7 @@ def _join(name: bytes, parts: Iterable[tuple[int, bool, bytes]]) -> tuple[bytes,
 
 
 def decoded(value: bytes) -> str:
-    """Text with its encoded words (RFC 2047) decoded."""
+    """Returns the value as text, with its encoded words (RFC 2047) decoded."""
     if b"=?" in value:
         value = _ENCODED_WORD.sub(_decode_word, value)
     return value.decode(errors="replace")
@@ -94,7 +94,7 @@ def from_base64(data: bytes) -> bytes:
 
 
 def to_utf8(data: bytes, charset: bytes) -> bytes:
-    """UTF-8 passes untouched, so a character that is split between two encoded words comes out whole."""
+    """Converts to UTF-8. UTF-8 passes untouched, so a character split between two encoded words comes out whole."""
     name = charset.decode("latin-1").lower()
     name = _WIDER_CHARSETS.get(name, name)
     text = None if name in ("", "utf-8") else charsets.decode(data, name)

@@ -58,7 +58,7 @@ def with_crlf(data: bytes) -> bytes:
 
 
 def header_end(data: bytes, start: int, end: int) -> int:
-    """Just past the blank line."""
+    """Returns the offset just past the header's blank line, or `end` if there is none."""
     if data.startswith(b"\r\n", start, end):
         return start + 2
     blank = data.find(b"\r\n\r\n", start, end)
@@ -107,7 +107,7 @@ class _Parser:
             part.children = part.children or [Part(self._data, part.end, part.end, part.end, {})]
 
     def _with_line_end(self, end: int) -> int:
-        """As in Dovecot, a last header line or a closing delimiter keeps its line end before a boundary."""
+        """Skips a line end, which a last header line or closing delimiter keeps before a boundary, as in Dovecot."""
         return end + 2 if self._data.startswith(b"\r\n", end) else end
 
     def _spans(self, part: Part, boundary: bytes) -> Iterator[tuple[int, int]]:

@@ -17,7 +17,7 @@ def of_header(header: bytes) -> str:
 
 
 def of_body(message: Part) -> list[bytes]:
-    """In UTF-8, for `holds`."""
+    """Returns the message's text parts in UTF-8, for `holds`."""
     texts = []
     for part in message.walk():
         if part.kind.lower() in (b"text", b"message") and not part.message:
@@ -26,7 +26,7 @@ def of_body(message: Part) -> list[bytes]:
 
 
 def holds(text: bytes, needle: str) -> bool:
-    """`needle` is folded. Folding the text is slow, so its bytes are looked at first."""
+    """Returns whether the text holds `needle`, which is folded. Folding is slow, so the bytes are checked first."""
     if needle.isascii():
         return needle.encode() in text.lower()
     return any(mark in text for mark in _marks(needle)) and needle in folded(text.decode(errors="replace"))
@@ -34,7 +34,7 @@ def holds(text: bytes, needle: str) -> bool:
 
 @lru_cache(maxsize=64)
 def _marks(needle: str) -> set[bytes]:
-    """The ways in which the needle's first character beyond ASCII may be written."""
+    """Returns the ways in which the needle's first character beyond ASCII may be written."""
     sign = next(each for each in needle if not each.isascii())
     forms = {sign, sign.upper(), sign.title(), unicodedata.normalize("NFD", sign)[-1], sign.replace("σ", "ς"), "İ"}
     return {form.encode(errors="replace") for form in forms}

@@ -15,12 +15,12 @@ class Listed(NamedTuple):
 
 
 class Catalogue(Protocol):
-    """Its methods may block."""
+    """Tells the server about an account's groups and articles. Its methods may block."""
 
     def groups(self) -> list[Listed]: ...
 
     def reserve(self, name: str, highest: int) -> None:
-        """Lasts even when the group's own index is lost."""
+        """Records the group's highest article number, which lasts even when the group's own index is lost."""
 
     def is_article(self, fields: dict[bytes, bytes]) -> bool:
-        """False for private mail that was moved into the folder. The names of the fields are in lower case."""
+        """Returns whether to show a message; private mail moved into the folder is not. Field names are lower case."""

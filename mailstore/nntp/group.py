@@ -70,7 +70,7 @@ class Group:
         return articles[at] if 0 <= at < len(articles) else None
 
     def text(self, article: Article) -> bytes:
-        """Raises MessageGone."""
+        """Returns the whole article, with its news headers. Raises MessageGone."""
         return self._news_fields(article.number) + contents.Reading(self.folder, article.message).whole()
 
     def header(self, article: Article) -> bytes:

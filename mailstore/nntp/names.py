@@ -12,7 +12,7 @@ _MAX_NAME = 200
 
 
 def for_folder(hierarchy: str, folder: Folder, taken: Container[str]) -> str:
-    """Valid by RFC 5536, and not in `taken`."""
+    """Returns a group name for the folder that is valid by RFC 5536, and not in `taken`."""
     name = ".".join([hierarchy, *map(_component, folder)])[:_MAX_NAME].rstrip(".")
     mark = sha256("/".join(folder).encode()).hexdigest()
     return next(each for each in (name, *(f"{name}-{mark[:length]}" for length in range(4, 65))) if each not in taken)
@@ -28,7 +28,7 @@ def _component(level: str) -> str:
 
 
 def matches(name: str, wildmat: str) -> bool:
-    """The last pattern that fits decides (RFC 3977, 4)."""
+    """Returns whether the wildmat selects the name. The last pattern that fits decides (RFC 3977, 4)."""
     for pattern in reversed(wildmat.split(",")):
         if fits(name, pattern.removeprefix("!")):
             return not pattern.startswith("!")

@@ -23,7 +23,7 @@ def is_message_id(text: str) -> bool:
 
 
 async def named_articles(session: Session, which: str) -> tuple[Group, list[Article]]:
-    """By Message-ID, by a range of numbers, or the current one if `which` is empty."""
+    """Finds articles by Message-ID or by a range of numbers, or the current one if `which` is empty."""
     if is_message_id(which):
         if not (found := await session.run(session.readable.find, which.encode())):
             raise Refusal("430 There is no article with that Message-ID")

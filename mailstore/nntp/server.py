@@ -59,7 +59,7 @@ _COMMANDS = {
 
 
 class Server:
-    """`spools` gives the groups of the account with that name. Those of `public_account` need no login."""
+    """The NNTP server. `spools` gives the groups of the named account. Those of `public_account` need no login."""
 
     def __init__(self, spools: Callable[[str], Spool], public_account: str | None = None) -> None:
         self._spools = spools

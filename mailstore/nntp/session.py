@@ -10,7 +10,7 @@ from mailstore.nntp.spool import Spool
 
 
 class Refusal(Exception):
-    """The text is a whole status line. It never repeats what the client sent."""
+    """A command is refused. The text is a whole status line, and never repeats what the client sent."""
 
 
 BAD_SYNTAX = "501 The arguments are not valid"
@@ -42,7 +42,7 @@ class Session(Conversation):
         await self.wire.send(status.encode() + b"\r\n")
 
     async def say_block(self, status: str, lines: Iterable[bytes]) -> None:
-        """`lines` is drawn on in a thread. An empty one is passed over."""
+        """Sends a status and a block of lines. `lines` is read in a thread, and an empty one is skipped."""
         await self.stream(_block(status, lines))
 
 

@@ -18,7 +18,7 @@ _FOR_GOOD = re.compile(r"\[(?:TOOBIG|PARSE|CANNOT)\]|too (?:big|large)|maximum (
 
 
 class RemoteError(Exception):
-    """The text holds the server's own words, and no secret."""
+    """A failure with a remote account. The text holds the server's own words, and no secret."""
 
     @property
     def wait(self) -> float:
@@ -27,7 +27,7 @@ class RemoteError(Exception):
 
 
 class LinkLost(RemoteError):
-    """The last command may or may not have been carried out."""
+    """The connection was lost. The last command may or may not have been carried out."""
 
 
 class Refused(RemoteError):
@@ -57,7 +57,7 @@ class Address:
 
     @classmethod
     def parse(cls, url: str, default_top: str) -> "Address":
-        """Raises ValueError, whose text may quote the address."""
+        """Parses an account's address. Raises ValueError, whose text may quote the address."""
         parts = urlsplit(url)
         top = tuple(filter(None, unquote(parts.path).split("/"))) or (default_top,)
         if not parts.hostname or not parts.username or [level.upper() for level in top] == ["INBOX"]:

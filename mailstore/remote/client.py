@@ -75,7 +75,7 @@ class Naming:
 
 
 class Client:
-    """Its methods raise RemoteError."""
+    """Works on a remote account's folders over one connection. Its methods raise RemoteError."""
 
     def __init__(self, link: Link, offers: set[str], naming: Naming) -> None:
         self.link = link
@@ -83,7 +83,7 @@ class Client:
         self.naming = naming
 
     async def next_mark(self, folder: Folder) -> Mark:
-        """Creates and subscribes the folder, and those above it, if it is missing."""
+        """Returns the folder's next UID. If the folder is missing, it creates and subscribes it and those above it."""
         try:
             return await self._status(folder)
         except Refused as refusal:
@@ -112,7 +112,7 @@ class Client:
         date: float,
         may_send: Callable[[], bool] = lambda: True,
     ) -> Mark | None:
-        """None if the server does not say which UID it gave. `may_send` is asked at the last moment."""
+        """Stores a message, and returns its UID if the server gives it. `may_send` is asked at the last moment."""
         data = with_crlf(message)
         names = " ".join(sorted(flag for flag in flags if flag.lower() != "\\recent"))
         arguments = (self._name(folder), f"({names})", spelling.date_time(date).decode())
@@ -125,7 +125,7 @@ class Client:
         return Mark(int(given[1]), int(given[2])) if given else None
 
     async def select(self, folder: Folder) -> int | None:
-        """Its UIDVALIDITY, or None if there is no such folder."""
+        """Selects the folder, and returns its UIDVALIDITY, or None if there is no such folder."""
         try:
             reply = await self.link.run("SELECT", self._name(folder))
         except Refused as refusal:
@@ -139,7 +139,7 @@ class Client:
         return _number("UIDVALIDITY", " ".join(each.text for each in reply.untagged))
 
     async def messages(self, first: int = 1, last: int | None = None) -> list[Stored]:
-        """Those of the selected folder in this range of UIDs. Header SEARCH is not reliable everywhere."""
+        """Lists the selected folder's messages in this range of UIDs. Header SEARCH is not reliable everywhere."""
         wanted = "(UID FLAGS RFC822.SIZE BODY.PEEK[HEADER.FIELDS (MESSAGE-ID)])"
         found = [
             _stored(each)
@@ -149,7 +149,7 @@ class Client:
         return sorted(each for each in found if each.uid >= first)  # n:* includes the last, however low its UID
 
     async def inventory(self) -> dict[str, Mark]:
-        """Where each message in the top folder, or below it, is. By Message-ID."""
+        """Returns, by Message-ID, where each message in the top folder or below it is."""
         found: dict[str, Mark] = {}
         top = self.naming.name(())
         for listed in (await self.link.run("LIST", '""', spelling.quoted(f"{top}*".encode()).decode())).untagged:
@@ -170,7 +170,7 @@ class Client:
         await self.link.run("UID", "STORE", str(uid), f"{change}FLAGS.SILENT", f"({flags})")
 
     async def remove(self, uid: int) -> None:
-        """Without UIDPLUS it stays, marked deleted, until the user's client expunges."""
+        """Deletes a message. Without UIDPLUS it stays, marked deleted, until the user's client expunges."""
         await self.set_flags(uid, "+", "\\Deleted")
         if "UIDPLUS" in self.offers:
             await self.link.run("UID", "EXPUNGE", str(uid))

@@ -71,7 +71,7 @@ class Link(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         at_once: bytes = b"",
         may_send: Callable[[], bool] = lambda: True,
     ) -> Reply:
-        """Sends each of `then` when the server asks for more, or `at_once` unasked. One command at a time."""
+        """Runs a command, one at a time. Sends each of `then` when the server asks for more, or `at_once` unasked."""
         self._untagged, self._follow_ups, self._may_send = [], deque(then), may_send
         pending = await self._begin(name, *arguments)
         if at_once:
@@ -79,7 +79,7 @@ class Link(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
         return await self._finish(pending, SILENCE_SECONDS + sum(map(len, (*then, at_once))) / _SLOWEST_UPLOAD)
 
     async def idle(self, seconds: float) -> None:
-        """Until something happens in the selected folder, or the time is up."""
+        """Waits until something happens in the selected folder, or the time is up."""
         self._untagged, self._follow_ups = [], deque([None])
         pending = await self._begin("IDLE")
         try:

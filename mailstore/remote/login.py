@@ -15,7 +15,7 @@ _CONNECT_SECONDS = 30
 
 
 async def connect(address: Address, secret: Secret, tls: ssl.SSLContext) -> tuple[Link, set[str]]:
-    """A link that is logged in, and the server's capabilities."""
+    """Connects and logs in, and returns the link and the server's capabilities."""
     link = None
     try:
         async with asyncio.timeout(_CONNECT_SECONDS):

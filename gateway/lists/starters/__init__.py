@@ -12,7 +12,7 @@ DESCRIPTIONS = {
 
 
 def read(name: str) -> bytes:
-    """As OPML."""
+    """Returns a starter list as OPML."""
     if name.lower() not in DESCRIPTIONS:
         raise UserError(f"There is no starter list '{name}'. Choose from: {', '.join(DESCRIPTIONS)}.")
     return resources.files(__name__).joinpath(f"{name.lower()}.opml").read_bytes()

@@ -21,7 +21,7 @@ from mailstore.imap.session import Session
 
 class State(Enum):
     ANY = auto()
-    STRANGER = auto()
+    ANONYMOUS = auto()
     LOGGED_IN = auto()
     SELECTED = auto()
 
@@ -43,9 +43,9 @@ COMMANDS = {
     "NOOP": Command(general.noop, State.ANY, checks=True),
     "ID": Command(general.identify, State.ANY),
     "LOGOUT": Command(general.logout, State.ANY, leaves_folder=True),
-    "STARTTLS": Command(access.start_tls, State.STRANGER),
-    "LOGIN": Command(access.login, State.STRANGER),
-    "AUTHENTICATE": Command(access.authenticate, State.STRANGER),
+    "STARTTLS": Command(access.start_tls, State.ANONYMOUS),
+    "LOGIN": Command(access.login, State.ANONYMOUS),
+    "AUTHENTICATE": Command(access.authenticate, State.ANONYMOUS),
     "NAMESPACE": Command(general.namespace, State.LOGGED_IN),
     "IDLE": Command(general.idle, State.LOGGED_IN, checks=True),
     "SELECT": Command(selecting.select, State.LOGGED_IN, leaves_folder=True),

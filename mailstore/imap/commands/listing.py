@@ -105,7 +105,7 @@ def _matches(name: bytes, patterns: list[bytes]) -> bool:
 
 
 def _match(name: bytes, pattern: bytes) -> bool:
-    """Follows every way of matching at once, since a regular expression could take for ever on `*a*a*a…`."""
+    """Matches a name to a LIST pattern in all ways at once. A regular expression could take for ever on `*a*a*a…`."""
     reached = {0}
     for sign in pattern:
         if sign == _STAR:

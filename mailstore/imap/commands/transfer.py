@@ -9,7 +9,7 @@ from mailstore.index.folder import NoSuchFolder, OpenFolder
 from mailstore.index.messages import Message
 from mailstore.maildir.names import Folder
 
-_MOVED_AT_ONCE = 1000  # between these, others get their turn at the two folders
+_MOVED_AT_ONCE = 1000  # between these, others can lock the two folders
 
 
 async def append(session: Session, scanner: Scanner) -> str:

@@ -1,4 +1,4 @@
-"""Accounts get terms and turns, and what was the owner's own moves from the source to the subscription."""
+"""Adds accounts' overrides and job locks, and moves what was the owner's own from the source to the subscription."""
 
 import time
 
@@ -12,7 +12,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    """The first schema existed on SQLite alone."""
+    """Upgrades the first schema, which existed on SQLite alone."""
     for table, columns in {
         "accounts": ["terms JSON NOT NULL DEFAULT '{}'"],
         "sources": ["address TEXT NOT NULL DEFAULT ''", "confined BOOLEAN NOT NULL DEFAULT '0'"],
