@@ -1,9 +1,13 @@
+import functools
 import itertools
+import sys
 import zlib
 
 import pytest
+import typer.main
 from hypothesis import HealthCheck, settings
 
+from gateway.config import passwords
 from tests.support import environment
 from tests.support.authority import Authority
 from tests.support.postgresql import Postgresql
@@ -14,6 +18,9 @@ from tests.support.site import Site
 environment.isolate()
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("quick")
+# Thousands of commands run in this process, and these two would be a third of their time.
+typer.main.get_command = functools.cache(typer.main.get_command)
+passwords.hashed.__defaults__ = ("", 16)
 
 
 @pytest.fixture
@@ -32,8 +39,12 @@ def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="every step of each sweep, on each database and layout")
 
 
+def pytest_configure(config):
+    Feedpost.forks = not config.getoption("exhaustive") and sys.platform == "linux"
+
+
 def pytest_generate_tests(metafunc):
-    """Without --exhaustive, a test gets one of its databases and one layout, chosen by its name."""
+    """Without --exhaustive, a test gets one of its databases and one layout, and a third of a sweep."""
 
     def parametrize(name, choices, weighted):
         one = weighted[zlib.crc32(f"{name} {metafunc.function.__name__}".encode()) % len(weighted)]
@@ -41,6 +52,9 @@ def pytest_generate_tests(metafunc):
 
     if "feedpost" in metafunc.fixturenames and (mark := metafunc.definition.get_closest_marker("databases")):
         parametrize("database", mark.args or ("sqlite", "postgresql"), mark.args or ["sqlite"] * 3 + ["postgresql"])
+    for mark in metafunc.definition.iter_markers("sweep"):
+        name, cases = mark.args
+        metafunc.parametrize(name, list(cases)[:: 1 if metafunc.config.getoption("exhaustive") else 3])
     if "remote" in metafunc.fixturenames:
         parametrize("layout", list(LAYOUTS), list(LAYOUTS))
 

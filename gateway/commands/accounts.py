@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 from sqlalchemy import Connection
@@ -23,13 +24,18 @@ _NAME = re.compile(r"[a-z0-9](?:[._-]?[a-z0-9]){0,63}")
 _DEVICE_ON_WINDOWS = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?")
 
 
+class Added(NamedTuple):
+    app: App
+    earlier_mail: Path | None
+
+
 def named(app: App, name: str) -> App:
     if not (account := app.database.reading(lambda db: _find(db, name))):
         raise UserError(f"There is no account '{name}'. 'feedpost account list' shows them all.")
     return app.of(account)
 
 
-def add(app: App, name: str, password: str, assignments: Sequence[str]) -> tuple[App, Path | None]:
+def add(app: App, name: str, password: str, assignments: Sequence[str]) -> Added:
     """Adds an account. Returns its `App`, and where it put any mail that an earlier account of that name left."""
     name = name.strip().lower()
     if not _NAME.fullmatch(name) or len(name) > 64:
@@ -50,7 +56,7 @@ def add(app: App, name: str, password: str, assignments: Sequence[str]) -> tuple
         left = _put_mail_aside(added)
         for folder in (app.home.accounts, app.home.of_account(name)):
             folder.mkdir(0o700, exist_ok=True)
-    return added, left
+    return Added(added, left)
 
 
 def change(app: App, assignments: Sequence[str]) -> App:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gateway.common.model import FeedSpec, Outcome, Subscription
+from gateway.state.outbox import Refusal
 
 
 class Subscribed(NamedTuple):
@@ -50,5 +51,4 @@ class Status(NamedTuple):
     destination: str
     waiting: int
     error: str
-    set_aside: list[tuple[str, str]]
-    """The folder and the server's words, for each message that was refused."""
+    set_aside: list[Refusal]

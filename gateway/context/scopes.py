@@ -36,9 +36,6 @@ class Scopes:
         written = [self._feeds[key] for key in dict.fromkeys(map(_feed_key, names)) if key in self._feeds]
         return preferences.effective([subscription.options, *written], self._around(category))
 
-    def of_new_feed(self, url: str) -> Effective:
-        return preferences.effective([self._feeds.get(_feed_key(url), {})], self._around(""))
-
     def mention(self, key: str) -> bool:
         """Returns whether any scope sets the key, not counting a feed's stored preferences."""
         return any(key in each for group in (self._stored, self._written, self._feeds) for each in group.values())

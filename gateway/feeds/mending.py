@@ -8,6 +8,7 @@ import html
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gateway.common import markup
 from gateway.feeds.namespaces import XML_PREFIX, usual_namespace
@@ -42,7 +43,12 @@ class _Open:
         return _local(self.name)
 
 
-def mend(text: str) -> tuple[str, bool]:
+class Mended(NamedTuple):
+    text: str
+    cut_off: bool
+
+
+def mend(text: str) -> Mended:
     """Returns well-formed XML, and whether the document was cut off. `text` starts with the root's tag."""
     text = markup.without_controls(text.replace("\r\n", "\n").translate({13: "\n", 12: " ", 11: " "}))
     builder = _Builder()
@@ -168,7 +174,7 @@ class _Builder:
         self._channel_ended |= innermost.local == "channel"
         self.finished = not self._open
 
-    def result(self) -> tuple[str, bool]:
+    def result(self) -> Mended:
         cut_off = not self.finished and not (self._channel_ended and [each.local for each in self._open] == ["rss"])
         unfinished = next((each for each in self._open if each.local in _ITEMS), None)
         if unfinished:
@@ -177,7 +183,7 @@ class _Builder:
         self._output.extend(f"</{each.name}>" for each in reversed(self._open))
         if self._output:
             self._output[0] = self._with_declarations(self._output[0])
-        return "".join(self._output), cut_off
+        return Mended("".join(self._output), cut_off)
 
     def _abandon(self, element: _Open, *, as_text: bool) -> None:
         """Deals with an element that has no end tag."""

@@ -30,6 +30,17 @@ class Destination(NamedTuple):
     error: str = ""
 
 
+class Tally(NamedTuple):
+    waiting: int
+    set_aside: int
+    oldest: float | None
+
+
+class Refusal(NamedTuple):
+    folder: str
+    words: str
+
+
 RESTORED = "restored"
 """As a destination's token: the folders may hold mail that this database knows nothing of."""
 
@@ -72,11 +83,10 @@ def accounts_waiting(db: Connection) -> set[int]:
     return set(db.scalars(select(accounts.c.id).where(exists().where(outbox.c.account_id == accounts.c.id, _WAITING))))
 
 
-def tally(db: Connection) -> tuple[int, int, float | None]:
+def tally(db: Connection) -> Tally:
     """Returns, for all accounts, how many messages wait, how many are set aside, and when the oldest waiting came."""
     counts = func.count().filter(_WAITING), func.count().filter(~_WAITING), func.min(outbox.c.added_at).filter(_WAITING)
-    waiting, aside, oldest = db.execute(select(*counts)).one()
-    return waiting, aside, oldest
+    return Tally(*db.execute(select(*counts)).one())
 
 
 def following(db: Connection, account_id: int, after: int, limit: int) -> list[Entry]:
@@ -129,10 +139,10 @@ def strike(db: Connection, entry_id: int, refusal: str) -> None:
     )
 
 
-def refusals(db: Connection, account_id: int) -> list[tuple[str, str]]:
+def refusals(db: Connection, account_id: int) -> list[Refusal]:
     """Returns the folder and the server's words, for each entry that is set aside."""
     aside = select(outbox.c.folder, outbox.c.refusal).where(outbox.c.account_id == account_id, ~_WAITING)
-    return [(row.folder, row.refusal) for row in db.execute(aside)]
+    return [Refusal(*row) for row in db.execute(aside)]
 
 
 def retry_refused(db: Connection, account_id: int | None) -> None:

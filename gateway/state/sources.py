@@ -26,6 +26,11 @@ class Kept(NamedTuple):
     content_type: str | None
 
 
+class Tally(NamedTuple):
+    followed: int
+    failing: int
+
+
 def from_row(row: RowMapping) -> Source:
     """Builds the source as the subscription in the row sees it."""
     login = row["user"], row["password"], row["headers"]
@@ -93,11 +98,11 @@ def remove_if_unused(db: Connection, source_id: int) -> None:
     db.execute(sources.delete().where(sources.c.id == source_id, ~used))
 
 
-def tally(db: Connection) -> tuple[int, int]:
+def tally(db: Connection) -> Tally:
     """Returns how many sources are followed, and how many of those are failing."""
     followed = exists().where(subscriptions.c.source_id == sources.c.id, ~subscriptions.c.ended)
     total, failing = db.execute(select(func.count(), func.count().filter(sources.c.failures > 0)).where(followed)).one()
-    return total, failing
+    return Tally(total, failing)
 
 
 def others_answered(db: Connection, source: Source) -> bool:

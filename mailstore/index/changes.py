@@ -4,6 +4,7 @@ import os
 import time
 
 _LIST_ANYWAY_SECONDS = 60
+_LARGE_FOLDER = 2_000  # files; a smaller one is slow to list only while the machine is busy
 
 Stamp = list[tuple[int, int, int]]
 
@@ -28,13 +29,13 @@ class ChangeDetector:
         """Returns whether to put off listing, so that a burst of commands does not list a huge folder for each."""
         return self._cost > 0.01 and time.monotonic() - self._listed_at < min(20 * self._cost, 5)
 
-    def listed(self, before: Stamp, started: float) -> None:
+    def listed(self, before: Stamp, started: float, files: int) -> None:
         """Records a listing. `before` and `started`, by the wall clock, must have been taken before it."""
         newest = max((changed for _, _, changed in before), default=0)
         tick = 0.1 if newest % 10**9 else 2.1  # some file systems count whole seconds, or pairs of them
         self._trusted = before if abs(started - newest / 1e9) > tick else None
         self._listed_at = time.monotonic()
-        self._cost = time.time() - started
+        self._cost = time.time() - started if files >= _LARGE_FOLDER else 0
 
     def distrust(self) -> None:
         self._trusted, self._cost = None, 0

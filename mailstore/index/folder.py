@@ -166,7 +166,7 @@ class OpenFolder:
             self._load(listing)
         if listing != self._by_file.keys():
             self._reconcile(listing)
-        self._detector.listed(before, started)
+        self._detector.listed(before, started, len(listing))
 
     def _load_flags(self) -> None:
         if (flags := Flags.load(Path(self.directory))).keywords != self.flags.keywords:

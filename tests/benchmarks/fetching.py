@@ -80,13 +80,13 @@ def history():
 def _invent_history(program, count):
     numbers = f"WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < {count})"
     program.sql(
-        f"{numbers} INSERT INTO items (account_id, subscription_id, message_id, date, story, folder, file, edits) "
-        f"SELECT 1, i * {FEEDS} / {count} + 1, hex(randomblob(20)), i, random(), 'Old', 'gone', 0 FROM n"
+        f"{numbers} INSERT INTO items (account_id, subscription_id, message_id, date, story, folder, file) "
+        f"SELECT 1, i * {FEEDS} / {count} + 1, hex(randomblob(20)), i, random(), 'Old', 'gone' FROM n"
     )
     program.sql(
-        "INSERT INTO sightings (subscription_id, item_id, fingerprint, guid, link, title, text, date, published, sketch, "
-        "text_version) SELECT subscription_id, id, random(), random(), random(), random(), random(), date, 1, "
-        "randomblob(128), 1 FROM items WHERE folder = 'Old'"
+        "INSERT INTO sightings (subscription_id, item_id, fingerprint, guid, link, title, text, date, published, sketch) "
+        "SELECT subscription_id, id, random(), random(), random(), random(), random(), date, 1, "
+        "randomblob(128) FROM items WHERE folder = 'Old'"
     )
 
 

@@ -68,7 +68,7 @@ FEEDS = {
 }
 
 
-@pytest.mark.parametrize("name", FEEDS)
+@pytest.mark.sweep("name", FEEDS)
 def test_a_feed(feedpost, site, name):
     build, expected = FEEDS[name]
     feedpost.import_list(opml({site.put("/big", build()): "Big", site.put("/good", rss(7777)): "Good"}))
@@ -114,7 +114,7 @@ LISTS = {
 }
 
 
-@pytest.mark.parametrize("name", LISTS)
+@pytest.mark.sweep("name", LISTS)
 def test_a_list(feedpost, tmp_path, name):
     build, words = LISTS[name]
     (tmp_path / "list").write_text(build())

@@ -14,7 +14,7 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import closing, contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from email.message import EmailMessage
 from pathlib import Path
@@ -25,6 +25,7 @@ import pytest
 from gateway import cli
 from gateway.state.heartbeat import Heartbeat
 from tests.support.environment import eventually, free_port
+from tests.support.forking import Forked
 from tests.support.imap import Login
 from tests.support.postgresql import run_sql
 
@@ -62,6 +63,9 @@ def message_files(maildir, directory="*"):
 
 
 class Feedpost:
+    forks = False
+    """Whether `spawn` may fork in place of starting Python anew."""
+
     def __init__(self, home):
         self.home = Path(home)
         self.maildir = self.home / "Maildir"
@@ -110,15 +114,19 @@ class Feedpost:
         assert code in (None, result.code), result
         return result
 
-    def spawn(self, *arguments, module="gateway", **options):
-        command = [sys.executable, "-m", module, "--home", self.home, *self._options, *arguments]
-        return subprocess.Popen(command, env=os.environ | self.env, **options)
+    def spawn(self, *arguments, module="gateway", log=None, **options):
+        arguments = ["--home", self.home, *self._options, *arguments]
+        if self.forks and not options:
+            return Forked(module, arguments, os.environ | self.env, *[log] * bool(log))
+        with log.open("ab") if log else nullcontext() as output:
+            options |= {"stdout": output, "stderr": output} if log else {}
+            return subprocess.Popen([sys.executable, "-m", module, *arguments], env=os.environ | self.env, **options)
 
     @contextmanager
     def serving(self, *options, module="gateway"):
         log = self.home.parent / f"{self.home.name}-serve-{os.urandom(3).hex()}.log"
-        with log.open("wb") as output:
-            process = self.spawn("serve", *options, module=module, stdout=output, stderr=output)
+        log.touch()
+        process = self.spawn("serve", *options, module=module, log=log)
         process.log = log
         try:
             eventually(lambda: "is running" in log.read_text() or process.poll() is not None)

@@ -62,7 +62,7 @@ def random_command(app, chance):
         pick(commands)()
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.sweep("seed", range(12))
 def test_random_requests_are_undone_one_by_one(feedpost, web, seed):
     chance = random.Random(seed)
     feedpost.import_list(opml({web.put(url, rss(n)): chance.choice(CATEGORIES) for n, url in enumerate(URLS[:4])}))

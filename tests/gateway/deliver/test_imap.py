@@ -16,12 +16,17 @@ from tests.support.remote import Account, Proxy
 from tests.support.site import opml, post, rss
 
 pytestmark = pytest.mark.databases
-THOUSAND = Counter(f"Post {n}" for n in range(1000))
 POSTS = ["Post 1", "Post 2", "Post 3"]
 
 
-def subscribe_to_a_thousand(feedpost, site):
-    feedpost.import_list(opml({site.put(f"/{n}", rss(*range(n * 100, n * 100 + 100))): f"C{n % 2}" for n in range(10)}))
+@pytest.fixture
+def many(feedpost, site, exhaustive):
+    """Subscribes to a thousand posts, or to three hundred, and returns their subjects."""
+    size = 100 if exhaustive else 30
+    feedpost.import_list(
+        opml({site.put(f"/{n}", rss(*range(n * size, n * size + size))): f"C{n % 2}" for n in range(10)})
+    )
+    return Counter(f"Post {n}" for n in range(10 * size))
 
 
 def without(*capabilities):
@@ -84,24 +89,24 @@ def test_an_edit_keeps_flags_and_touches_nothing_else(feedpost, site, remote, hi
     assert not commands & {b"EXPUNGE", b"CLOSE"}
 
 
-def test_kills_lose_and_repeat_nothing(feedpost, site, remote):
-    subscribe_to_a_thousand(feedpost, site)
+def test_kills_lose_and_repeat_nothing(feedpost, remote, many):
     chance, kills = random.Random(1), 0
-    while remote.count() < 900:
-        goal, process = remote.count() + chance.randrange(1, 150), feedpost.spawn("fetch")
+    while remote.count() < 0.9 * len(many):
+        goal, process = remote.count() + chance.randrange(1, len(many) // 7), feedpost.spawn("fetch")
         eventually(lambda: remote.count() >= goal or process.poll() is not None)  # noqa: B023
         process.kill()
         kills += process.wait() == -signal.SIGKILL
     feedpost("fetch")
-    assert kills > 2 and Counter(remote.subjects("Feeds/C0") + remote.subjects("Feeds/C1")) == THOUSAND
+    assert kills > 2 and Counter(remote.subjects("Feeds/C0") + remote.subjects("Feeds/C1")) == many
 
 
-def test_a_link_cut_before_or_after_the_reply_loses_and_repeats_nothing(feedpost, site, remote):
-    subscribe_to_a_thousand(feedpost, site)
+def test_a_link_cut_before_or_after_the_reply_loses_and_repeats_nothing(feedpost, remote, many):
     appends = count(1)
-    with through_proxy(feedpost, remote, fault=lambda: {0: "before", 100: "after"}.get(next(appends) % 200)):
+    with through_proxy(
+        feedpost, remote, fault=lambda: {0: "before", 30: "after"}.get(next(appends) % (len(many) // 5))
+    ):
         feedpost("fetch")
-    assert next(appends) > 1004 and Counter(remote.subjects("Feeds/C0") + remote.subjects("Feeds/C1")) == THOUSAND
+    assert next(appends) > len(many) + 4 and Counter(remote.subjects("Feeds/C0") + remote.subjects("Feeds/C1")) == many
 
 
 def test_a_kill_at_any_step_of_an_edit_leaves_one_message(feedpost, site, remote, steps):
