@@ -2,12 +2,13 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from mailstore.index.flags import Flags
+from mailstore import durable
+from mailstore.index.flags import SEEN, Flags, TooManyKeywords
 from mailstore.index.messages import key_of, letters_of
 from mailstore.maildir import names
 from mailstore.maildir.names import INBOX, Folder
@@ -17,6 +18,7 @@ from mailstore.remote.client import Client, Mark, Stored
 _HEADER_BYTES = 2**16
 _IDLE_SECONDS = 240
 _POLL_SECONDS = 10
+_UIDS_AT_ONCE = 100  # RFC 2683 advises lines of 1,000 bytes
 
 
 class Message(NamedTuple):
@@ -26,6 +28,8 @@ class Message(NamedTuple):
     """As IMAP names them, in lower case."""
     size: int
     place: str
+    name: str
+    """What `find` knows it by."""
 
 
 class MailFolder(Protocol):
@@ -34,13 +38,24 @@ class MailFolder(Protocol):
     async def messages(self) -> list[Message]:
         """Lists the messages that are not marked deleted, and creates the folder if it is missing."""
 
-    async def find(self, delivered: Mapping[str, str]) -> dict[str, Message]:
-        """Looks for messages by Message-ID, each with the name that it was delivered under."""
+    async def find(self, delivered: Mapping[str, str], *, is_moved: bool = False) -> dict[str, Message]:
+        """Looks for messages by Message-ID, each with the name that it was delivered under, here or elsewhere."""
 
     async def read(self, message: Message, *, header_only: bool = False) -> bytes:
         """Returns the message's bytes, which are empty if it has gone."""
 
     async def move(self, message: Message, target: Folder, *, as_read_mail: bool) -> None: ...
+
+    async def move_all(self, messages: Sequence[Message], target: Folder) -> None:
+        """Moves messages that were delivered here, with their flags and keywords."""
+
+    async def mark(self, messages: Sequence[Message], *, seen: bool) -> None: ...
+
+    async def create(self) -> None:
+        """Creates the folder and subscribes to it, if it is missing."""
+
+    async def remove_if_empty(self) -> None:
+        """Removes the folder, if that can be done with no risk to mail that arrives at the same moment."""
 
     async def remove(self, message: Message) -> bool:
         """Deletes the message, unless its flags have changed since it was found."""
@@ -56,14 +71,13 @@ class MaildirFolder:
 
     async def messages(self) -> list[Message]:
         def listed() -> list[Message]:
-            if self._maildir.exists(INBOX):  # else its disk may be unmounted
-                self._maildir.provide(self._folder)
+            self._provide()
             found = self._described(sorted(self._maildir.files(self._folder), key=key_of))
             return [each for each in found.values() if "\\deleted" not in each.flags]
 
         return await asyncio.to_thread(listed)
 
-    async def find(self, delivered: Mapping[str, str]) -> dict[str, Message]:
+    async def find(self, delivered: Mapping[str, str], *, is_moved: bool = False) -> dict[str, Message]:
         def found() -> dict[str, Message]:
             wanted = set(delivered.values())
             there = self._described([file for file in self._maildir.files(self._folder) if key_of(file) in wanted])
@@ -87,6 +101,43 @@ class MaildirFolder:
 
         await asyncio.to_thread(move)
 
+    async def move_all(self, messages: Sequence[Message], target: Folder) -> None:
+        def move() -> None:
+            self._maildir.provide(target)
+            directory = self._maildir.path(target)
+            here, there = Flags.load(self._maildir.path(self._folder)), Flags.load(directory)
+            for path in (Path(each.place) for each in messages):
+                base, letters = names.split_file_name(path.name)
+                keywords = here.names("".join(filter(str.islower, letters)))
+                # A message that has no room for its keywords stays, and so does one that a client has just renamed.
+                with suppress(TooManyKeywords, FileNotFoundError):
+                    there = there.including(keywords, directory)
+                    letters = "".join(filter(str.isupper, letters)) + there.letters(keywords)
+                    name = names.with_flags(base, letters) if names.INFO in path.name else base
+                    path.rename(directory / path.parent.name / name)
+            for part in ("new", "cur"):
+                durable.sync_directory(directory / part)
+
+        if messages:
+            await asyncio.to_thread(move)
+
+    async def mark(self, messages: Sequence[Message], *, seen: bool) -> None:
+        def mark() -> None:
+            for path in (Path(each.place) for each in messages):
+                base, letters = names.split_file_name(path.name)
+                with suppress(FileNotFoundError):
+                    path.rename(
+                        path.parents[1] / "cur" / names.with_flags(base, letters.replace(SEEN, "") + SEEN * seen)
+                    )
+
+        await asyncio.to_thread(mark)
+
+    async def create(self) -> None:
+        await asyncio.to_thread(self._provide)
+
+    async def remove_if_empty(self) -> None:
+        await asyncio.to_thread(self._maildir.remove_if_empty, self._folder)
+
     async def remove(self, message: Message) -> bool:
         with suppress(FileNotFoundError):  # its flags are in its name
             await asyncio.to_thread(os.unlink, message.place)
@@ -95,6 +146,10 @@ class MaildirFolder:
 
     async def wait(self) -> None:
         await asyncio.sleep(_POLL_SECONDS)
+
+    def _provide(self) -> None:
+        if self._maildir.exists(INBOX):  # else its disk may be unmounted
+            self._maildir.provide(self._folder)
 
     def _described(self, files: list[str]) -> dict[str, Message]:
         directory = self._maildir.path(self._folder)
@@ -105,7 +160,7 @@ class MaildirFolder:
                     status = path.stat()  # a script may well use one name twice
                     flags = frozenset(spelled.get(each, each).lower() for each in letters_of(file))
                     found[key_of(file)] = Message(
-                        f"{key_of(file)} {status.st_mtime_ns}", flags, status.st_size, str(path)
+                        f"{key_of(file)} {status.st_mtime_ns}", flags, status.st_size, str(path), key_of(file)
                     )
         return found
 
@@ -121,10 +176,14 @@ class ImapFolder:
             validity = await self._client.select(self._folder)
         return [_message(each, validity) for each in await self._client.messages() if not each.has("\\Deleted")]
 
-    async def find(self, delivered: Mapping[str, str]) -> dict[str, Message]:
+    async def find(self, delivered: Mapping[str, str], *, is_moved: bool = False) -> dict[str, Message]:
         if not delivered or (validity := await self._client.select(self._folder)) is None:
             return {}
-        uids = [mark.uid for mark in map(Mark.parse, delivered.values()) if mark and mark.validity == validity]
+        uids = [
+            mark.uid
+            for mark in map(Mark.parse, delivered.values())
+            if mark and mark.validity == validity and not is_moved
+        ]
         stored = await self._client.messages(*((min(uids), max(uids)) if len(uids) == len(delivered) else ()))
         return {each.message_id: _message(each, validity) for each in stored if each.message_id in delivered}
 
@@ -135,6 +194,20 @@ class ImapFolder:
         if as_read_mail:
             await self._client.set_flags(int(message.place), "", "\\Seen")
         await self._client.move(int(message.place), target)
+
+    async def move_all(self, messages: Sequence[Message], target: Folder) -> None:
+        for uids in _uid_sets(messages):
+            await self._client.move(uids, target)
+
+    async def mark(self, messages: Sequence[Message], *, seen: bool) -> None:
+        for uids in _uid_sets(messages):
+            await self._client.set_flags(uids, "+" if seen else "-", "\\Seen")
+
+    async def create(self) -> None:
+        await self._client.next_mark(self._folder)
+
+    async def remove_if_empty(self) -> None:
+        return  # IMAP's DELETE takes along whatever has just arrived
 
     async def remove(self, message: Message) -> bool:
         again = await self._client.messages(uid := int(message.place), uid)
@@ -151,7 +224,13 @@ class ImapFolder:
 
 def _message(stored: Stored, validity: int | None) -> Message:
     flags = frozenset(map(str.lower, stored.flags)) - {"\\recent"}
-    return Message(f"{validity}:{stored.uid}", flags, stored.size, str(stored.uid))
+    mark = f"{validity}:{stored.uid}"
+    return Message(mark, flags, stored.size, str(stored.uid), mark)
+
+
+def _uid_sets(messages: Sequence[Message]) -> Iterator[str]:
+    for start in range(0, len(messages), _UIDS_AT_ONCE):
+        yield ",".join(each.place for each in messages[start : start + _UIDS_AT_ONCE])
 
 
 def _read(path: str, limit: int) -> bytes:

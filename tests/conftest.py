@@ -8,7 +8,7 @@ import typer.main
 from hypothesis import HealthCheck, settings
 
 from gateway.config import passwords
-from tests.support import environment
+from tests.support import environment, user_session
 from tests.support.authority import Authority
 from tests.support.postgresql import Postgresql
 from tests.support.program import Feedpost
@@ -99,6 +99,12 @@ def feedpost(tmp_path, database, request):
     yield program
     if (program.home / "message-key").exists() and not getattr(program, "damaged", False):
         program("check")
+
+
+@pytest.fixture
+def user_home(feedpost, tmp_path):
+    yield user_session.log_in(feedpost, tmp_path / "user")
+    feedpost("service", "remove")
 
 
 @pytest.fixture

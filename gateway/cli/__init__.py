@@ -4,19 +4,19 @@ import io
 import os
 import sys
 
-from gateway.cli import accounts, data, feeds, serve, show
+from gateway.cli import accounts, data, feeds, serve, service, setup, show
 from gateway.cli.program import Exit, program
 from gateway.cli.terminal import Redacting, complain
 from gateway.common.errors import FeedpostError
 
-__all__ = ["accounts", "data", "feeds", "main", "serve", "show"]
+__all__ = ["accounts", "data", "feeds", "main", "serve", "service", "setup", "show"]
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    sys.stderr = Redacting(sys.stderr)
+    sys.stderr = Redacting(sys.stderr or io.StringIO())  # pythonw has none
     try:
         program(prog_name="feedpost")
     except FeedpostError as error:

@@ -1,7 +1,6 @@
 """What to type into a mail client."""
 
 import socket
-from dataclasses import dataclass
 
 from gateway.common.errors import UserError
 from gateway.config.settings import ServerSettings
@@ -9,6 +8,7 @@ from gateway.context.app import App
 from gateway.control import authority
 from gateway.deliver import destination
 from gateway.deliver.interface import Destination
+from gateway.desktop.thunderbird import Server
 from mailstore.access.limits import is_loopback
 
 _NEOMUTT = """\
@@ -26,6 +26,10 @@ set postponed = "+Drafts"
 set record = "+Sent"
 set trash = "+Trash"
 set imap_check_subscribed imap_idle mail_check_stats sidebar_visible
+set sidebar_format = "%D%* %?N?%N?"
+set sidebar_short_path sidebar_folder_indent
+set sidebar_delim_chars = "/"
+set sidebar_sort_method = path
 set sort = reverse-date
 bind index,pager \\CP sidebar-prev
 bind index,pager \\CN sidebar-next
@@ -60,22 +64,16 @@ CopyArrivalDate yes
 SyncState *"""
 
 
-@dataclass(frozen=True, slots=True)
-class _Server:
-    host: str
-    port: int
-    security: str
+def server(listener: ServerSettings) -> Server:
+    host = socket.gethostname() if listener.host in ("0.0.0.0", "::") else listener.host
+    if listener.tls_port:
+        return Server(host, listener.tls_port, "SSL/TLS")
+    return Server(host, listener.port, "none" if is_loopback(listener.host) else "STARTTLS")
 
-    @classmethod
-    def of(cls, listener: ServerSettings) -> "_Server":
-        host = socket.gethostname() if listener.host in ("0.0.0.0", "::") else listener.host
-        if listener.tls_port:
-            return cls(host, listener.tls_port, "SSL/TLS")
-        return cls(host, listener.port, "none" if is_loopback(listener.host) else "STARTTLS")
 
-    def url(self, scheme: str, user: str) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return f"{scheme}{'s' * (self.security == 'SSL/TLS')}://{user}@{host}:{self.port}/"
+def _url(server: Server, scheme: str, user: str) -> str:
+    host = f"[{server.host}]" if ":" in server.host else server.host
+    return f"{scheme}{'s' * (server.security == 'SSL/TLS')}://{user}@{host}:{server.port}/"
 
 
 def facts(app: App, password: str | None) -> dict[str, object]:
@@ -90,7 +88,7 @@ def facts(app: App, password: str | None) -> dict[str, object]:
     }
     for name, listener in (("imap", settings.imap), ("smtp", settings.smtp), ("nntp", settings.nntp)):
         found |= {
-            f"{name}_host": _Server.of(listener).host,
+            f"{name}_host": server(listener).host,
             f"{name}_port": listener.port,
             f"{name}_tls_port": listener.tls_port,
         }
@@ -137,15 +135,15 @@ def require_known(client: str) -> None:
 
 
 def configuration(app: App, password: str | None, client: str) -> str:
-    imap, smtp, user = _Server.of(app.settings.imap), _Server.of(app.settings.smtp), app.account.name
+    imap, smtp, user = server(app.settings.imap), server(app.settings.smtp), app.account.name
     values = facts(app, password or "YOUR-PASSWORD")
     if client.lower() == "mbsync":
         security = {"none": "None", "SSL/TLS": "IMAPS"}.get(imap.security, imap.security)
         return _MBSYNC.format(**values, host=imap.host, port=imap.port, security=security)
     tls = "no" if imap.security == smtp.security == "none" else "yes"
-    return _NEOMUTT.format(**values, imap_url=imap.url("imap", user), smtp_url=smtp.url("smtp", user), tls=tls)
+    return _NEOMUTT.format(**values, imap_url=_url(imap, "imap", user), smtp_url=_url(smtp, "smtp", user), tls=tls)
 
 
 def _describe(listener: ServerSettings) -> str:
-    server = _Server.of(listener)
-    return f"{server.host}, port {server.port}, security: {server.security}" if listener.enabled else "turned off"
+    host, port, security = server(listener)
+    return f"{host}, port {port}, security: {security}" if listener.enabled else "turned off"

@@ -7,16 +7,23 @@ from gateway.commands import phrases
 from gateway.commands.results import Status
 from gateway.common import categories, durations
 from gateway.common.model import Subscription
+from gateway.context import layout
 from gateway.context.app import App
+from gateway.context.scopes import Scopes
 
 
-def describe(app: App, feed: Subscription) -> dict[str, object]:
+def describe(app: App, feeds: list[Subscription]) -> list[dict[str, object]]:
+    scopes = Scopes(app)
+    return [_described(app, layout.expected(each, is_wanted=scopes.of(each).has_own_folder)) for each in feeds]
+
+
+def _described(app: App, feed: Subscription) -> dict[str, object]:
     source = feed.source
     return {
         "url": feed.url,
         "title": feed.whole_title,
         "category": feed.category,
-        "folder": categories.folder(feed.category),
+        "folder": feed.folder,
         "every": _every(app, feed),
         "options": feed.options,
         "paused": feed.paused,
@@ -37,10 +44,19 @@ def list_row(app: App, feed: Subscription) -> tuple[str, ...]:
 def show_as_json(app: App, status: Status) -> None:
     refused = [{"folder": folder, "error": words} for folder, words in status.set_aside]
     mail = {"waiting": status.waiting, "error": status.error or None, "set_aside": refused}
-    show_json({"feeds": [describe(app, each) for each in status.feeds], "outbox": mail})
+    polled = None if status.since_poll is None else app.database.now() - status.since_poll
+    show_json(
+        {
+            "running": status.is_running,
+            "last_poll": _instant(polled),
+            "feeds": describe(app, status.feeds),
+            "outbox": mail,
+        }
+    )
 
 
 def show(app: App, status: Status) -> None:
+    say(phrases.running(is_running=status.is_running, since_poll=status.since_poll) + "\n")
     if feeds := status.feeds:
         show_table(
             ("Feed", "State", "Last success", "Next poll"), (_status_row(each, app.database.now()) for each in feeds)

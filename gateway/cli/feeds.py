@@ -2,14 +2,21 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.program import AccountName, Exit, FeedName, command, exit_if_mail_waits, open_app, program
+from gateway.cli.program import AccountName, Exit, FeedName, FeedNames, command, exit_if_mail_waits, open_app, program
 from gateway.cli.terminal import complain, say, say_lines, show_bytes
 from gateway.common.errors import UserError
 
+if TYPE_CHECKING:
+    from gateway.common.model import Subscription
+    from gateway.compose.notices import Section
+    from gateway.context.app import App
+
+CatchUp = Annotated[bool, typer.Option("--catch-up", help="Deliver what is there now as read.")]
+WithMail = Annotated[bool, typer.Option("--with-mail", help="Also move the mail that is there.")]
 Rules = Annotated[list[str], typer.Argument(metavar="RULE...", help="Words, or a /pattern/.")]
 Within = Annotated[str, typer.Option("--in", metavar="FEED", help="A feed or category:NAME, if not all.")]
 
@@ -22,7 +29,7 @@ def add(
     title: Annotated[str, typer.Option(help="Your own name for it.")] = "",
     every: Annotated[str, typer.Option(metavar="30m", help="How often to poll it.")] = "",
     *,
-    catch_up: Annotated[bool, typer.Option("--catch-up", help="Deliver what is there now as read.")] = False,
+    catch_up: CatchUp = False,
     page: Annotated[bool, typer.Option("--page", help="It has no feed: make each new link an item.")] = False,
     selector: Annotated[str, typer.Option(help="CSS or XPath for the page's links. Implies --page.")] = "",
     header: Annotated[list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="Send this header.")] = None,
@@ -50,6 +57,8 @@ def add(
         complain(said.text)
         raise typer.Exit(Exit.ERROR if outcome.no_such_feed else Exit.FEED_FAILED)
     say_lines(said.text + " To change it, use 'move' or 'set'." * (not done.result.is_new), said.points)
+    if done.result.meant:
+        say(phrases.did_you_mean(done.result.subscription.category, done.result.meant))
     exit_if_mail_waits(done.deliveries)
 
 
@@ -60,24 +69,34 @@ def import_(
         Path | None, typer.Argument(metavar="FILE", help="OPML or another reader's list; - for standard input.")
     ] = None,
     starter: Annotated[str, typer.Option(metavar="NAME", help="Instead, a list that ships with feedpost.")] = "",
+    *,
+    catch_up: CatchUp = False,
     _account: AccountName = None,
 ) -> None:
     """Merge a subscription list into yours."""
+    from gateway.lists import starters
+
+    if (file is None) == (not starter):
+        raise typer.BadParameter(f"give a FILE, or --starter with one of: {', '.join(starters.DESCRIPTIONS)}")
+    import_and_report(open_app(context), file or starter, catch_up=catch_up)
+
+
+def import_and_report(app: "App", source: Path | str, *, catch_up: bool = False) -> int:
+    """Imports a file, or the starter list of that name, and returns how many feeds were added."""
     from gateway.commands import feed_lists, phrases
     from gateway.common import redaction
     from gateway.lists import formats, starters
 
-    if (file is None) == (not starter):
-        raise typer.BadParameter(f"give a FILE, or --starter with one of: {', '.join(starters.DESCRIPTIONS)}")
-    app = open_app(context)
-    if file is None:
-        name, data = starter, starters.read(starter)
+    if isinstance(source, str):
+        name, data, companions = source, starters.read(source), []
     else:
-        with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
-            name, data = file.name, stream.read(formats.MAX_BYTES + 1)
-    report = feed_lists.import_list(app, str(file or name), data, feed_lists.companions_of(file, data) if file else ())
+        with sys.stdin.buffer if str(source) == "-" else source.open("rb") as stream:
+            name, data = source.name, stream.read(formats.MAX_BYTES + 1)
+        companions = feed_lists.companions_of(source, data)
+    report = feed_lists.import_list(app, str(source), data, companions, catch_up=catch_up)
     remarks = [*(f"skipped {each}" for each in report.skipped), *report.notes]
     say_lines(f"{name}: {phrases.imported(report)}", map(redaction.of_text, remarks))
+    return len(report.added)
 
 
 @command("export")
@@ -92,18 +111,45 @@ def export(
 
 
 @command("unsubscribe")
-def remove(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
+def remove(context: typer.Context, feed: FeedNames, _account: AccountName = None) -> None:
     from gateway.commands import lookup, phrases, subscriptions
 
-    subscriptions.unsubscribe(app := open_app(context), found := lookup.find(app, feed))
-    say(phrases.unsubscribed(found))
+    feeds = subscriptions.unsubscribe(app := open_app(context), lookup.select(app, feed))
+    _say_with_undo(phrases.unsubscribed(feeds), has_changed=feeds)
+
+
+program.command("unsubscribe", hidden=True)(remove)
 
 
 @command("move")
-def move(context: typer.Context, feed: FeedName, category: str, _account: AccountName = None) -> None:
+def move(
+    context: typer.Context, feed: FeedNames, category: str, *, with_mail: WithMail = False, _account: AccountName = None
+) -> None:
     from gateway.commands import lookup, phrases, subscriptions
 
-    say(phrases.moved(subscriptions.move(app := open_app(context), lookup.find(app, feed), category)))
+    result = subscriptions.move(app := open_app(context), lookup.select(app, feed), category)
+    messages = _move_along(app, lookup.listed(result.feeds)) if with_mail else None
+    _say_with_undo(phrases.moved(result, messages), has_changed=result.feeds)
+    if result.meant:
+        say(phrases.did_you_mean(result.category, result.meant))
+
+
+@command("mark all read")
+def mark_read(
+    context: typer.Context,
+    feed: FeedNames,
+    older: Annotated[str, typer.Option(metavar="7d", help="Only the items that are older than this.")] = "",
+    _account: AccountName = None,
+) -> None:
+    from gateway.commands import filed_mail, lookup, phrases
+    from gateway.common import durations
+    from gateway.service import once
+
+    feeds, older_than = lookup.select(app := open_app(context), feed), durations.parse(older) if older else None
+    marked = once.run(
+        app, lambda session: filed_mail.mark_read(session, lookup.listed(feeds), older_than), delivers=False
+    ).result
+    _say_with_undo(phrases.marked_read(feeds, marked), has_changed=marked)
 
 
 @command("rename")
@@ -119,19 +165,19 @@ def rename(context: typer.Context, feed: FeedName, name: str, _account: AccountN
 
 
 @command("pause")
-def pause(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
-    from gateway.commands import lookup, subscriptions
+def pause(context: typer.Context, feed: FeedNames, _account: AccountName = None) -> None:
+    from gateway.commands import lookup, phrases, subscriptions
 
-    subscriptions.pause(app := open_app(context), found := lookup.find(app, feed))
-    say(f"Paused {found.label}.")
+    feeds = subscriptions.pause(app := open_app(context), lookup.select(app, feed))
+    _say_with_undo(phrases.paused(feeds), has_changed=feeds)
 
 
 @command("resume")
-def resume(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
-    from gateway.commands import lookup, subscriptions
+def resume(context: typer.Context, feed: FeedNames, _account: AccountName = None) -> None:
+    from gateway.commands import lookup, phrases, subscriptions
 
-    subscriptions.resume(app := open_app(context), found := lookup.find(app, feed))
-    say(f"Resumed {found.label}.")
+    feeds = subscriptions.resume(app := open_app(context), lookup.select(app, feed))
+    _say_with_undo(phrases.resumed(feeds), has_changed=feeds)
 
 
 @command("set")
@@ -139,26 +185,35 @@ def set_(
     context: typer.Context,
     feed: FeedName,
     changes: Annotated[list[str], typer.Argument(metavar="KEY=VALUE...")],
+    *,
+    with_mail: WithMail = False,
     _account: AccountName = None,
 ) -> None:
     """For a feed, category:NAME or all: pictures, private, full_text, attach, further_reading, digest,
-    keep, report, mute, mark_read, star and refile.
+    keep, report, folders, backlog, mute, only, mark_read, star and refile.
     For a feed also: title, category, every, selector, url, user, password and header.NAME.
     An empty value brings back the default.
     """
-    from gateway.commands import preferences
+    from gateway.commands import phrases, preferences
 
     changed = preferences.assign(app := open_app(context), preferences.target_named(app, feed), changes)
-    say(f"Changed {', '.join(each.partition('=')[0] for each in changes)} of {changed.label}.")
+    keys = [each.partition("=")[0] for each in changes]
+    messages = _move_along(app, preferences.feeds_of(app, changed)) if with_mail else None
+    say(f"Changed {', '.join(keys)} of {changed.label}.{phrases.moved_along(messages)}")
+    if "folders" in keys and not with_mail:
+        say("To move the mail that is there along, run this again with --with-mail.")
 
 
 @command("refile")
 @command("star")
+@command("only")
 @command("mute")
 def add_filters(context: typer.Context, rules: Rules, within: Within = "all", _account: AccountName = None) -> None:
     from gateway.commands import phrases, preferences
+    from gateway.common import filters
 
     app, action = open_app(context), context.info_name or ""
+    rules = [each for rule in rules for each in filters.several(action, rule)]
     target = preferences.add_filters(app, preferences.target_named(app, within), action, rules)
     say("\n".join(phrases.filters_added(target, action, rules)))
 
@@ -174,5 +229,18 @@ def unmute(context: typer.Context, rules: Rules, within: Within = "all", _accoun
 @command("undo")
 def undo_(context: typer.Context, _account: AccountName = None) -> None:
     from gateway.commands import phrases, undo
+    from gateway.service import once
 
-    say_lines("Undone.", map(phrases.restored, undo.undo(open_app(context))))
+    said = phrases.undone(once.run(open_app(context), undo.undo, delivers=False).result)
+    say_lines(said.text, said.points)
+
+
+def _move_along(app: "App", feeds: "list[Subscription]") -> int:
+    from gateway.commands import filed_mail
+    from gateway.service import once
+
+    return once.run(app, lambda session: filed_mail.move_along(session, feeds), delivers=False).result
+
+
+def _say_with_undo(said: "Section", *, has_changed: object) -> None:
+    say_lines(said.text + " 'feedpost undo' takes that back." * bool(has_changed), said.points)

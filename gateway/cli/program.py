@@ -20,6 +20,7 @@ program = typer.Typer(no_args_is_help=True, add_completion=False, pretty_excepti
 
 FEED_HELP = "Its address, its title, or a part of the title that fits one feed alone."
 FeedName = Annotated[str, typer.Argument(metavar="FEED", help=FEED_HELP)]
+FeedNames = Annotated[str, typer.Argument(metavar="FEED", help=f"{FEED_HELP} Or all, failing or category:NAME.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 
@@ -72,7 +73,7 @@ def _options(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print it.")
     ] = False,
 ) -> None:
-    """Read your feeds in any mail client. Start with: feedpost serve"""
+    """Read your feeds in any mail client. Start with: feedpost setup"""
     context.meta["home"] = home
 
 

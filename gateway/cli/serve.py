@@ -3,6 +3,7 @@
 import logging
 import sys
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,6 +14,7 @@ from gateway.cli.program import (
     AccountName,
     Exit,
     FeedName,
+    FeedNames,
     chosen_account,
     chosen_home,
     command,
@@ -36,6 +38,8 @@ def serve(
     roles: Annotated[
         str, typer.Option(metavar="fetch,deliver,imap,smtp,nntp", help="Do only these, beside other workers.")
     ] = "fetch,deliver,imap,smtp,nntp",
+    log_file: Annotated[Path | None, typer.Option("--log", metavar="FILE", help="Write all output there.")] = None,
+    variables: Annotated[Path | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Poll the feeds and run the mail servers, until stopped."""
     import asyncio
@@ -44,8 +48,14 @@ def serve(
     from gateway.commands import accounts
     from gateway.config import settings
     from gateway.config.home import Home
+    from gateway.desktop import background
     from gateway.service import logs, serve
 
+    if log_file:
+        background.log_to(log_file)
+        sys.stderr = terminal.Redacting(sys.stderr)
+    if variables:
+        background.load_variables(variables)
     chosen = serve.roles_in(roles)
     log_settings = settings.load(Home.prepare(chosen_home(context)).config).log
     logs.start(log_settings)
@@ -113,20 +123,28 @@ def fetch(
 
 
 @command("refresh")
-def refresh(context: typer.Context, feed: FeedName = "all", _account: AccountName = None) -> None:
+def refresh(context: typer.Context, feed: FeedNames = "all", _account: AccountName = None) -> None:
     from gateway.commands import fetching, lookup
     from gateway.service import once
 
     app = open_app(context)
-    _report(once.run(app, partial(fetching.refresh, feeds=app.feeds() if feed == "all" else lookup.find(app, feed))))
+    _report(once.run(app, partial(fetching.refresh, feeds=lookup.select(app, feed))))
 
 
 @command("use it")
-def use_it(context: typer.Context, feed: FeedName, _account: AccountName = None) -> None:
+def use_it(
+    context: typer.Context,
+    feed: FeedName,
+    url: Annotated[str, typer.Argument(metavar="[URL]", help="Instead, this address, if it has a feed.")] = "",
+    _account: AccountName = None,
+) -> None:
     from gateway.commands import fetching, lookup
     from gateway.service import once
 
-    _report(once.run(app := open_app(context), partial(fetching.use_offer, feed=lookup.find(app, feed))))
+    found = lookup.find(app := open_app(context), feed)
+    _report(
+        once.run(app, lambda session: fetching.mend(session, found, url) if url else fetching.use_offer(session, found))
+    )
 
 
 @program.command("test-account")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from gateway.cli.program import AccountName, AsJson, FeedName, command, exit_if_mail_waits, open_app
-from gateway.cli.terminal import say, show_bytes, show_json, show_table
+from gateway.cli.terminal import say, say_lines, show_bytes, show_json, show_table
 
 
 @command("list")
@@ -16,7 +16,7 @@ def list_(context: typer.Context, *, as_json: AsJson = False, _account: AccountN
 
     feeds = (app := open_app(context)).feeds()
     if as_json:
-        show_json([feed_tables.describe(app, each) for each in feeds])
+        show_json(feed_tables.describe(app, feeds))
     elif feeds:
         show_table(("Category", "Title", "Address", "Every"), (feed_tables.list_row(app, each) for each in feeds))
     else:
@@ -29,6 +29,26 @@ def status(context: typer.Context, *, as_json: AsJson = False, _account: Account
     from gateway.commands import viewing
 
     (feed_tables.show_as_json if as_json else feed_tables.show)(app := open_app(context), viewing.status(app))
+
+
+@command("show")
+def show(
+    context: typer.Context,
+    feed: Annotated[str, typer.Argument(metavar="[FEED]", help="A feed, category:NAME or all.")] = "all",
+    *,
+    as_json: AsJson = False,
+    _account: AccountName = None,
+) -> None:
+    from gateway.commands import phrases, preferences, viewing
+
+    shown = viewing.show(app := open_app(context), preferences.target_named(app, feed))
+    if as_json:
+        show_json(
+            {name: [each._asdict() for each in getattr(shown, name)] for name in ("settings", "filters", "narrower")}
+        )
+    else:
+        for section in phrases.shown(shown):
+            say_lines(section.text, section.points)
 
 
 @command("raw")

@@ -14,6 +14,7 @@ from gateway.common import categories, urls
 from gateway.common.markup import one_line
 from gateway.common.model import FeedSpec, FetchAccess, Report, Subscription
 from gateway.compose import messages
+from gateway.context import layout
 from gateway.context.app import App
 from gateway.lists.contents import Contents
 from gateway.state import journal, linked, sharing, sources, subscriptions
@@ -32,12 +33,13 @@ def add_one(app: App, feed: FeedSpec, *, catch_up: bool = False, headers: Sequen
             return Subscribed(existing, is_new=False)
         app.config.require_room_for(subscriptions.count(db, app.account.id) + 1)
         feed = replace(feed, category=spelled(db, app, feed.category))
+        meant = categories.one_slip_from(feed.category, subscriptions.categories(db, app.account.id))
         new_id = _start(db, app, feed, access, existing, app.database.now() + RESERVED_FOR_CALLER)
         subscriptions.update(db, new_id, catch_up=catch_up, reported=Report.ANSWERED)
-        return Subscribed(subscriptions.get(db, new_id), is_new=True)
+        return Subscribed(subscriptions.get(db, new_id), is_new=True, meant=meant)
 
 
-def add_all(app: App, contents: Contents, *, caller_fetches: bool) -> Imported:
+def add_all(app: App, contents: Contents, *, caller_fetches: bool, catch_up: bool = False) -> Imported:
     """Adds a list's feeds. One that is already there stays as it is, and none is removed."""
     report = Imported(skipped=contents.skipped, notes=contents.notes)
     with app.database.write() as db:
@@ -63,6 +65,9 @@ def add_all(app: App, contents: Contents, *, caller_fetches: bool) -> Imported:
             else:
                 report.subscription_ids.append(_start(db, app, feed, access, existing, due_at))
                 report.added.append(feed)
+                if catch_up:
+                    subscriptions.update(db, report.subscription_ids[-1], catch_up=True)
+    layout.arrange(app)
     return report
 
 
@@ -95,6 +100,7 @@ def _start(
         db,
         subscription_id,
         **chosen,
+        own_folder="",
         ended=False,
         paused=feed.paused,
         catch_up=False,

@@ -14,7 +14,7 @@ from gateway.common.errors import UserError
 from gateway.common.model import FeedSpec
 from gateway.context.app import App
 from gateway.deliver import destination
-from gateway.lists import bandit, formats, lines, opml, rss2email
+from gateway.lists import archives, bandit, formats, lines, opml, outlines, rss2email, tables
 from gateway.lists.contents import Contents
 from gateway.lists.formats import Format
 from gateway.state import newsboat
@@ -39,7 +39,7 @@ def is_companion(data: bytes) -> bool:
 
 def companions_of(path: Path, data: bytes) -> list[Companion]:
     """Reads the other reader's record from beside the list, or else from its usual place. Mail never calls this."""
-    kind = formats.recognise(_list_text(data))
+    kind = None if data.startswith(archives.MAGIC) else formats.recognise(_list_text(data))
     if kind not in _USUAL_PLACES:
         return []
     beside, usual = _USUAL_PLACES[kind]
@@ -52,14 +52,20 @@ def companions_of(path: Path, data: bytes) -> list[Companion]:
 
 
 def import_list(
-    app: App, name: str, data: bytes, companions: Sequence[Companion] = (), *, caller_fetches: bool = False
+    app: App,
+    name: str,
+    data: bytes,
+    companions: Sequence[Companion] = (),
+    *,
+    caller_fetches: bool = False,
+    catch_up: bool = False,
 ) -> Imported:
     """Merges a list in any format into the account's subscriptions. `name` is for errors."""
     try:
         contents = read(data, companions)
     except UserError as error:
         raise UserError(f"{name} was not imported: {error}") from None
-    report, place = adding.add_all(app, contents, caller_fetches=caller_fetches), destination.of(app)
+    report, place = adding.add_all(app, contents, caller_fetches=caller_fetches, catch_up=catch_up), destination.of(app)
     for category in set(contents.categories) - {feed.category for feed in contents.feeds}:
         if not place.create_folder(categories.folder(category)):
             report.notes.append(f"The category {category}: it has no feeds, and gets its folder with the first.")
@@ -67,8 +73,12 @@ def import_list(
 
 
 def read(data: bytes, companions: Sequence[Companion] = ()) -> Contents:
+    if data.startswith(archives.MAGIC):
+        return _read_archive(data)
     text = _list_text(data)
     kind = formats.recognise(text)
+    if kind is Format.TABLE:
+        return tables.read(text)
     caches = [each for each in companions if each.data.startswith(formats.SQLITE_MAGIC)]
     states = [each for each in companions if each not in caches]
     if kind is Format.RSS2EMAIL:
@@ -84,6 +94,24 @@ def read(data: bytes, companions: Sequence[Companion] = ()) -> Contents:
 
         return feed2imap.read(text)
     return bandit.read(text) if kind is Format.BANDIT else opml.read(data)
+
+
+def _read_archive(data: bytes) -> Contents:
+    """Merges the lists in a zip file. Beside other files, only OPML and YouTube's subscriptions count as lists."""
+    if len(data) > formats.MAX_BYTES:
+        raise UserError(f"it is larger than {formats.MAX_BYTES // 2**20} MB. Unpack it, and import the list by itself.")
+    files = [each for each in archives.candidates(data, formats.MAX_BYTES) if not each.startswith(archives.MAGIC)]
+    if len(files) > 1:
+        files = [each for each in files if outlines.is_opml(text := _text(each)) or tables.is_youtube(text)]
+    if not files:
+        raise UserError("the zip file holds no OPML file, and no YouTube subscriptions.")
+    merged = Contents()
+    for each in map(read, files):
+        merged.feeds += each.feeds
+        merged.skipped += each.skipped
+        merged.notes += each.notes
+        merged.categories += each.categories
+    return merged
 
 
 def export_list(app: App, list_format: str) -> bytes:

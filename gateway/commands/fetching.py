@@ -2,13 +2,15 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
-from gateway.commands import adding, subscriptions
+from gateway.commands import adding, assignments, subscriptions
 from gateway.commands.results import Refreshed, Subscribed
 from gateway.commands.session import Session
+from gateway.common import urls
 from gateway.common.durations import MINUTE
 from gateway.common.errors import UserError
-from gateway.common.model import FeedSpec, Subscription
+from gateway.common.model import FeedSpec, Source, Subscription
 from gateway.refresh.poller import Poll
 from gateway.state import conversations
 from gateway.state.leases import Wanted
@@ -50,6 +52,19 @@ async def use_offer(session: Session, feed: Subscription, url: str = "") -> Refr
     ):
         raise UserError(f"No new address has been offered for {feed.label}.")
     return await refresh(session, await asyncio.to_thread(subscriptions.accept_offer, app, feed, url))
+
+
+async def mend(session: Session, feed: Subscription, url: str) -> Refreshed:
+    """Gives a feed the address that its owner has typed, if a feed is found there, and polls it."""
+    app = session.app
+    access = replace(assignments.apply(feed, f"url={url}").source.access, trusted=app.account.is_operator)
+    tried = await session.poller.fetcher.poll(
+        Source(0, access.url, urls.host(access.url), access, page=feed.source.page)
+    )
+    if tried.error:
+        raise UserError(f"{feed.label} keeps its address, since the new one fails: {tried.error}.")
+    changed = await asyncio.to_thread(subscriptions.change, app, feed, lambda old: assignments.apply(old, f"url={url}"))
+    return await refresh(session, changed)
 
 
 async def _awaited(session: Session, polls: list[Poll]) -> Refreshed:

@@ -3,13 +3,21 @@
 import re
 from contextlib import suppress
 
-from gateway.common import urls
+from gateway.common import categories, urls
 from gateway.common.errors import UserError
+from gateway.common.filters import QUOTES
 from gateway.common.markup import one_line
 from gateway.common.model import Subscription
 from gateway.context.app import App
+from gateway.context.scopes import scope_of
 from gateway.state import subscriptions
 
+Feeds = Subscription | list[Subscription]
+"""One feed that was named, or those that a word such as `all` stands for."""
+
+_ALL = ("all", "all feeds", "*")
+_FAILING = ("failing", "all failing", "failing feeds", "all failing feeds")
+_CATEGORY = re.compile(r"(?:category|folder) ?[: ] ?(.+)", re.IGNORECASE)
 _MAX_SUGGESTIONS = 8
 _UNSPACED_FROM = "\u0e00"  # from Thai on, most scripts put no spaces between words
 
@@ -40,6 +48,54 @@ def find(app: App, reference: str) -> Subscription:
     return fitting[0]
 
 
+def select(app: App, reference: str) -> Feeds:
+    """Finds the feeds that `all`, `failing` or `category:NAME` stands for, or else one feed."""
+    wanted = one_line(reference).casefold()
+    if is_all(wanted):
+        return app.feeds()
+    if wanted in _FAILING:
+        return [each for each in app.feeds() if each.is_failing]
+    if (name := category_named(app, reference)) is not None:
+        return [each for each in app.feeds() if is_within(each.category, name)]
+    return find(app, reference)
+
+
+def listed(feeds: Feeds) -> list[Subscription]:
+    return [feeds] if isinstance(feeds, Subscription) else feeds
+
+
+def category_named(app: App, reference: str) -> str | None:
+    """Returns the category that `category:NAME` names, or None for any other words, or for a feed's whole title."""
+    if not (named := _CATEGORY.fullmatch(one_line(reference))) or is_title(app, reference):
+        return None
+    name, existing = categories.clean(named[1].strip(QUOTES)), {each.category for each in app.feeds()}
+    if any(is_within(each, name) for each in existing):
+        return name
+    if ":" not in reference[: named.start(1)] and any(
+        reference.casefold() in each.title.casefold() for each in app.feeds()
+    ):
+        return None  # such as "Category Theory Weekly"
+    meant = categories.one_slip_from(name, existing)
+    raise UserError(f"There is no category '{name}'." + f" Did you mean {meant}?" * bool(meant))
+
+
+def is_all(reference: str) -> bool:
+    return one_line(reference).casefold() in _ALL
+
+
+def is_within(category: str, top: str) -> bool:
+    return f"{scope_of(category)}/".startswith(f"{scope_of(top)}/")
+
+
+def names_feeds(app: App, text: str) -> bool:
+    """Returns whether the text is, as a whole, the name of one feed or of several."""
+    with suppress(UserError):
+        return is_title(app, text) or (
+            (_names_several(text.casefold()) or "://" in text) and select(app, text) is not None
+        )
+    return False
+
+
 def is_title(app: App, text: str) -> bool:
     wanted = text.casefold()
     return not _names_several(wanted) and any(
@@ -48,7 +104,7 @@ def is_title(app: App, text: str) -> bool:
 
 
 def _names_several(wanted: str) -> bool:
-    return wanted in ("all", "all feeds", "*", "failing") or wanted.startswith("category:")
+    return wanted in (*_ALL, *_FAILING) or wanted.startswith("category:")
 
 
 def _starts_a_word(wanted: str) -> bool:

@@ -3,14 +3,28 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from gateway.commands.lookup import Feeds, listed
 from gateway.commands.preferences import Scope, Target
-from gateway.commands.results import Imported, Refreshed, RenamedCategory, Restored, Status, Subscribed
+from gateway.commands.results import (
+    Imported,
+    Moved,
+    Refreshed,
+    RenamedCategory,
+    Restored,
+    Setting,
+    Shown,
+    Status,
+    Subscribed,
+    Undone,
+)
 from gateway.common import categories, durations, redaction
 from gateway.common.model import Outcome, Subscription
 from gateway.compose.notices import Section
 
+_MOST_POINTS = 8
 _EFFECTS = {
     "mute": "are dropped",
+    "only": "arrive, and those that match no such filter are dropped",
     "mark_read": "arrive as read",
     "star": "arrive starred",
     "refile": "go to that folder",
@@ -34,7 +48,7 @@ def subscribed(result: Subscribed) -> Section:
     asked, outcome = result.subscription, result.outcome
     found = outcome.subscription if outcome else asked
     if not result.is_new or found.id != asked.id:
-        return Section(f"You already follow {found.label}, in {categories.folder(found.category)}.")
+        return Section(f"You already follow {found.label}, in {found.folder}.")
     if outcome is None and asked.source.retry_at:
         return Section(f"Subscribed to {asked.label}. Its server has asked for a pause, so its items come after that.")
     if outcome is None:
@@ -45,7 +59,7 @@ def subscribed(result: Subscribed) -> Section:
         return Section(
             f"Subscribed to {asked.label}, but the first fetch failed: {outcome.error}. It will be tried again."
         )
-    news = f"{count(outcome.new, 'item')} in {categories.folder(found.category)}"
+    news = f"{count(outcome.new, 'item')} in {found.folder}{_old(outcome.old)}"
     news += f", and {outcome.told_elsewhere:,} that you have from another feed" if outcome.told_elsewhere else ""
     others = list(map(redaction.Secrets.of(asked.source.access.url).hide, outcome.other_feeds))
     return Section(f"Subscribed to {found.label}: {news}." + " The page also names:" * bool(others), others)
@@ -53,11 +67,13 @@ def subscribed(result: Subscribed) -> Section:
 
 def refreshed(result: Refreshed) -> Section:
     failures = sorted(failed(each) for each in result.outcomes if each.error)
-    news = count(sum(each.new for each in result.outcomes), "new item")
+    news = count(sum(each.new for each in result.outcomes), "new item") + _old(
+        sum(each.old for each in result.outcomes)
+    )
     if (feed := result.feed) is None:
         summary = f"Fetched {count(len(result.outcomes) - len(failures), 'feed')}: {news}."
         summary += f" {result.pending:,} more are under way." if result.pending else ""
-        return Section(summary + " These failed:" * bool(failures), failures)
+        return Section(summary + f" {len(failures):,} failed:" * bool(failures), failures)
     if result.outcomes:
         return Section(failures[0] if failures else f"{feed.label}: {news}.")
     if result.pending or result.is_too_soon:
@@ -67,6 +83,23 @@ def refreshed(result: Refreshed) -> Section:
     return Section(
         f"{feed.label} was not fetched: {redaction.of_text(trouble(feed)) or 'its server asked for a pause'}."
     )
+
+
+def _old(number: int) -> str:
+    return f" ({number:,} old, and so marked as read)" if number else ""
+
+
+def did_you_mean(category: str, meant: str) -> str:
+    return f"{category} is a new category. Did you mean {meant}?"
+
+
+def first_of(points: Sequence[str], most: int = _MOST_POINTS) -> list[str]:
+    """Returns as many points as are worth reading, and says how many more there are."""
+    return list(points) if len(points) <= most + 1 else [*points[:most], f"and {len(points) - most:,} more"]
+
+
+def named(feeds: Feeds) -> str:
+    return feeds.label if isinstance(feeds, Subscription) else count(len(feeds), "feed")
 
 
 def switched(result: Refreshed) -> list[Section]:
@@ -101,8 +134,25 @@ def reference(target: Target) -> str:
     return target.title if target.title == target.whole_title else target.handle
 
 
-def unsubscribed(subscription: Subscription) -> str:
-    return f"Unsubscribed from {subscription.label}. Its mail stays where it is."
+def unsubscribed(feeds: Feeds) -> Section:
+    whose = "Its" if len(listed(feeds)) == 1 else "Their"
+    return _about(feeds, f"Unsubscribed from {named(feeds)}." + f" {whose} mail stays where it is." * bool(feeds))
+
+
+def paused(feeds: Feeds) -> Section:
+    return _about(feeds, f"Paused {named(feeds)}.")
+
+
+def resumed(feeds: Feeds) -> Section:
+    return _about(feeds, f"Resumed {named(feeds)}.")
+
+
+def marked_read(feeds: Feeds, messages: int) -> Section:
+    return Section(f"Marked {count(messages, 'message')} of {named(feeds)} as read.")
+
+
+def _about(feeds: Feeds, text: str) -> Section:
+    return Section(text, () if isinstance(feeds, Subscription) else first_of([each.label for each in feeds]))
 
 
 def failed(outcome: Outcome) -> str:
@@ -125,22 +175,59 @@ def trouble(subscription: Subscription) -> str:
     return "paused" if subscription.paused else subscription.source.error or subscription.source.rule_error
 
 
-def moved(subscription: Subscription) -> str:
-    return f"New items of {subscription.title} will go to {categories.folder(subscription.category)}."
+def moved(result: Moved, messages: int | None) -> Section:
+    feeds = result.feeds
+    what, where = (
+        (feeds.title, feeds.folder)
+        if isinstance(feeds, Subscription)
+        else (named(feeds), categories.folder(result.category))
+    )
+    return _about(feeds, f"New items of {what} will go to {where}.{moved_along(messages)}")
+
+
+def moved_along(messages: int | None) -> str:
+    return "" if messages is None else f" Moved {count(messages, 'message')} along."
+
+
+def undone(result: Undone) -> Section:
+    points = first_of(list(map(_restored, result.restored)), 20)
+    points += [f"Marked {count(len(result.unread), 'message')} as unread again."] * bool(result.unread)
+    return Section("Undone.", points + ["The mail that was moved along is back where it was."] * bool(result.folders))
+
+
+def shown(result: Shown) -> list[Section]:
+    def points(settings: Sequence[Setting]) -> list[str]:
+        return [f"{each.key} = {_value(each.value)} ({each.origin})" for each in settings]
+
+    return [
+        Section(f"The settings of {result.label}:", points(result.settings)),
+        Section("The filters in force:" if result.filters else "No filter is in force.", points(result.filters)),
+        *([Section("Within that:", points(result.narrower))] if result.narrower else []),
+    ]
+
+
+def running(*, is_running: bool, since_poll: float | None) -> str:
+    last = (
+        "No feed has been polled yet."
+        if since_poll is None
+        else f"The last poll was {durations.spell(since_poll)} ago."
+    )
+    advice = "" if is_running else " 'feedpost service install' keeps it running."
+    return f"feedpost is {'running' if is_running else 'not running'}. {last}{advice}"
 
 
 def every(seconds: int | None) -> str:
     return f", every {durations.spell(seconds)}" if seconds else ""
 
 
-def restored(what: Restored) -> str:
+def _restored(what: Restored) -> str:
     subject = what.subject
     settings = "; ".join(f"{key} is {_value(value)}" for key, value in what.settings.items())
     if not isinstance(subject, Subscription):
         return f"For {f'the category {subject}' if subject else 'all feeds'}, {settings}."
     if subject.ended:
         return f"{subject.label} is not subscribed."
-    place = f"{'paused, ' * subject.paused}in {categories.folder(subject.category)}{every(subject.every)}"
+    place = f"{'paused, ' * subject.paused}in {subject.folder}{every(subject.every)}"
     return f"{subject.label} is {place}{'; ' * bool(settings)}{settings}."
 
 

@@ -1,21 +1,18 @@
 """Changes the settings and filters of one feed, of a category, or of all feeds."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 from gateway.commands import assignments, lookup, subscriptions
-from gateway.common import categories
+from gateway.common import filters
 from gateway.common.errors import UserError
 from gateway.common.model import Subscription
 from gateway.config import preferences
-from gateway.context import scopes
+from gateway.context import layout, scopes
 from gateway.context.app import App
 from gateway.state import choices
-
-_CATEGORY = re.compile(r"(?:category|folder) ?[: ] ?(.+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,19 +26,20 @@ Target = Subscription | Scope
 
 def scope_named(app: App, reference: str) -> Scope | None:
     """Returns the scope that `all` or `category:NAME` names, or None for anything else, which names a feed."""
-    if reference.strip().lower() in ("all", "all feeds", "*"):
+    if lookup.is_all(reference):
         return Scope(scopes.ALL, "all feeds")
-    if not (named := _CATEGORY.fullmatch(reference.strip())):
-        return None
-    name = categories.clean(named[1].strip("\"'“”"))
-    scope = scopes.scope_of(name)
-    if not any(f"{scopes.scope_of(each.category)}/".startswith(f"{scope}/") for each in app.feeds()):
-        raise UserError(f"There is no category '{name}'.")
-    return Scope(scope, f"the category {name}")
+    name = lookup.category_named(app, reference)
+    return None if name is None else Scope(scopes.scope_of(name), f"the category {name}")
 
 
 def target_named(app: App, reference: str) -> Target:
     return scope_named(app, reference) or lookup.find(app, reference)
+
+
+def feeds_of(app: App, target: Target) -> list[Subscription]:
+    if isinstance(target, Subscription):
+        return [target]
+    return [each for each in app.feeds() if target.key == scopes.ALL or lookup.is_within(each.category, target.key)]
 
 
 def assign(app: App, target: Target, changes: Sequence[str]) -> Target:
@@ -59,7 +57,11 @@ def add_filters(app: App, target: Target, action: str, rules: Sequence[str]) -> 
 
 def remove_filters(app: App, target: Target, rules: Sequence[str]) -> Target:
     def without(values: dict[str, Any], rule: str) -> dict[str, Any]:
-        if (kept := preferences.without_rule(values, rule)) == values:
+        kept = preferences.without_rule(values, rule)
+        if (
+            kept == values
+            and (kept := reduce(preferences.without_rule, filters.several("mute", rule), values)) == values
+        ):
             raise UserError(f"There is no filter {rule} on {target.label}. One in config.toml is removed there.")
         return kept
 
@@ -71,5 +73,7 @@ def _change(app: App, target: Target, edit: Callable[[Mapping[str, Any]], dict[s
         return subscriptions.change(app, target, lambda old: replace(old, options=edit(old.options)))
     with app.database.write() as db:
         before = choices.of_account(db, app.account.id).get(target.key, {})
-        scopes.put(db, app, target.key, before, edit(before))
+        scopes.put(db, app, target.key, before, after := edit(before))
+    if before.get("folders") != after.get("folders"):
+        layout.arrange(app)
     return target

@@ -112,4 +112,4 @@ def _explained(entry: Matched, planned: plan.Plan, recipient: plan.Recipient) ->
         outcome, reason = "dropped", draft.new.withheld
     else:
         reason += ", and it waits for the digest" * draft.is_for_digest + ", and it arrives read" * ("S" in draft.flags)
-    return Entry(item, outcome, reason, filters.apply(item, recipient.preferences.rules).reasons)
+    return Entry(item, outcome, reason, filters.apply(item, recipient.preferences.rules, planned.slow_rules).reasons)

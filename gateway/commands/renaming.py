@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection
 
+from gateway.commands.lookup import is_within
 from gateway.commands.results import RenamedCategory
 from gateway.commands.subscriptions import spelled, undoable
 from gateway.common import categories
 from gateway.common.errors import UserError
-from gateway.context import scopes
+from gateway.common.model import Subscription
+from gateway.context import layout, scopes
 from gateway.context.app import App
 from gateway.state import choices, items, subscriptions
 
@@ -19,7 +22,7 @@ def rename_category(app: App, old: str, new: str) -> RenamedCategory:
     """Moves a category's feeds to another. Its settings go along only if that one is new."""
     old, new = categories.clean(old), categories.clean(new)
     with app.database.write() as db:
-        feeds = [each for each in subscriptions.of_account(db, app.account.id) if _is_within(each.category, old)]
+        feeds = [each for each in subscriptions.of_account(db, app.account.id) if is_within(each.category, old)]
         if not feeds or not old:
             raise UserError(f"There is no category '{old}'.")
         new = (new if new.casefold() == old.casefold() else spelled(db, app, new)) or categories.UNSORTED
@@ -30,6 +33,7 @@ def rename_category(app: App, old: str, new: str) -> RenamedCategory:
             with undoable(db, app, each.id):
                 below = each.category.split("/")[old.count("/") + 1 :]
                 subscriptions.update(db, each.id, category="/".join([new, *below]))
+    layout.arrange(app)
     return RenamedCategory(old, new, len(feeds), existed)
 
 
@@ -49,12 +53,26 @@ def folder_renamed(app: App, old: str, new: str) -> Iterator[None]:
                 if categories.folder(categories.clean(renamed)) != renamed:
                     raise UserError("A category cannot have that name. Try a shorter one, without extra spaces.")
                 subscriptions.update(db, each.id, category=renamed)
+            elif each.folder == old:
+                _follow_own_folder(db, each, new)
         subscriptions.rename_folder(db, app.account.id, old, new)
         yield
 
 
-def _is_within(category: str, top: str) -> bool:
-    return f"{scopes.scope_of(category)}/".startswith(f"{scopes.scope_of(top)}/")
+def _follow_own_folder(db: Connection, feed: Subscription, folder: str) -> None:
+    """Sends a feed's items to the folder that its own has become. At the top level, that is a category."""
+    above, _, name = folder.rpartition("/")
+    if above:
+        moved = replace(
+            feed, category=categories.of_folder(above), own_folder=name, options={**feed.options, "folders": "feed"}
+        )
+    else:
+        moved = replace(feed, category=name, own_folder="", options={**feed.options, "folders": "category"})
+    if moved.folder != folder or categories.clean(folder) != folder:
+        raise UserError("A feed's folder cannot have that name. Try a shorter one, without extra spaces.")
+    is_in_place = moved.own_folder and above == categories.folder(feed.category)
+    changes = {} if is_in_place else {"category": moved.category, "options": moved.options}
+    subscriptions.update(db, feed.id, own_folder=moved.own_folder, **changes)
 
 
 def _scopes_in_use(db: Connection, app: App) -> set[str]:
@@ -77,7 +95,7 @@ def _moved_settings(
     renamed = {
         scope: scopes.scope_of(new) + scope[len(scopes.scope_of(old)) :]
         for scope in stored
-        if scope != scopes.ALL and _is_within(scope, old)
+        if scope != scopes.ALL and is_within(scope, old)
     }
     moving = [(scope, target) for scope, target in renamed.items() if target not in in_use]
     return [(scope, stored[scope], {}) for scope, _ in moving] + [

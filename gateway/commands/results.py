@@ -12,6 +12,14 @@ class Subscribed(NamedTuple):
     is_new: bool
     outcome: Outcome | None = None
     """Of the first fetch, if that has ended."""
+    meant: str = ""
+    """An existing category that the new one is one slip from."""
+
+
+class Moved(NamedTuple):
+    feeds: Subscription | list[Subscription]
+    category: str
+    meant: str
 
 
 class Refreshed(NamedTuple):
@@ -46,9 +54,34 @@ class Restored(NamedTuple):
     """Those that were changed back, by the names that `set` has for them. None for one that is no longer set."""
 
 
+class Undone(NamedTuple):
+    restored: list[Restored]
+    unread: list[int]
+    """The items whose messages are to be unread again."""
+    folders: dict[int, str]
+    """Where the messages of these items are to go back to."""
+
+
+class Setting(NamedTuple):
+    key: str
+    value: object
+    origin: str
+
+
+class Shown(NamedTuple):
+    label: str
+    settings: list[Setting]
+    filters: list[Setting]
+    narrower: list[Setting]
+    """What is set for single feeds and categories within it."""
+
+
 class Status(NamedTuple):
     feeds: list[Subscription]
     destination: str
     waiting: int
     error: str
     set_aside: list[Refusal]
+    is_running: bool
+    """Whether another feedpost is at work on this database."""
+    since_poll: float | None

@@ -1,4 +1,4 @@
-"""Changes one subscription, in a way that `undo` can take back."""
+"""Changes subscriptions, in a way that `undo` can take back."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,38 +6,64 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from gateway.commands.lookup import Feeds, listed
+from gateway.commands.results import Moved
 from gateway.common import categories, urls
 from gateway.common.durations import MINUTE
 from gateway.common.errors import UserError
 from gateway.common.markup import one_line
 from gateway.common.model import FetchAccess, Report, Subscription
+from gateway.context import layout
 from gateway.context.app import App
+from gateway.context.scopes import Scopes
 from gateway.state import items, journal, sharing, sources, subscriptions
 
 RESERVED_FOR_CALLER = MINUTE  # so that a running `serve` does not make the first fetch a second time
 
 
-def unsubscribe(app: App, subscription: Subscription) -> None:
-    """Ends a subscription. Its mail stays, and so does the memory of its items."""
-    with app.database.write() as db, undoable(db, app, subscription.id):
-        sharing.end(db, subscription.id)
+def unsubscribe(app: App, feeds: Feeds) -> Feeds:
+    """Ends subscriptions. Their mail stays, and so does the memory of their items."""
+    with app.database.write() as db:
+        for each in listed(feeds):
+            with undoable(db, app, each.id):
+                sharing.end(db, each.id)
+    return feeds
 
 
-def pause(app: App, subscription: Subscription) -> None:
-    with app.database.write() as db, undoable(db, app, subscription.id):
-        subscriptions.update(db, subscription.id, paused=True)
+def pause(app: App, feeds: Feeds) -> Feeds:
+    """Pauses feeds, and returns those that it concerned."""
+    feeds = feeds if isinstance(feeds, Subscription) else [each for each in feeds if not each.paused]
+    with app.database.write() as db:
+        for each in listed(feeds):
+            with undoable(db, app, each.id):
+                subscriptions.update(db, each.id, paused=True)
+    return feeds
 
 
-def resume(app: App, subscription: Subscription) -> None:
-    """Polls a feed again. This also gives one that answered 410 another chance."""
-    with app.database.write() as db, undoable(db, app, subscription.id):
-        subscriptions.update(db, subscription.id, paused=False)
-        with sharing.apart(db, subscription.id) as source_id:
-            sources.restart(db, source_id, due_at=0)
+def resume(app: App, feeds: Feeds) -> Feeds:
+    """Polls feeds again, even after a 410. Of several, those that are well are left alone, and are not returned."""
+    feeds = feeds if isinstance(feeds, Subscription) else [each for each in feeds if each.paused or each.is_failing]
+    with app.database.write() as db:
+        for each in listed(feeds):
+            with undoable(db, app, each.id):
+                subscriptions.update(db, each.id, paused=False)
+                with sharing.apart(db, each.id) as source_id:
+                    sources.restart(db, source_id, due_at=0)
+    return feeds
 
 
-def move(app: App, subscription: Subscription, category: str) -> Subscription:
-    return change(app, subscription, lambda old: replace(old, category=categories.clean(category)))
+def move(app: App, feeds: Feeds, category: str) -> Moved:
+    with app.database.write() as db:
+        meant = categories.one_slip_from(
+            category := spelled(db, app, category), subscriptions.categories(db, app.account.id)
+        )
+        for each in listed(feeds):
+            with undoable(db, app, each.id):
+                subscriptions.update(db, each.id, category=category)
+    layout.arrange(app)
+    with app.database.read() as db:
+        moved = [subscriptions.get(db, each.id) for each in listed(feeds)]
+    return Moved(moved[0] if isinstance(feeds, Subscription) else moved, category, meant)
 
 
 def rename(app: App, subscription: Subscription, title: str) -> Subscription:
@@ -46,6 +72,7 @@ def rename(app: App, subscription: Subscription, title: str) -> Subscription:
 
 def change(app: App, subscription: Subscription, edit: Callable[[Subscription], Subscription]) -> Subscription:
     """Stores what `edit` makes of the subscription as it is now."""
+    scopes = Scopes(app)
     with app.database.write() as db, undoable(db, app, subscription.id) as old:
         new = edit(old)
         if new.every != old.every:
@@ -54,6 +81,9 @@ def change(app: App, subscription: Subscription, edit: Callable[[Subscription], 
         subscriptions.update(
             db, old.id, own_title=new.own_title, category=category, every=new.every, options=new.options or None
         )
+        placed = replace(new, category=category, own_folder=new.own_folder if new.own_title == old.own_title else "")
+        if (placed := layout.expected(placed, is_wanted=scopes.of(placed).has_own_folder)).folder != old.folder:
+            layout.store(db, placed)
         if new.every != old.every and old.source.attempted_at:
             reschedule = sources.hasten if sharing.is_shared(db, old.source.id) else sources.update
             reschedule(db, old.source.id, due_at=old.source.attempted_at + (new.every or app.settings.fetch.every))

@@ -1,16 +1,20 @@
 """Takes back what one recent request changed, and nothing else."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection
 
-from gateway.commands.results import Restored
+from gateway.commands import filed_mail
+from gateway.commands.results import Restored, Undone
+from gateway.commands.session import Session
 from gateway.commands.subscriptions import claim_address
 from gateway.common import filters, redaction, urls
 from gateway.common.errors import UserError
 from gateway.common.model import FetchAccess, Subscription
+from gateway.context import layout
 from gateway.context.app import App
 from gateway.state import choices, items, journal, sharing, sources, subscriptions
 from gateway.state.journal import Change, Snapshot
@@ -18,23 +22,41 @@ from gateway.state.journal import Change, Snapshot
 _LOGIN = ("user", "password", "headers")
 
 
-def undo(app: App, about: Sequence[str] = ()) -> list[Restored]:
-    """Undoes the change whose id is first in `about`, or else the latest change."""
+async def undo(session: Session, about: Sequence[str] = ()) -> Undone:
+    """Undoes the change whose id is first in `about`, or else the latest change, and what it did to the mail."""
+    undone = await asyncio.to_thread(restore, session.app, about)
+    await filed_mail.take_back(session, undone.unread, undone.folders)
+    return undone
+
+
+def restore(app: App, about: Sequence[str] = ()) -> Undone:
+    """Undoes what is in the database, and returns what remains to be done to the mail."""
     with app.database.write() as db:
-        if journal.has_undone(db, app.account.id, app.change_id):
-            return []  # this request is being run again after a crash
-        journal.expire(db)
-        standing = journal.change_ids(db, app.account.id)
-        if about and not (standing := [each for each in about[:1] if each in standing]):
-            raise UserError("That message has no change left to undo. Send 'undo' by itself for the latest change.")
-        followed = subscriptions.count(db, app.account.id)
-        for change_id in standing:
-            restored = _take_back(db, app, journal.take(db, app.account.id, change_id, app.change_id))
-            if subscriptions.count(db, app.account.id) > followed:
-                app.config.require_room_for(subscriptions.count(db, app.account.id))
-            if restored:
-                return restored
-        raise UserError(f"There is no change from the last {journal.KEPT // 86400} days to undo.")
+        undone = _restore_latest(db, app, about)
+    layout.arrange(app)
+    return undone
+
+
+def _restore_latest(db: Connection, app: App, about: Sequence[str]) -> Undone:
+    if journal.has_undone(db, app.account.id, app.change_id):
+        return Undone([], [], {})  # this request is being run again after a crash
+    journal.expire(db)
+    standing = journal.change_ids(db, app.account.id)
+    if about and not (standing := [each for each in about[:1] if each in standing]):
+        raise UserError("That message has no change left to undo. Send 'undo' by itself for the latest change.")
+    followed = subscriptions.count(db, app.account.id)
+    for change_id in standing:
+        changes = journal.take(db, app.account.id, change_id, app.change_id)
+        undone = Undone(
+            _take_back(db, app, [each for each in changes if each.before.keys().isdisjoint(filed_mail.CHANGES)]),
+            [item for each in changes for item in each.before.get("unread", ())],
+            {int(item): folder for each in changes for item, folder in each.before.get("folders", {}).items()},
+        )
+        if subscriptions.count(db, app.account.id) > followed:
+            app.config.require_room_for(subscriptions.count(db, app.account.id))
+        if any(undone):
+            return undone
+    raise UserError(f"There is no change from the last {journal.KEPT // 86400} days to undo.")
 
 
 def _take_back(db: Connection, app: App, changes: Sequence[Change]) -> list[Restored]:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Protocol, TypeVar
 
 from gateway.common.markup import one_line
@@ -40,12 +41,34 @@ class Spellings:
         return spelled
 
 
+def one_slip_from(category: str, existing: Iterable[str]) -> str:
+    """Returns the existing category that a new one differs from by a letter, or by two that are swapped."""
+    paths = [each.split("/") for each in existing if each]
+    known = {"/".join(path[: depth + 1]).casefold(): path[: depth + 1] for path in paths for depth in range(len(path))}
+    typed = category.split("/")
+    for depth in range(1, len(typed) + 1):
+        if (start := "/".join(typed[:depth]).casefold()) not in known:
+            close = (path for name, path in sorted(known.items()) if len(path) == depth and _is_one_slip(start, name))
+            return next(("/".join(path + typed[depth:]) for path in close), "")
+    return ""
+
+
+def _is_one_slip(typed: str, meant: str) -> bool:
+    same = sum(1 for _ in takewhile(bool, map(str.__eq__, typed, meant)))
+    one, other = typed[same:], meant[same:]
+    # C is not R, and 2026 is not 2025.
+    if min(len(each.rpartition("/")[2]) for each in (typed, meant)) < 3 or one[:1].isdigit() or other[:1].isdigit():
+        return False
+    return one[1:] in (other, other[1:]) or one == other[1:] or (one[:2] == other[1::-1] and one[2:] == other[2:])
+
+
 def is_reserved(folder: str) -> bool:
     return folder.partition("/")[0].casefold() in _RESERVED
 
 
-def folder(category: str) -> str:
-    top, *below = (category or UNSORTED).split("/")[:_MAX_LEVELS]
+def folder(category: str, own_folder: str = "") -> str:
+    """Returns the folder of a category, or of a feed that has one of its own below that."""
+    top, *below = (category or UNSORTED).split("/")[:_MAX_LEVELS] + [own_folder] * bool(own_folder)
     if is_reserved(top):
         top += _RENAMED
     if top.startswith("~"):  # to IMAP servers, that is somebody's home directory

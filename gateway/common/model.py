@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from gateway.common import redaction, urls
+from gateway.common import categories, redaction, urls
 from gateway.common.durations import DAY
 from gateway.common.redaction import NO_SECRETS, Secrets
 
@@ -242,6 +242,20 @@ class Subscription:
     past_offered_at: float | None = None
     alias_of: int | None = None
     """The subscription that once had its address, until a poll shows whether there is another feed there now."""
+    own_folder: str = ""
+    """The name of its folder below its category's, if it has one. It stays when the publisher changes the title."""
+
+    @property
+    def folder(self) -> str:
+        return categories.folder(self.category, self.own_folder)
+
+    @property
+    def is_failing(self) -> bool:
+        """Whether the feed is gone or fails. One that cannot be reached counts once we know that we are online."""
+        source = self.source
+        return bool(
+            source.gone or source.failures or source.rule_error or (source.error and self.reported is Report.FAILING)
+        )
 
     @property
     def url(self) -> str:
@@ -287,6 +301,8 @@ class Outcome:
     maybe_offline: bool = False
     no_such_feed: bool = False
     other_feeds: tuple[str, ...] = ()
+    old: int = 0
+    """New items that arrive read, since they are older than the backlog."""
 
 
 @dataclass(frozen=True, slots=True)

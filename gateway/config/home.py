@@ -15,13 +15,17 @@ _FIRST_CONFIG = """\
 """
 
 
+def usual_path() -> Path:
+    return platformdirs.user_data_path("feedpost", appauthor=False)
+
+
 @dataclass(frozen=True, slots=True)
 class Home:
     path: Path
 
     @classmethod
     def prepare(cls, chosen: Path | None) -> "Home":
-        path = (chosen or platformdirs.user_data_path("feedpost", appauthor=False)).expanduser().absolute()
+        path = (chosen or usual_path()).expanduser().absolute()
         home = cls(path)
         try:
             path.mkdir(0o700, parents=True, exist_ok=True)
@@ -70,6 +74,10 @@ class Home:
     @property
     def key(self) -> Path:
         return self.path / "message-key"
+
+    @property
+    def service_variables(self) -> Path:
+        return self.path / "service-variables.json"
 
     @property
     def locks(self) -> Path:

@@ -26,6 +26,14 @@ def _keep(text: str) -> str:
     return f"{min(seconds / durations.DAY, _LONGEST_KEEP):g}d"
 
 
+def _backlog(value: object) -> str:
+    if (text := str(value).strip().lower()) == "all":
+        return text
+    if (seconds := durations.parse(text)) < durations.HOUR:
+        raise UserError(f"'{text}' is less than an hour. Write it like 14d, or all.")
+    return f"{min(seconds / durations.DAY, _LONGEST_KEEP):g}d" if seconds >= durations.DAY else durations.spell(seconds)
+
+
 def _rules(value: object, field: ValidationInfo) -> tuple[str, ...]:
     written = tuple(map(str, value if isinstance(value, list | tuple) else [value]))
     for each in written:
@@ -51,7 +59,12 @@ class Preferences(BaseModel):
     )
     keep: Annotated[str, BeforeValidator(lambda value: _or_off(value, _keep))] = "off"
     report: Annotated[Literal["monthly", "off"], BeforeValidator(lambda value: _or_off(value, str))] = "off"
+    folders: Annotated[Literal["category", "feed"], BeforeValidator(lambda value: str(value).strip().lower())] = (
+        "category"
+    )
+    backlog: Annotated[str, BeforeValidator(_backlog)] = "14d"
     mute: Rules = ()
+    only: Rules = ()
     mark_read: Rules = ()
     star: Rules = ()
     refile: Rules = ()
@@ -74,6 +87,8 @@ class Effective:
     """Whether the digest is this feed's alone, and not its folder's."""
     keep: int | None
     report: bool
+    has_own_folder: bool
+    backlog: int | None
     rules: tuple[tuple[str, str], ...]
 
 
@@ -91,6 +106,8 @@ def effective(own: Iterable[Mapping[str, Any]], inherited: Iterable[Mapping[str,
         has_own_digest=any("digest" in each for each in own),
         keep=None if values["keep"] == "off" else durations.parse(values["keep"]),
         report=values["report"] == "monthly",
+        has_own_folder=values["folders"] == "feed",
+        backlog=None if values["backlog"] == "all" else durations.parse(values["backlog"]),
         rules=tuple((action, rule) for each in scopes for action in filters.ACTIONS for rule in each.get(action, ())),
     )
 
@@ -100,7 +117,8 @@ def assign(values: Mapping[str, Any], key: str, text: str) -> dict[str, Any]:
     if text.strip().lower() in ("", "default"):
         return {name: value for name, value in values.items() if name != key}
     try:
-        value = getattr(Preferences.model_validate({key: text.strip()}), key)
+        typed = filters.several(key, text) if key in filters.ACTIONS else text.strip()
+        value = getattr(Preferences.model_validate({key: typed}), key)
     except ValidationError as error:
         raise UserError(f"{key}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
     return {**values, key: list(dict.fromkeys([*values.get(key, ()), *value])) if key in filters.ACTIONS else value}

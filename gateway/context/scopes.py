@@ -1,7 +1,7 @@
 """Puts together a feed's preferences from its own, its categories' and the global ones."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -14,6 +14,15 @@ from gateway.state import choices, journal
 
 ALL = ""
 """The scope of all feeds. Any other is a category, in lower case."""
+
+
+class Layer(NamedTuple):
+    """The preferences that were set in one place."""
+
+    scope: str | None
+    """None for a feed's own."""
+    values: Mapping[str, Any]
+    is_from_file: bool = False
 
 
 class Scopes:
@@ -30,20 +39,43 @@ class Scopes:
 
     def of(self, subscription: Subscription, in_folder: str = "") -> Effective:
         """Returns a feed's preferences. Mail that was refiled, or predates a move, follows its folder's category."""
-        is_elsewhere = in_folder and in_folder != categories.folder(subscription.category)
+        is_elsewhere = in_folder and in_folder != subscription.folder
         category = categories.of_folder(in_folder) if is_elsewhere else subscription.category
-        names = (subscription.url, subscription.source.access.url, subscription.title) if self._feeds else ()
-        written = [self._feeds[key] for key in dict.fromkeys(map(_feed_key, names)) if key in self._feeds]
-        return preferences.effective([subscription.options, *written], self._around(category))
+        return preferences.effective(
+            [each.values for each in self._own(subscription)], [each.values for each in self.around(category)]
+        )
+
+    def layers(self, subscription: Subscription) -> list[Layer]:
+        """Returns what is set for a feed and around it, the most specific first."""
+        return self._own(subscription) + self.around(subscription.category)
+
+    def around(self, category: str | None) -> list[Layer]:
+        """Returns what is set for a category and around it, or with None for all feeds."""
+        levels = [] if category is None else scope_of(category).split("/")
+        scopes = ("/".join(levels[:depth]) for depth in range(len(levels), -1, -1))
+        return [
+            Layer(scope, source[scope], is_from_file=source is self._written)
+            for scope in scopes
+            for source in (self._stored, self._written)
+            if scope in source
+        ]
+
+    def of_categories(self) -> list[Layer]:
+        return [
+            Layer(scope, values, is_from_file=source is self._written)
+            for source in (self._stored, self._written)
+            for scope, values in sorted(source.items())
+            if scope != ALL
+        ]
 
     def mention(self, key: str) -> bool:
         """Returns whether any scope sets the key, not counting a feed's stored preferences."""
         return any(key in each for group in (self._stored, self._written, self._feeds) for each in group.values())
 
-    def _around(self, category: str) -> list[dict[str, Any]]:
-        levels = scope_of(category).split("/")
-        scopes = ("/".join(levels[:depth]) for depth in range(len(levels), -1, -1))
-        return [source[scope] for scope in scopes for source in (self._stored, self._written) if scope in source]
+    def _own(self, subscription: Subscription) -> list[Layer]:
+        names = (subscription.url, subscription.source.access.url, subscription.title) if self._feeds else ()
+        written = [self._feeds[key] for key in dict.fromkeys(map(_feed_key, names)) if key in self._feeds]
+        return [Layer(None, subscription.options), *(Layer(None, each, is_from_file=True) for each in written)]
 
 
 def put(db: Connection, app: App, scope: str, before: Mapping[str, Any], after: Mapping[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """Carries out a request, and words the answer."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -9,12 +10,15 @@ from gateway.commands.session import Session
 from gateway.common import redaction, urls
 from gateway.common.errors import UserError
 from gateway.common.markup import shortened
+from gateway.common.model import Report
 from gateway.compose.notices import Notice, Section
-from gateway.control import grammar, handlers, help
+from gateway.context.app import App
+from gateway.control import grammar, handlers, help, list_handlers
 from gateway.control.context import Context
-from gateway.control.grammar import Command
+from gateway.control.grammar import Command, Parsed
 from gateway.control.request_parser import Request
-from gateway.state import conversations
+from gateway.state import conversations, subscriptions
+from gateway.state.conversations import Topic
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +26,7 @@ class Answer:
     notice: Notice
     about: int | None = None
     """The one subscription that it concerns, to which a reply then applies."""
+    proposals: Sequence[Command] = ()
 
 
 async def carry_out(session: Session, request: Request) -> Answer:
@@ -29,29 +34,49 @@ async def carry_out(session: Session, request: Request) -> Answer:
     topic = await asyncio.to_thread(
         app.database.reading, lambda db: conversations.topic_of(db, app.account.id, request.replies_to)
     )
-    subject = request.subject if request.subject_is_own else ""
-    parsed = await asyncio.to_thread(
-        grammar.parse, subject, request.lines, has_files=bool(request.files), has_topic=topic is not None
-    )
+    parsed = await asyncio.to_thread(_parse, app, request, topic)
     mail = Context(session, request, topic)
     sections = [Section(request.problem)] if request.problem else []
     lists = [(name, data) for name, data in request.files if not feed_lists.is_companion(data)] or request.files
     companions = [feed_lists.Companion(data) for _, data in request.files if feed_lists.is_companion(data)]
     for name, data in lists:
-        sections += await handlers.import_file(mail, name or "The list", data, companions)
+        sections += await list_handlers.import_file(
+            mail, name or "The list", data, companions, catch_up=parsed.catch_up
+        )
     for subscribing, commands in groupby(parsed.commands, lambda command: command.verb == "subscribe"):
         runs = [_run(mail, command) for command in commands]
         # First fetches need not wait for each other.
         for each in await asyncio.gather(*runs) if subscribing else [await run for run in runs]:
             sections += each
     sections += (Section(redaction.of_text(each)) for each in parsed.mistakes)
+    if parsed.mentioned:
+        shown = redaction.without_tokens(urls.without_logins(parsed.mentioned))
+        question = f"Do you want to subscribe to {shown}?"
+        sections.append(mail.propose(question, Command("subscribe", parsed.mentioned)))
     if not sections:
         nothing = Section("Your message had no command and no OPML file, so nothing was done.")
         sections = [nothing, *help.sections(session.destination)]
     title = shortened(redaction.of_text(urls.without_logins(request.subject[:2000])), 200) or "your message"
     title = title if title.lower().startswith("re:") else f"Re: {title}"
     notice = Notice(title, sections, mail.attachments, request.message_id, request.replies_to[::-1])
-    return Answer(notice, about=mail.concerned.pop() if len(mail.concerned) == 1 else None)
+    return Answer(notice, mail.concerned.pop() if len(mail.concerned) == 1 else None, mail.proposals)
+
+
+def _parse(app: App, request: Request, topic: Topic | None) -> Parsed:
+    """Returns the proposal that a reply accepts, or else the mail's own commands."""
+    with app.database.read() as db:
+        proposals = conversations.proposals_of(db, app.account.id, next(iter(request.replies_to), ""))
+        feed = subscriptions.get(db, topic.subscription_id) if topic and not topic.folder else None
+    if proposals and (number := grammar.choice(request.lines)) and number <= len(proposals):
+        return Parsed([Command(**proposals[number - 1])])
+    is_in_trouble = feed is not None and not feed.ended and (bool(feed.source.error) or feed.reported is Report.SILENT)
+    return grammar.parse(
+        request.subject if request.subject_is_own else "",
+        request.lines,
+        has_files=bool(request.files),
+        has_topic=topic is not None,
+        is_about_failure=is_in_trouble or bool(topic and topic.is_list),
+    )
 
 
 async def _run(mail: Context, command: Command) -> list[Section]:

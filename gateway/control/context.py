@@ -1,9 +1,10 @@
 """What the commands of one request share."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gateway.commands import lookup
+from gateway.commands.lookup import Feeds
 from gateway.commands.session import Session
 from gateway.common.errors import UserError
 from gateway.common.model import Subscription
@@ -14,6 +15,8 @@ from gateway.control.request_parser import Request
 from gateway.state import subscriptions as queries
 from gateway.state.conversations import Topic
 
+_THIS = ("it", "this", "this feed")
+
 
 @dataclass(slots=True)
 class Context:
@@ -23,6 +26,8 @@ class Context:
     """What the message that was replied to is about."""
     attachments: list[Attachment] = field(default_factory=list)
     concerned: set[int] = field(default_factory=set)
+    proposals: list[Command] = field(default_factory=list)
+    """What the answer offers to do, if a reply accepts."""
 
     @property
     def app(self) -> App:
@@ -30,10 +35,12 @@ class Context:
 
     def feed(self, reference: str) -> Subscription:
         """Returns the feed that `reference` names, or else that of the message that was replied to. May block."""
-        if reference and not (self.topic and reference.lower() in ("it", "this", "this feed")):
+        if reference and not (self.topic and reference.lower() in _THIS):
             found = lookup.find(self.app, reference)
         elif self.topic and self.topic.category:
             raise UserError(f"That digest is for all of {self.topic.category}, so name the feed.")
+        elif self.topic and self.topic.is_list:
+            raise UserError("That notice is about several feeds, so name one, or write 'failing'.")
         elif topic := self.topic:
             found = self.app.database.reading(lambda db: queries.get(db, topic.subscription_id))
             if found.ended:
@@ -42,6 +49,24 @@ class Context:
             raise UserError("Name the feed, or send this as a reply to one of its items.")
         self.concerned.add(found.id)
         return found
+
+    def feeds(self, reference: str) -> Feeds:
+        """Does what `feed` does, and also takes `all`, `failing` and `category:NAME`. May block."""
+        if not reference or (self.topic and reference.lower() in _THIS):
+            return self.feed(reference)
+        found = lookup.select(self.app, reference)
+        self.concerned.update(each.id for each in lookup.listed(found))
+        return found
+
+    def with_undo(self, said: Section, *, has_changed: object = True) -> list[Section]:
+        advice = f" {self.session.destination.how_to_reply} with 'undo' to take that back."
+        return [replace(said, text=said.text + advice * bool(has_changed))]
+
+    def propose(self, question: str, command: Command) -> Section:
+        """Offers a command. A reply accepts the first with 'yes', and a later one with its number."""
+        self.proposals.append(command)
+        word = "yes" if len(self.proposals) == 1 else len(self.proposals)
+        return Section(f"{question} {self.session.destination.how_to_reply} with '{word}' if so.")
 
 
 Handler = Callable[[Context, Command], list[Section] | Awaitable[list[Section]]]

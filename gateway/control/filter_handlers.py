@@ -1,10 +1,13 @@
-"""Reads the arguments of `set` and of the filter commands in a mail."""
+"""Reads the arguments of `set`, `show`, the filter commands and `mark` in a mail."""
 
+import asyncio
 import re
 from contextlib import suppress
+from dataclasses import replace
 
-from gateway.commands import assignments, lookup, phrases, preferences
+from gateway.commands import assignments, filed_mail, lookup, phrases, preferences, viewing
 from gateway.commands.preferences import Target
+from gateway.common import durations, filters
 from gateway.common.errors import UserError
 from gateway.common.filters import QUOTES
 from gateway.compose.notices import Section
@@ -22,7 +25,7 @@ def _target(mail: Context, reference: str) -> Target:
     return preferences.scope_named(mail.app, reference) or mail.feed(reference.strip(QUOTES + " "))
 
 
-def _set(mail: Context, command: Command) -> list[Section]:
+async def _set(mail: Context, command: Command) -> list[Section]:
     text = command.target
     keys = [match for match in _KEY.finditer(text) if match[1]]
     if not keys:
@@ -32,8 +35,29 @@ def _set(mail: Context, command: Command) -> list[Section]:
         value = text[key.end() : end].strip()
         assignments.require_settable_by_mail(key[1])
         changes.append(f"{key[1].lower()}={value[1:-1] if re.fullmatch(_QUOTED, value) else value}")
-    changed = preferences.assign(mail.app, _target(mail, text[: keys[0].start()]), changes)
-    return [Section(f"Changed {changed.label}:", changes)]
+    changed = await asyncio.to_thread(
+        lambda: preferences.assign(mail.app, _target(mail, text[: keys[0].start()]), changes)
+    )
+    said = [Section(f"Changed {changed.label}:", changes)]
+    if command.with_mail:
+        feeds = await asyncio.to_thread(preferences.feeds_of, mail.app, changed)
+        said.append(Section(phrases.moved_along(await filed_mail.move_along(mail.session, feeds))))
+    elif any(each.startswith("folders=") for each in changes):
+        said.append(mail.propose("Should the mail that is there move along?", replace(command, with_mail=True)))
+    return said
+
+
+def _show(mail: Context, command: Command) -> list[Section]:
+    reference = command.target.strip(QUOTES)
+    target = _usual_target(mail) if reference.lower() in ("", "filters", "settings") else _target(mail, reference)
+    return phrases.shown(viewing.show(mail.app, target))
+
+
+def _usual_target(mail: Context) -> Target:
+    """Returns what the mail replies to, or else all feeds."""
+    if mail.topic and mail.topic.category:
+        return _target(mail, f"category:{mail.topic.category}")
+    return _target(mail, "" if mail.topic and not mail.topic.is_list else "all")
 
 
 def _rules_and_target(mail: Context, command: Command) -> tuple[list[str], Target]:
@@ -48,10 +72,8 @@ def _rules_and_target(mail: Context, command: Command) -> tuple[list[str], Targe
         None,
     ):
         text, target = found
-    elif mail.topic and mail.topic.category:
-        target = _target(mail, f"category {mail.topic.category}")
     else:
-        target = _target(mail, "" if mail.topic else "all")
+        target = _usual_target(mail)
     return re.findall(_QUOTED, text) if _SEVERAL.fullmatch(text) else [text], target
 
 
@@ -61,18 +83,36 @@ def _named(mail: Context, name: str) -> Target | None:
     if lookup.is_title(mail.app, name) or "://" in name or name.lower() == "this feed":
         return mail.feed(name)
     with suppress(UserError):
-        return preferences.scope_named(mail.app, name) or preferences.scope_named(mail.app, f"category {name}")
+        return preferences.scope_named(mail.app, name) or preferences.scope_named(mail.app, f"category:{name}")
     return None
 
 
 def _add_filter(mail: Context, command: Command) -> list[Section]:
     action = command.verb.replace(" ", "_")
     rules, target = _rules_and_target(mail, command)
+    rules = [each for rule in rules for each in filters.several(action, rule)]
+    if action == "only" and any(" " in each and not re.search(f"[/:{QUOTES}]", each) for each in rules):
+        raise UserError('Put several words in quotes, and name a feed by its whole title: only "free software" in FEED')
     preferences.add_filters(mail.app, target, action, rules)
     return [
         Section(f"{said} To end that, send:", literal=f"unmute {rule} in {phrases.reference(target)}")
         for rule, said in zip(rules, phrases.filters_added(target, action, rules), strict=True)
     ]
+
+
+async def _mark_read(mail: Context, command: Command) -> list[Section]:
+    """Marks feeds as read if the words name any, and otherwise takes them for a filter."""
+    if await asyncio.to_thread(lookup.names_feeds, mail.app, command.target):
+        return await _mark_all_read(mail, command)
+    return await asyncio.to_thread(_add_filter, mail, command)
+
+
+async def _mark_all_read(mail: Context, command: Command) -> list[Section]:
+    older_than = durations.parse(command.older) if command.older else None
+    digest = f"category:{mail.topic.category}" if mail.topic and mail.topic.category else ""
+    feeds = await asyncio.to_thread(mail.feeds, command.target or digest)
+    marked = await filed_mail.mark_read(mail.session, lookup.listed(feeds), older_than)
+    return mail.with_undo(phrases.marked_read(feeds, marked), has_changed=marked)
 
 
 def _remove_filter(mail: Context, command: Command) -> list[Section]:
@@ -83,5 +123,8 @@ def _remove_filter(mail: Context, command: Command) -> list[Section]:
 HANDLERS: dict[str, Handler] = {
     "set": _set,
     "unmute": _remove_filter,
-    **dict.fromkeys(("mute", "mark read", "star", "refile"), _add_filter),
+    "show": _show,
+    "mark read": _mark_read,
+    "mark all read": _mark_all_read,
+    **dict.fromkeys(("mute", "only", "star", "refile"), _add_filter),
 }

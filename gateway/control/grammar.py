@@ -3,7 +3,8 @@
 import difflib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from gateway.commands import table
 from gateway.commands.table import Takes
@@ -19,6 +20,7 @@ _ALONE = {
     "list feeds": "list",
     "export opml": "export",
     "switch": "use it",
+    **dict.fromkeys(("catch up", "catch-up", "catchup"), "catch up"),
 }
 _ON_A_FEED = table.verbs(Takes.FEED)
 _SYNONYMS = {"add": "subscribe", "remove": "unsubscribe"}  # these also start sentences, so they need an address
@@ -40,6 +42,14 @@ _AS_PAGE = re.compile(
 )
 _CATEGORY = re.compile(r"(?:in|into) (?:(?:category|folder) )?(.+)", re.IGNORECASE)
 _COURTESY = re.compile(r"(?:(?:^|,? )(?:please|thanks|thank you))?[.!]?$", re.IGNORECASE)
+_ADDING = ("subscribe", "starter")
+_CATCH_UP = re.compile(r"(?:^|,? )(?:and |--)?catch[ -]?up$", re.IGNORECASE)
+_WITH_MAIL = re.compile(r",? (?:with|and|--with-) ?(?:its |their |the )?mail$", re.IGNORECASE)
+_OLDER = re.compile(r" (?:--)?older(?: than)? (?:an? )?((?:\d[\d.]* ?)?[a-z]+)", re.IGNORECASE)
+_USE = re.compile(r"(?:it|<?((?:https?|feed)://[^\s<>]+)>?)(?: instead)?(?: for (.+))?", re.IGNORECASE)
+_PLAIN_WORDS = re.compile(r"[\w+#-]+(?:, ?[\w+#-]+)*(?: (?:in|from|for) .+)?")  # and not "Only kidding."
+_IN_PROSE = re.compile(r"(?:https?|feed)://[^\s<>]+", re.IGNORECASE)
+_ACCEPTANCE = re.compile(r"(?:yes|y|ok|okay|sure|accept|subscribe|do it|use it)|(\d{1,3})", re.IGNORECASE)
 _FILLER = re.compile(r"^(?:me(?: |$))?(?:(?:to|from)(?: |$))?(?:this(?: feed)?$)?", re.IGNORECASE)
 
 
@@ -53,6 +63,11 @@ class Command:
     page: str | None = None
     is_bare_line: bool = False
     """A line below the verb may as well be the sender's name."""
+    address: str = ""
+    """The new one that `use` gives a feed."""
+    older: str = ""
+    catch_up: bool = False
+    with_mail: bool = False
 
 
 @dataclass(slots=True)
@@ -60,20 +75,63 @@ class Parsed:
     commands: list[Command] = field(default_factory=list)
     mistakes: list[str] = field(default_factory=list)
     """Lines that look meant as commands, each with advice."""
+    catch_up: bool = False
+    """Whether what the attached lists' feeds have now is to arrive as read."""
+    mentioned: str = ""
+    """The one address in a mail that has no command."""
 
 
-def parse(subject: str, lines: Sequence[str], *, has_files: bool = False, has_topic: bool = False) -> Parsed:
+def parse(
+    subject: str,
+    lines: Sequence[str],
+    *,
+    has_files: bool = False,
+    has_topic: bool = False,
+    is_about_failure: bool = False,
+) -> Parsed:
     """Reads a mail's commands. With `has_topic`, it replies to one about a feed, which a command need not name."""
     reader = _Reader(has_topic=has_topic)
     shared = _shared_address(subject, lines[:MAX_LINES])
     reader.read("" if shared else subject)
     reader.read("")
-    for statement in [shared] if shared else wrapping.statements(lines[:MAX_LINES], (*VERBS, *_SYNONYMS, "mark")):
+    for statement in (
+        [shared] if shared else wrapping.statements(lines[:MAX_LINES], (*VERBS, *_SYNONYMS, "mark", "catch", "use"))
+    ):
         reader.read(statement)
-    parsed = reader.result(has_files=has_files)
+    address = "" if reader.has_commands or has_files else _only_address([subject, *lines[:MAX_LINES]])
+    if address and is_about_failure:
+        return Parsed([Command("use it", address=address)])
+    parsed = _with_catch_up(reader.result(has_files=has_files), has_files=has_files, has_topic=has_topic)
+    if address and not (parsed.commands or has_topic):
+        parsed.mentioned = address
     if len(lines) > MAX_LINES:
         parsed.mistakes.append(f"Only the first {MAX_LINES} lines were read. Send a long list as an OPML file.")
     return parsed
+
+
+def choice(lines: Sequence[str]) -> int | None:
+    """Returns the number of the proposal that a reply accepts, counted from 1."""
+    first = next(filter(None, lines), "")
+    found = _ACCEPTANCE.fullmatch(_COURTESY.sub("", first.strip(QUOTES + " ")))
+    return int(found[1] or 1) if found else None
+
+
+def _only_address(lines: Sequence[str]) -> str:
+    """Returns the address in what was written above any greeting at the end, if there is exactly one."""
+    own = takewhile(lambda line: "://" in line or wrapping.first_word(line) not in wrapping.SIGN_OFFS, lines)
+    found = {_without_punctuation(each) for line in own for each in _IN_PROSE.findall(line[: wrapping.MAX_LINE])}
+    return found.pop() if len(found) == 1 else ""
+
+
+def _with_catch_up(parsed: Parsed, *, has_files: bool, has_topic: bool) -> Parsed:
+    """Applies a bare `catch up` to what the mail adds. If it adds nothing, the words mean `mark all read`."""
+    if (bare := Command("catch up")) not in parsed.commands:
+        return parsed
+    if has_files or any(each.verb in _ADDING for each in parsed.commands):
+        commands = [replace(each, catch_up=each.verb in _ADDING) for each in parsed.commands if each != bare]
+        return replace(parsed, commands=commands, catch_up=True)
+    marking = Command("mark all read", "" if has_topic else "all")
+    return replace(parsed, commands=[marking if each == bare else each for each in parsed.commands])
 
 
 def _shared_address(subject: str, lines: Sequence[str]) -> str:
@@ -93,6 +151,10 @@ class _Reader:
         self._heading = ""  # a verb on a line of its own applies to the feeds below it
         self._follows = ""  # the verb of the line before
         self._has_prose = False
+
+    @property
+    def has_commands(self) -> bool:
+        return bool(self._parsed.commands)
 
     def read(self, statement: str) -> None:
         commands = self._parsed.commands
@@ -137,7 +199,7 @@ class _Reader:
             (self._parsed if is_meant else self._fallback).commands.append(command)
 
     def _sentence(self, statement: str) -> None:
-        if not (match := _VERB.match(statement)):
+        if not (match := _VERB.match(re.sub("(?i)^mark-read", "mark read", statement))):
             return
         verb, rest = match[1].lower(), match[2]
         has_address = "://" in rest or _TARGET.match(_FILLER.sub("", rest))
@@ -149,8 +211,16 @@ class _Reader:
                 return
         if verb == "subscribe":
             self._parsed.commands += filter(None, [_subscription(rest, self._parsed)])
-        elif verb == "mark" and (words := re.fullmatch(r"(?:as )?read (.+)|(.+) as read", rest, re.IGNORECASE)):
-            self._parsed.commands.append(Command("mark read", _COURTESY.sub("", words[1] or words[2])))
+        elif verb == "mark":
+            self._parsed.commands += filter(None, [_marking(_COURTESY.sub("", rest))])
+        elif verb == "catch" and (
+            words := re.fullmatch(r"up (?:on |with )?(.+)", _COURTESY.sub("", rest), re.IGNORECASE)
+        ):
+            self._parsed.commands.append(Command("mark all read", words[1].strip(QUOTES)))
+        elif verb == "use" and (words := _USE.fullmatch(_unlinked(_COURTESY.sub("", rest)))):
+            self._parsed.commands.append(Command("use it", (words[2] or "").strip(QUOTES), address=words[1] or ""))
+        elif verb == "only" and not re.search(f"[/:{QUOTES[0]}“„«]", rest) and not _PLAIN_WORDS.fullmatch(rest):
+            self._fallback.mistakes.append('To keep only some items, put the words in quotes: only "free software"')
         elif verb == "star" and " " in rest and not re.search(f"[/:{QUOTES}]", rest):  # perhaps Star Trek
             self._fallback.mistakes.append('To star items by several words, put them in quotes: star "black friday"')
         elif verb in _FILTERS:
@@ -158,15 +228,28 @@ class _Reader:
         elif verb == "export" and rest.lower().rstrip(".").endswith("bandit"):
             self._parsed.commands.append(Command(verb, "bandit"))
         elif verb == "starter":
-            self._parsed.commands.append(Command(verb, rest.lower().removeprefix("list ").strip(QUOTES + ".")))
+            name, catch_up = _CATCH_UP.subn("", rest.lower().removeprefix("list ").rstrip("."))
+            self._parsed.commands.append(Command(verb, name.strip(QUOTES), catch_up=bool(catch_up)))
         elif verb in _ON_A_FEED:
             rest = _unlinked(re.sub(r"(?<=\w)\.$", "", rest) if verb == "set" else _COURTESY.sub("", rest))
-            self._parsed.commands.append(
-                Command(verb, rest if verb in ("move", "rename", "set") else rest.strip(QUOTES))
-            )
+            rest, with_mail = _WITH_MAIL.subn("", rest) if verb in ("move", "set") else (rest, 0)
+            target = rest if verb in ("move", "rename", "set") else rest.strip(QUOTES)
+            self._parsed.commands.append(Command(verb, target, with_mail=bool(with_mail)))
         elif verb not in (*VERBS, *_SYNONYMS) and (meant := difflib.get_close_matches(verb, VERBS, n=1, cutoff=0.75)):
             advice = f"There is no command '{verb}'. Did you mean '{meant[0]}'?"
             (self._parsed if has_address else self._fallback).mistakes.append(advice)
+
+
+def _marking(text: str) -> Command | None:
+    """Reads what follows `mark`. Words after `read`, or before `as read`, may be a filter or may name feeds."""
+    older = _OLDER.search(text)
+    text = text[: older.start()] + text[older.end() :] if older else text
+    if not (words := re.fullmatch(r"(?:as )?read(?: (.+))?|(.+?)( as)? read", text, re.IGNORECASE)):
+        return None
+    target = re.sub(r"(?i)^(?:everything|all (?:items|mail|messages))$", "all", words[1] or words[2] or "")
+    if older or target.lower() in ("", "it", "this", "this feed") or (words[2] and not words[3]):
+        return Command("mark all read", target.strip(QUOTES), older=older[1] if older else "")
+    return Command("mark read", target)
 
 
 def _unlinked(text: str) -> str:
@@ -190,7 +273,7 @@ def _subscription(text: str, parsed: Parsed) -> Command | None:
         shown = without_logins(text)[:100]
         parsed.mistakes.append(f"'subscribe {shown}' needs a web address, as in: subscribe https://example.org")
         return None
-    rest = _COURTESY.sub("", rest.strip())
+    rest, catch_up = _CATCH_UP.subn("", _COURTESY.sub("", rest.strip()))
     if page := _AS_PAGE.search(rest):
         rest = (rest[: page.start()] + rest[page.end() :]).strip()
     if every := _EVERY_FIRST.match(rest) or _EVERY_LAST.search(rest):
@@ -206,6 +289,7 @@ def _subscription(text: str, parsed: Parsed) -> Command | None:
         category[1].strip(QUOTES) if category else "",
         every[1] if every else "",
         (page[1] or "") if page else None,
+        catch_up=bool(catch_up),
     )
 
 

@@ -2,96 +2,101 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
-from gateway.commands import feed_lists, fetching, lookup, phrases, preview, renaming, subscriptions, undo, viewing
-from gateway.common import categories, durations, redaction
+from gateway.commands import (
+    feed_lists,
+    fetching,
+    filed_mail,
+    lookup,
+    phrases,
+    preview,
+    renaming,
+    subscriptions,
+    undo,
+    viewing,
+)
+from gateway.common import categories, durations, redaction, urls
 from gateway.common.errors import UserError
 from gateway.common.filters import QUOTES
 from gateway.common.model import DOMAIN, FeedSpec, Subscription
 from gateway.compose import messages
 from gateway.compose.notices import Attachment, Section
-from gateway.control import filter_handlers, help
+from gateway.control import filter_handlers, help, list_handlers
 from gateway.control.context import Context, Handler
 from gateway.control.grammar import Command
-from gateway.lists import starters
 from gateway.maintenance import reading_report
 
 _TO = re.compile(r"(?:^| )(?:to|into|as) ", re.IGNORECASE)
 _PREVIEWED = 50
 
 
-async def import_file(
-    mail: Context, name: str, data: bytes, companions: Sequence[feed_lists.Companion] = ()
-) -> list[Section]:
-    try:
-        report = await asyncio.to_thread(feed_lists.import_list, mail.app, name, data, companions, caller_fetches=True)
-    except UserError as error:
-        return [Section(str(error))]
-    added = [
-        f"{redaction.of_title(feed.title or feed.url)}, in {categories.folder(feed.category)}"
-        + phrases.every(feed.every)
-        for feed in report.added
-    ]
-    sections = [Section(f"{name}: {phrases.imported(report)}", added)]
-    for heading, lines in (("Skipped:", report.skipped), ("Also:", report.notes)):
-        sections += [Section(heading, list(map(redaction.of_text, lines)))] if lines else []
-    new = set(report.subscription_ids)
-    feeds = [each for each in await asyncio.to_thread(mail.app.feeds) if each.id in new]
-    return sections + ([phrases.refreshed(await fetching.refresh(mail.session, feeds))] if added else [])
-
-
-async def _starter(mail: Context, command: Command) -> list[Section]:
-    if command.target not in starters.DESCRIPTIONS:
-        return [help.starter_offer(mail.session.destination)]
-    return await import_file(mail, f"The starter list '{command.target}'", starters.read(command.target))
-
-
 async def _subscribe(mail: Context, command: Command) -> list[Section]:
     every = durations.interval(command.every) if command.every else None
-    result = await fetching.subscribe(
-        mail.session, FeedSpec(command.target, category=command.category, every=every, page=command.page)
-    )
-    mail.concerned.add((result.outcome or result).subscription.id)
-    return [phrases.subscribed(result)]
+    feed = FeedSpec(command.target, category=command.category, every=every, page=command.page)
+    result = await fetching.subscribe(mail.session, feed, catch_up=command.catch_up)
+    mail.concerned.add((found := (result.outcome or result).subscription).id)
+    is_kept = not (result.outcome and result.outcome.no_such_feed)
+    return [phrases.subscribed(result), *_did_you_mean(mail, found.handle, found.category, result.meant * is_kept)]
 
 
 async def _refresh(mail: Context, command: Command) -> list[Section]:
-    is_all = command.target.lower() == "all" or not (command.target or mail.topic)
-    feeds = await asyncio.to_thread(lambda: mail.app.feeds() if is_all else mail.feed(command.target))
-    return [phrases.refreshed(await fetching.refresh(mail.session, feeds))]
+    feeds = await asyncio.to_thread(mail.feeds, command.target or ("" if mail.topic else "all"))
+    said = phrases.refreshed(await fetching.refresh(mail.session, feeds))
+    return [replace(said, points=phrases.first_of(said.points))]
 
 
 async def _use_it(mail: Context, command: Command) -> list[Section]:
-    if not (mail.topic and mail.topic.offer):
+    if command.address:
+        feed = await asyncio.to_thread(_feed_to_mend, mail, command)
+        return phrases.switched(await fetching.mend(mail.session, feed, command.address))
+    if not (command.target or (mail.topic and (mail.topic.offer or mail.topic.is_list))):
         raise UserError("Send it as a reply to the notice that offers a new address.")
-    return phrases.switched(
-        await fetching.use_offer(mail.session, await asyncio.to_thread(mail.feed, ""), mail.topic.offer)
-    )
+    feed, offer = await asyncio.to_thread(mail.feed, command.target), mail.topic.offer if mail.topic else ""
+    return phrases.switched(await fetching.use_offer(mail.session, feed, "" if command.target else offer))
+
+
+def _feed_to_mend(mail: Context, command: Command) -> Subscription:
+    """Returns the feed that is named or replied to. In a reply to a list, it is the failing one on the same site."""
+    if command.target or not (mail.topic and mail.topic.is_list):
+        return mail.feed(command.target)
+    site = urls.host(urls.typed(command.address)).removeprefix("www.")
+    found = [each for each in mail.app.feeds() if each.is_failing and urls.host(each.url).removeprefix("www.") == site]
+    if len(found) != 1:
+        raise UserError("That notice is about several feeds. Write: use ADDRESS for FEED")
+    return mail.feed(found[0].handle)
 
 
 def _unsubscribe(mail: Context, command: Command) -> list[Section]:
     if command.is_bare_line and not lookup.is_title(mail.app, command.target):
         raise UserError(f"No feed is called '{command.target}'. For a part of a title, write: unsubscribe PART")
-    subscriptions.unsubscribe(mail.app, feed := mail.feed(command.target))
-    return [
-        Section(f"{phrases.unsubscribed(feed)} To take that back: {mail.session.destination.how_to_reply} with 'undo'.")
-    ]
+    feeds = subscriptions.unsubscribe(mail.app, mail.feeds(command.target))
+    return mail.with_undo(phrases.unsubscribed(feeds), has_changed=feeds)
 
 
 def _pause(mail: Context, command: Command) -> list[Section]:
-    subscriptions.pause(mail.app, feed := mail.feed(command.target))
-    return [Section(f"Paused {feed.label}. 'resume' starts it again.")]
+    feeds = subscriptions.pause(mail.app, mail.feeds(command.target))
+    return mail.with_undo(phrases.paused(feeds), has_changed=feeds)
 
 
 def _resume(mail: Context, command: Command) -> list[Section]:
-    subscriptions.resume(mail.app, feed := mail.feed(command.target))
-    return [Section(f"Resumed {feed.label}.")]
+    feeds = subscriptions.resume(mail.app, mail.feeds(command.target))
+    return mail.with_undo(phrases.resumed(feeds), has_changed=feeds)
 
 
-def _move(mail: Context, command: Command) -> list[Section]:
-    return [Section(phrases.moved(subscriptions.move(mail.app, *_feed_and_value(mail, command, "CATEGORY"))))]
+async def _move(mail: Context, command: Command) -> list[Section]:
+    reference, category = await asyncio.to_thread(_feed_and_value, mail, command, "CATEGORY")
+    result = await asyncio.to_thread(lambda: subscriptions.move(mail.app, mail.feeds(reference), category))
+    messages = await filed_mail.move_along(mail.session, lookup.listed(result.feeds)) if command.with_mail else None
+    said = mail.with_undo(phrases.moved(result, messages), has_changed=result.feeds)
+    moved = result.feeds.handle if isinstance(result.feeds, Subscription) else f"category:{result.category}"
+    return said + _did_you_mean(mail, moved, result.category, result.meant)
+
+
+def _did_you_mean(mail: Context, reference: str, category: str, meant: str) -> list[Section]:
+    command = Command("move", f"{reference} to {meant}", with_mail=True)
+    return [mail.propose(phrases.did_you_mean(category, meant), command)] if meant else []
 
 
 def _rename(mail: Context, command: Command) -> list[Section]:
@@ -103,14 +108,15 @@ def _rename(mail: Context, command: Command) -> list[Section]:
                 )
             )
         ]
-    feed, title = _feed_and_value(mail, command, "TITLE")
-    return [Section(phrases.renamed(feed, subscriptions.rename(mail.app, feed, title)))]
+    reference, title = _feed_and_value(mail, command, "TITLE")
+    return [Section(phrases.renamed(feed := mail.feed(reference), subscriptions.rename(mail.app, feed, title)))]
 
 
-def _undo(mail: Context, command: Command) -> list[Section]:
-    restored = undo.undo(mail.app, about=[each for each in mail.request.replies_to[:1] if each.endswith(f"@{DOMAIN}>")])
-    mail.concerned.update(each.subject.id for each in restored if isinstance(each.subject, Subscription))
-    return [Section("Undone.", list(map(phrases.restored, restored)))]
+async def _undo(mail: Context, command: Command) -> list[Section]:
+    about = [each for each in mail.request.replies_to[:1] if each.endswith(f"@{DOMAIN}>")]
+    undone = await undo.undo(mail.session, about)
+    mail.concerned.update(each.subject.id for each in undone.restored if isinstance(each.subject, Subscription))
+    return [phrases.undone(undone)]
 
 
 def _list(mail: Context, command: Command) -> list[Section]:
@@ -124,7 +130,8 @@ def _list(mail: Context, command: Command) -> list[Section]:
 def _status(mail: Context, command: Command) -> list[Section]:
     status = viewing.status(mail.app)
     troubled = [f"{each.whole_label}: {note}" for each in status.feeds if (note := phrases.trouble(each))]
-    return [Section(phrases.tally(status.feeds), troubled), *map(Section, phrases.outbox(status))]
+    running = Section(phrases.running(is_running=True, since_poll=status.since_poll))
+    return [running, Section(phrases.tally(status.feeds), troubled), *map(Section, phrases.outbox(status))]
 
 
 async def _preview(mail: Context, command: Command) -> list[Section]:
@@ -150,7 +157,7 @@ def _raw(mail: Context, command: Command) -> list[Section]:
     return [Section(f"The last response of {feed.label} is attached.")]
 
 
-def _feed_and_value(mail: Context, command: Command, what: str) -> tuple[Subscription, str]:
+def _feed_and_value(mail: Context, command: Command, what: str) -> tuple[str, str]:
     """Splits `FEED to VALUE`. A title may itself hold "to", so each place is tried, from the first on."""
     text, failure = command.target, UserError(f"Write it as: {command.verb} FEED to {what}")
     for word in _TO.finditer(text):
@@ -158,7 +165,8 @@ def _feed_and_value(mail: Context, command: Command, what: str) -> tuple[Subscri
         longer = {text[: later.start()].strip(QUOTES).casefold() for later in _TO.finditer(text, word.end())}
         try:
             if not (reference and longer and any(each.title.casefold() in longer for each in mail.app.feeds())):
-                return mail.feed(reference), text[word.end() :].strip(QUOTES)
+                mail.feeds(reference)
+                return reference, text[word.end() :].strip(QUOTES)
         except UserError as error:
             failure = error
     raise failure
@@ -180,7 +188,7 @@ HANDLERS: dict[str, Handler] = {
     "raw": _raw,
     "report": lambda mail, _: reading_report.on_all_feeds(mail.session.destination),
     "export": _export,
-    "starter": _starter,
+    "starter": list_handlers.starter,
     "help": lambda mail, _: help.sections(mail.session.destination),
     **filter_handlers.HANDLERS,
 }

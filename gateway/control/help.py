@@ -18,6 +18,7 @@ def sections(place: Destination) -> list[Section]:
         ),
         Section(
             "FEED is a feed's title or address; in a reply to one of its items, leave it out. "
+            "It can also be 'all', 'failing' or 'category:NAME'. After 'move', 'with mail' takes the mail along. "
             f"Moving an item into the folder {place.folder_name('Unsubscribe')} ends its feed."
         ),
         Section(

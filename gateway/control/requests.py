@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from sqlalchemy import Connection
 
@@ -71,6 +71,8 @@ class Requests:
         def close(db: Connection) -> None:
             if conversations.close_request(db, request_id) and answer:
                 notices.post(db, app, answer.notice, app.change_id)
+                if answer.proposals:
+                    conversations.note_proposals(db, app.account.id, app.change_id, list(map(asdict, answer.proposals)))
                 if answer.about and subscriptions.exists(db, answer.about):
                     conversations.note_topic(db, app.account.id, app.change_id, conversations.Topic(answer.about))
 

@@ -3,12 +3,13 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from gateway.common.errors import UserError
 from gateway.compose.messages import Sender
+from gateway.context import job_locks
 from gateway.context.app import App
 from gateway.state import outbox
 from mailstore.maildir.store import Maildir
@@ -52,6 +53,7 @@ class Destination(ABC):
         self.app = app
         self.maildir = Maildir(app.config.own_maildir)
         """What the built-in servers show of this account."""
+        self._in_use = asyncio.Lock()  # a job lock keeps only other processes out
 
     @abstractmethod
     async def _deliver(self, *, wait: bool) -> Delivery: ...
@@ -91,7 +93,19 @@ class Destination(ABC):
             return Delivery(waiting=waiting, error="the Maildir is in the home that has this database's message-key")
         if self.problem:
             return await self._noted(Delivery(error=self.problem.rstrip(".")))
-        return await self._deliver(wait=wait)
+        async with self._in_use:
+            return await self._deliver(wait=wait)
+
+    @asynccontextmanager
+    async def without_deliveries(self) -> AsyncIterator[None]:
+        """Keeps all processes from delivering here, so that no edit looks for a message while it is being moved."""
+        if not self.is_reachable or self.problem:
+            raise UserError(self.problem or "The mail is on another machine. Give the command there.")
+        async with self._in_use, self._delivery_lock():
+            yield
+
+    def _delivery_lock(self) -> AbstractAsyncContextManager[object]:
+        return job_locks.hold(self.app, job_locks.DELIVERY, wait=True)
 
     def note(self, error: str) -> None:
         """Stores the last error, or that there was none, for `status`."""

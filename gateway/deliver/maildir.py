@@ -10,6 +10,7 @@ from gateway.deliver.interface import TOP_FOLDER, Delivery, Destination
 from gateway.deliver.maildir_delivery import MaildirDelivery
 from mailstore.folders import MaildirFolder, MailFolder
 from mailstore.index.messages import key_of, letters_of
+from mailstore.maildir.locks import locked
 from mailstore.maildir.names import INBOX
 from mailstore.maildir.store import Maildir
 
@@ -29,6 +30,15 @@ class MaildirDestination(Destination):
     @asynccontextmanager
     async def folder(self, name: str) -> AsyncIterator[MailFolder]:
         yield MaildirFolder(self.maildir, categories.levels(name))
+
+    @asynccontextmanager
+    async def _delivery_lock(self) -> AsyncIterator[None]:
+        lock = locked(self.maildir.root, "delivery")
+        await asyncio.to_thread(lock.acquire)
+        try:
+            yield
+        finally:
+            lock.release()
 
     def holds(self, folder: str, file: str) -> bool:
         if folder not in self._files:

@@ -9,6 +9,7 @@ from gateway.compose import messages, notices
 from gateway.compose.notices import Notice
 from gateway.context.app import App
 from gateway.state import accounts, conversations, outbox
+from gateway.state.conversations import Topic
 
 
 def post(db: Connection, app: App, notice: Notice, message_id: str = "") -> str:
@@ -23,6 +24,15 @@ def post(db: Connection, app: App, notice: Notice, message_id: str = "") -> str:
 def post_about(db: Connection, app: App, subscription: Subscription, notice: Notice, offer: str = "") -> None:
     """Posts a notice to a subscription's account, to which a reply can give a command for that feed."""
     if account := accounts.get(db, subscription.account_id):
-        conversations.note_topic(
-            db, account.id, post(db, app.of(account), notice), conversations.Topic(subscription.id, offer=offer)
-        )
+        conversations.note_topic(db, account.id, post(db, app.of(account), notice), Topic(subscription.id, offer=offer))
+
+
+def post_once(db: Connection, app: App, subscription: Subscription, notice: Notice, cause: str) -> None:
+    """Posts a notice about a feed, unless its account has had one with this cause."""
+    if account := accounts.get(db, subscription.account_id):
+        accounts.lock(db, [account.id])
+        message_id = messages.message_id(account.message_key, "notice", cause)
+        if not conversations.topic_of(db, account.id, [message_id]):
+            conversations.note_topic(
+                db, account.id, post(db, app.of(account), notice, message_id), Topic(subscription.id)
+            )

@@ -4,7 +4,7 @@ import re
 from enum import Enum
 
 from gateway.common.errors import UserError
-from gateway.lists import outlines
+from gateway.lists import outlines, tables
 
 MAX_BYTES = 20 * 2**20
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -15,6 +15,7 @@ class Format(Enum):
     BANDIT = "an RSS Bandit list"
     RSS2EMAIL = "rss2email's settings"
     FEED2IMAP = "feed2imap's settings"
+    TABLE = "a CSV file"
     LINES = "a list of addresses"
 
 
@@ -37,6 +38,8 @@ def recognise(text: str) -> Format:
     if not text.lstrip().startswith(("<", "{")) and "\0" not in text:
         if found := next((kind for kind, sign in _SETTINGS if sign.search(text)), None):
             return found
+        if tables.recognises(text):
+            return Format.TABLE
         if _ADDRESS_LINE.search(text):
             return Format.LINES
     raise UserError(f"it is none of these: {', '.join(kind.value for kind in Format)}.")

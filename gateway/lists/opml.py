@@ -27,6 +27,9 @@ def read(data: bytes) -> Contents:
 
 def _collect(outline: Outline, category: str, contents: Contents) -> None:
     title, address = _title(outline), _address(outline)
+    if outline.attributes.get("iscomment", "").strip().lower() == "true":
+        contents.skipped.append(f"{title or 'An outline with no name'}: it is commented out.")
+        return
     if address:
         try:
             url = urls.typed(address)

@@ -54,7 +54,7 @@ def _send(db: Connection, app: App, members: list[Subscription], *, is_one_feed:
     shares = digests.oldest(db, [each.id for each in members], MAX_ITEMS, MAX_CHARACTERS)
     if not shares:
         return False
-    folder, key = categories.folder(members[0].category), app.account.message_key
+    folder, key = members[0].folder if is_one_feed else categories.folder(members[0].category), app.account.message_key
     name = members[0].title if is_one_feed else folder
     handle = members[0].handle if is_one_feed else messages.handle(f"digest:{folder}", "digest", key)
     day = datetime.fromtimestamp(now)

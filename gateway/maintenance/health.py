@@ -1,32 +1,45 @@
-"""Tells the user by mail, once, when a feed keeps failing, is gone or has fallen silent, and once when it is back."""
+"""Tells the user by mail, once, when feeds keep failing, are gone or have fallen silent, and once when they are back.
+
+Feeds that do so together get one notice, which waits while others that may belong in it are about to be polled.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
-from datetime import UTC, datetime
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from sqlalchemy import Connection
 
-from gateway.common import redaction, urls
-from gateway.common.durations import DAY
+from gateway.common.durations import DAY, MINUTE, WEEK
 from gateway.common.model import Report, Source, Subscription
-from gateway.compose.notices import Notice, Section
 from gateway.context.app import App
 from gateway.deliver import destination, notices
+from gateway.maintenance import health_notices
+from gateway.maintenance.health_notices import Finding
 from gateway.refresh.fetch import Fetcher
-from gateway.state import subscriptions
+from gateway.state import conversations, sources, subscriptions
+from gateway.state.conversations import Topic
 
 SILENCE = 180 * DAY
+_TOGETHER = WEEK  # feeds that fall silent within this time share a notice
 _LASTING_FAILURES, _LASTING_TIME = 3, DAY
 _MANY_FAILURES = 8
+_LATELY = 30 * MINUTE
+_TROUBLE = (Report.FAILING, Report.GONE)
+
+_Successor = Callable[[Source], Awaitable[str]]
 
 
-async def review(app: App, fetcher: Fetcher, source_ids: Collection[int] | None = None) -> None:
-    """Posts all accounts' health notices. It goes by what is stored, so one lost in a crash is written next time."""
+async def review(app: App, fetcher: Fetcher, source_ids: Collection[int] | None = None) -> set[int]:
+    """Posts all accounts' health notices, and returns the sources whose notice waits.
+
+    It goes by what is stored, so a notice that is lost in a crash is written next time.
+    """
     now = app.database.now()
     doubtful = await asyncio.to_thread(
         app.database.reading, lambda db: subscriptions.in_doubt(db, source_ids, quiet_since=now - SILENCE)
     )
-    changed = [(each, report) for each in doubtful if (report := due_report(each, now)) != each.reported]
+    changed: dict[int, list[Finding]] = {}
+    for finding in _changes(doubtful, now):
+        changed.setdefault(finding.subscription.account_id, []).append(finding)
     searches: dict[object, asyncio.Task[str]] = {}
 
     def successor(source: Source) -> Awaitable[str]:
@@ -34,10 +47,41 @@ async def review(app: App, fetcher: Fetcher, source_ids: Collection[int] | None 
             searches[key] = asyncio.create_task(fetcher.successor(source))
         return searches[key]
 
-    await asyncio.gather(*(_tell(app, successor, each, report) for each, report in changed))
+    waiting = await asyncio.gather(*(_review_account(app, successor, *each) for each in changed.items()))
+    return {each.subscription.source.id for findings in waiting for each in findings}
 
 
-def due_report(subscription: Subscription, now: float) -> Report:
+async def _review_account(app: App, successor: _Successor, account_id: int, found: list[Finding]) -> list[Finding]:
+    """Posts the account's notices, and returns the findings that must wait."""
+    now, database = app.database.now(), app.database
+    if not (owner := await asyncio.to_thread(app.of_account, account_id)):
+        return []
+    if await asyncio.to_thread(database.reading, lambda db: subscriptions.any_untried(db, account_id, now)):
+        return found  # an import is under way
+    if not any(map(_is_news, found)):
+        await _tell(owner, successor, found)
+        return []
+    feeds = [each for each in await asyncio.to_thread(owner.feeds) if not each.paused]
+    findings, waiting = _changes(feeds, now), []
+    back = [each for each in findings if each.report is Report.WELL]
+    trouble = [each for each in findings if each.report in _TROUBLE]
+    silent = [each for each in findings if each.report is Report.SILENT]
+    if awaited := _may_be_back(back, feeds, now):
+        if later := [each.id for each in awaited if each.due_at > now]:
+            await asyncio.to_thread(database.routinely, lambda db: _poll_now(db, later, now))
+        waiting, back = back, []
+    if _may_be_gone(trouble, feeds, now):
+        waiting, trouble = waiting + trouble, []
+    for together in (back, _with_others_failing(trouble, feeds), _with_others_silent(silent, feeds)):
+        await _tell(owner, successor, together)
+    return waiting
+
+
+def _changes(feeds: Sequence[Subscription], now: float) -> list[Finding]:
+    return [Finding(each, report) for each in feeds if (report := _due_report(each, now)) != each.reported]
+
+
+def _due_report(subscription: Subscription, now: float) -> Report:
     source, told = subscription.source, subscription.reported
     if source.gone:
         return Report.GONE
@@ -51,67 +95,84 @@ def due_report(subscription: Subscription, now: float) -> Report:
         return told  # offline, or resumed and not yet tried
     if told in (Report.FAILING, Report.GONE):
         return Report.WELL
-    return Report.SILENT if source.succeeded_at - (subscription.news_at or now) > SILENCE else Report.WELL
+    return Report.SILENT if _quiet_for(subscription) > SILENCE - _TOGETHER * (told is Report.SILENT) else Report.WELL
 
 
-async def _tell(
-    app: App, successor: Callable[[Source], Awaitable[str]], subscription: Subscription, report: Report
-) -> None:
-    # A feed that has never worked was looked for on its page already.
-    is_worth_a_look = (
-        report is not Report.WELL and subscription.news_at is not None and subscription.source.page is None
-    )
-    offer = await successor(subscription.source) if is_worth_a_look else ""
+def _quiet_for(subscription: Subscription) -> float:
+    return (subscription.source.succeeded_at or 0) - subscription.news_at if subscription.news_at else 0
 
-    if not (owner := await asyncio.to_thread(app.of_account, subscription.account_id)):
-        return
+
+def _is_news(finding: Finding) -> bool:
+    return (finding.subscription.reported, finding.report) != (Report.ANSWERED, Report.WELL)
+
+
+def _with_others_failing(findings: list[Finding], feeds: Sequence[Subscription]) -> list[Finding]:
+    """Adds the failing feeds that have not worked since these began to fail, and an import's that cannot be reached."""
+    starts = [each.source.failing_since for each, _, _ in findings if each.news_at and not each.source.gone]
+    since = max(filter(None, starts), default=0)
+    is_import = any(each.news_at is None for each, _, _ in findings)
+
+    def belongs(feed: Subscription) -> bool:
+        if feed.news_at is None:
+            return is_import and bool(feed.source.error) and feed.reported is Report.WELL
+        return feed.source.failures > 0 and (feed.source.succeeded_at or 0) < since and feed.reported not in _TROUBLE
+
+    return _with_others(findings, [Finding(each, Report.FAILING) for each in feeds if belongs(each)])
+
+
+def _with_others_silent(findings: list[Finding], feeds: Sequence[Subscription]) -> list[Finding]:
+    nearly = (each for each in feeds if each.reported is Report.WELL and _quiet_for(each) > SILENCE - _TOGETHER)
+    return _with_others(findings, [Finding(each, Report.SILENT) for each in nearly if not each.source.error])
+
+
+def _with_others(findings: list[Finding], others: list[Finding]) -> list[Finding]:
+    return list({each.subscription.id: each for each in others + findings}.values()) if findings else []
+
+
+def _may_be_back(back: Sequence[Finding], feeds: Sequence[Subscription], now: float) -> list[Source]:
+    """Returns the failing sources to try before saying that these feeds are back, as an outage may have ended."""
+    since = min((each.source.succeeded_at or 0 for each, _, _ in back if each.reported is Report.FAILING), default=0)
+    failing = (each.source for each in feeds if since and each.reported is Report.FAILING and each.source.error)
+    return [
+        each
+        for each in failing
+        if not each.gone and each.retry_at <= now and (each.due_at <= now or (each.attempted_at or 0) < since - _LATELY)
+    ]
+
+
+def _may_be_gone(trouble: Sequence[Finding], feeds: Sequence[Subscription], now: float) -> bool:
+    """Returns whether a host that has just answered 410 has further feeds that are due."""
+    hosts = {
+        each.source.host
+        for each, _, _ in trouble
+        if each.source.gone and abs(now - (each.source.attempted_at or 0)) < _LATELY
+    }
+    return any(each.source.host in hosts and not each.source.gone and each.source.due_at <= now for each in feeds)
+
+
+def _poll_now(db: Connection, source_ids: list[int], now: float) -> None:
+    for source_id in sorted(source_ids):
+        sources.hasten(db, source_id, now)
+
+
+async def _tell(app: App, successor: _Successor, findings: Sequence[Finding]) -> None:
+    async def with_offer(finding: Finding) -> Finding:
+        feed = finding.subscription
+        # A feed that has never worked was looked for on its page already.
+        is_worth_a_look = finding.report is not Report.WELL and feed.news_at is not None and feed.source.page is None
+        return finding._replace(offer=await successor(feed.source)) if is_worth_a_look else finding
 
     def record(db: Connection) -> None:
-        is_news = (subscription.reported, report) != (Report.ANSWERED, Report.WELL)
-        if subscriptions.swap_report(db, subscription, report) and is_news:
-            notices.post_about(db, owner, subscription, _notice(owner, subscription, report, offer), offer)
+        swapped = [each for each in complete if subscriptions.swap_report(db, each.subscription, each.report)]
+        if not (told := sorted(filter(_is_news, swapped), key=lambda each: each.subscription.title.casefold())):
+            return
+        message_id = notices.post(db, app, health_notices.write(told, destination.of(app).how_to_reply))
+        first = told[0].subscription.id
+        topics = {message_id: Topic(first, is_list=True) if told[1:] else Topic(first, offer=told[0].offer)}
+        for feed, _, offer in (each for each in told if each.offer and told[1:]):
+            topics[f"{message_id} {feed.id}"] = Topic(feed.id, offer=offer)
+        for key, topic in topics.items():
+            conversations.note_topic(db, app.account.id, key, topic)
 
-    await asyncio.to_thread(app.database.writing, record)
-
-
-def _notice(app: App, subscription: Subscription, report: Report, offer: str) -> Notice:
-    source, label = subscription.source, subscription.label
-    title = subscription.title if subscription.own_title or source.title else urls.host(source.url)
-    if report is Report.WELL:
-        change = "has a new item" if subscription.reported is Report.SILENT else "is working"
-        return Notice(f"{title} is back", [Section(f"{label} {change} again. There is nothing to do.")])
-    if report is Report.SILENT:
-        subject, cause = (
-            "has gone quiet",
-            f"{label} still answers, but has had nothing new since {_day(subscription.news_at)}.",
-        )
-    elif report is Report.GONE:
-        subject, cause = "is gone", f"{label} has answered 410 Gone, so it is no longer polled."
-    else:
-        subject, cause = (
-            "is failing",
-            f"{label} has failed since {_day(source.failing_since or source.attempted_at)}: "
-            f"{redaction.of_text(source.error or source.rule_error)}.",
-        )
-    choices = {
-        "use it": offer and "switches to that address, and repeats nothing",
-        "unsubscribe": "ends the feed, and keeps its mail",
-        "resume": "tries it again" if report is Report.GONE else "",
-        "pause": "stops polling it for now" if report is Report.FAILING else "",
-    }
-    sections = [
-        Section(cause),
-        *([Section(f"Its site now names another feed: {redaction.without_tokens(offer)}")] if offer else []),
-    ]
-    points = [f"'{command}' {effect}" for command, effect in choices.items() if effect]
-    closing = (
-        "" if report is Report.GONE else " If you do nothing, feedpost keeps trying, and tells you when it is back."
-    )
-    return Notice(
-        f"{title} {subject}",
-        [*sections, Section(f"{destination.of(app).how_to_reply} with one of these.{closing}", points)],
-    )
-
-
-def _day(moment: float | None) -> str:
-    return datetime.fromtimestamp(moment or 0, UTC).date().isoformat()
+    if complete := await asyncio.gather(*map(with_offer, findings)):
+        await asyncio.to_thread(app.database.writing, record)

@@ -1,6 +1,7 @@
 """An item on its way to becoming a message."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -34,8 +35,11 @@ class Draft:
     edits: int | None = None
     """The id of the item whose message it replaces."""
     secrets: Secrets = NO_SECRETS
-    is_past: bool = False
-    """It is no news, so it arrives read, and by itself."""
+    is_no_news: bool = False
+    read_before: float = -math.inf
+    """At a feed's first fetch, the start of the backlog."""
+    slow_rules: set[str] = field(default_factory=set)
+    """The filters that have run out of time in this poll."""
     is_stale: bool = False
     """Over a week old at the feed's first fetch, and so not worth its recording."""
     is_far_back: bool = False
@@ -55,6 +59,15 @@ class Draft:
     @property
     def is_withheld(self) -> bool:
         return self.new is not None and bool(self.new.withheld)
+
+    @property
+    def is_old(self) -> bool:
+        return self.date < self.read_before
+
+    @property
+    def is_past(self) -> bool:
+        """Whether it arrives read, and by itself."""
+        return self.is_no_news or self.is_old
 
     @property
     def is_twin(self) -> bool:
@@ -88,7 +101,7 @@ class Draft:
         return "F" * self.filtered.starred + "S" * (self.is_past or self.filtered.read)
 
     def folder(self, subscription: Subscription) -> str:
-        return categories.folder(self.filtered.category or subscription.category)
+        return categories.folder(self.filtered.category) if self.filtered.category else subscription.folder
 
     def take(self, extract: Extract) -> None:
         """Takes in what the item's own page says."""
@@ -96,7 +109,7 @@ class Draft:
         self._article, self.item, self.extract = self._write(item), item, extract
         if item.is_link and self.new:
             self.date = min(item.date.timestamp(), self.date) if item.date else self.date
-            self.filtered = filters.apply(item, self.preferences.rules)
+            self.filtered = filters.apply(item, self.preferences.rules, self.slow_rules)
             self.new = replace(self.new, date=self.date, withheld=self.filtered.why_muted)
 
     def message(self) -> bytes:

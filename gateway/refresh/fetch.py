@@ -36,6 +36,8 @@ class Fetched:
     """How a page's links were found."""
     is_named: bool = False
     """Whether the address gave a page, which named this feed."""
+    after_sleep: bool = False
+    """Whether it failed while this machine slept, or just after."""
 
     @property
     def size(self) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from gateway.common import categories, urls
+from gateway.common import urls
 from gateway.common.durations import DAY
 from gateway.common.errors import UserError
 from gateway.common.model import MOVE_SECONDS, Move, Outcome, Report, Response, Subscription
@@ -78,7 +78,7 @@ def confirm(db: Connection, app: App, subscription: Subscription) -> None:
     if subscription.reported is not Report.ANSWERED:
         text = (
             f"{subscription.label} once led to another of your feeds, and now has items of its own. "
-            f"They go to {categories.folder(subscription.category)}."
+            f"They go to {subscription.folder}."
         )
         notices.post_about(db, app, subscription, Notice("An old address in your list has been added", [Section(text)]))
 
@@ -146,7 +146,7 @@ def _save(db: Connection, source_id: int, response: Response) -> None:
 
 
 def _warning(app: App, moving: Subscription, other: Subscription) -> Notice:
-    folder = categories.folder(min(moving, other, key=lambda each: each.id).category)
+    folder = min(moving, other, key=lambda each: each.id).folder
     days = (MOVE_SECONDS - _BEFORE_TELLING) // DAY
     text = (
         f"{moving.label} now redirects to {other.label}, which you follow too, so its items arrive there. "

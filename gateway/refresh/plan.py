@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -12,6 +13,7 @@ from gateway.common.errors import StorageError
 from gateway.common.model import Feed, Item, Subscription
 from gateway.compose import messages
 from gateway.config.preferences import Effective
+from gateway.context import layout
 from gateway.context.app import App
 from gateway.context.scopes import Scopes
 from gateway.deliver import destination
@@ -46,7 +48,9 @@ class Recipient:
         place = destination.of(owner)
         title = redaction.of_title(subscription.own_title or feed.title) or urls.host(subscription.url)
         sender = place.sender(title, subscription.handle, feed.language)
-        return cls(subscription, Scopes(owner).of(subscription), sender, owner.account.message_key, place.holds)
+        preferences = Scopes(owner).of(subscription)
+        subscription = layout.expected(subscription, is_wanted=preferences.has_own_folder, title=title)
+        return cls(subscription, preferences, sender, owner.account.message_key, place.holds)
 
 
 @dataclass(slots=True)
@@ -61,6 +65,7 @@ class Plan:
     """Those that need more fetching first."""
     old_news: int = 0
     """How many items arrive read because the feed offers its past again."""
+    slow_rules: set[str] = field(default_factory=set)
 
 
 def for_each(app: App, claim: Claim, feed: Feed | None, waiting: Collection[int] = ()) -> tuple[Claim, list[Plan]]:
@@ -119,10 +124,13 @@ def withhold_twins(
 def _draft_new(database: Database, recipient: Recipient, feed: Feed, plan: Plan, now: float) -> None:
     subscription, rules = recipient.subscription, recipient.preferences.rules
     end_of_past = _end_of_past(database, subscription, plan.entries)
-    read, seen = _known_elsewhere(database, subscription, feed)
+    read, seen, has_history = _known_elsewhere(database, subscription, feed)
+    backlog_age = recipient.preferences.backlog
     for position, entry in reversed([each for each in enumerate(plan.entries) if each[1].is_new]):
         item = entry.item
-        filtered = filters.apply(item.titled(), rules) if rules else filters.FilterResult()
+        # The text of a page's link is not known yet, so it cannot fail to match.
+        in_force = [each for each in rules if each[0] != "only"] if item.is_link and not item.enclosures else rules
+        filtered = filters.apply(item.titled(), in_force, plan.slow_rules) if rules else filters.FilterResult()
         new = _new_item(
             recipient, entry, messages.date(item, position, now), (seen and seen.get(item)) or filtered.why_muted
         )
@@ -133,11 +141,14 @@ def _draft_new(database: Database, recipient: Recipient, feed: Feed, plan: Plan,
             new.message_id,
             new.date,
             new=new,
+            slow_rules=plan.slow_rules,
             secrets=feed.secrets,
         )
         draft.filtered = replace(filtered, read=True) if read and item in read else filtered
         is_old_news = end_of_past is not None and new.date <= end_of_past
-        draft.is_past = is_old_news or subscription.catch_up
+        draft.is_no_news = is_old_news or subscription.catch_up
+        if backlog_age and subscription.fetched_at is None and not has_history:
+            draft.read_before = now - backlog_age
         plan.old_news += is_old_news and not new.withheld
         plan.drafts[entry.sighting.fingerprint] = draft
     drafts = sorted(plan.drafts.values(), key=lambda draft: draft.date)
@@ -154,8 +165,15 @@ def _new_item(recipient: Recipient, entry: Matched, date: float, withheld: str) 
     return NewItem(entry.sighting, message_id, date, story, withheld)
 
 
-def _known_elsewhere(database: Database, subscription: Subscription, feed: Feed) -> tuple[set[Item], dict[Item, str]]:
-    """Returns the entries that were read in another reader, and those that were delivered elsewhere, with where."""
+class _Elsewhere(NamedTuple):
+    read: set[Item]
+    delivered: dict[Item, str]
+    """With where."""
+    has_history: bool
+    """Whether another reader has told what is unread, which then stays so however old it is."""
+
+
+def _known_elsewhere(database: Database, subscription: Subscription, feed: Feed) -> _Elsewhere:
     with database.read() as db:
         imported, moved_on = linked.imported_of(db, subscription.id), subscriptions.aliased(db, subscription)
     past = (
@@ -168,7 +186,7 @@ def _known_elsewhere(database: Database, subscription: Subscription, feed: Feed)
             for each in match(database, moved_on, feed)[0]
             if each.decision.known
         }
-    return set(past), seen
+    return _Elsewhere(set(past), seen, imported is not None)
 
 
 def _end_of_past(database: Database, subscription: Subscription, entries: Sequence[Matched]) -> float | None:

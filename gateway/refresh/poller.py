@@ -50,9 +50,11 @@ class Poller:
         self._unreleased: list[Lease] = []
 
     async def __aenter__(self) -> Self:
+        self._watching = asyncio.create_task(self._refresher.sleep.run())
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._watching.cancel()
         for poll in (polls := list(self._running)):
             poll.cancel()
         await asyncio.gather(*polls, return_exceptions=True)

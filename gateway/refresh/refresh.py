@@ -14,6 +14,7 @@ from gateway.refresh import linked, moves, plan, save
 from gateway.refresh.claims import Claim, Claims
 from gateway.refresh.enrich import Enricher
 from gateway.refresh.fetch import Fetched, Fetcher
+from gateway.refresh.sleep import SleepDetector
 from gateway.refresh.threads import Threads
 from gateway.state import linked as linked_queries
 from gateway.state import sharing
@@ -27,6 +28,7 @@ class Refresher:
         self.claims = Claims(app, threads)
         self.fetcher = Fetcher(app, web, threads)
         self.enricher = Enricher(app, web, self.fetcher)
+        self.sleep = SleepDetector()
         self._app = app
         self._threads = threads
         self._wait_for_posts = wait_for_posts
@@ -48,7 +50,8 @@ class Refresher:
         if isinstance(fetched.error, PrivateAddress) and not claim.source.access.trusted:
             return await self._poll_apart(claim, fetched)
         if fetched.error:
-            return await run(save.failure, app, claim, fetched)
+            after_sleep = fetched.response is None and self.sleep.has_just_woken()
+            return await run(save.failure, app, claim, replace(fetched, after_sleep=after_sleep))
         if fetched.has_comments:
             await self._wait_for_posts(claim.source.host)
         claim, absorbed, waiting = await run(moves.follow, app, claim, fetched)

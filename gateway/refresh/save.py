@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from gateway.common import categories, redaction
+from gateway.common import filters, redaction
 from gateway.common.errors import NotAFeed, PrivateAddress
 from gateway.common.markup import one_line
 from gateway.common.model import LinkedFeed, Outcome, OutgoingMessage, Subscription
 from gateway.compose.notices import Notice, Section
+from gateway.context import layout
 from gateway.context.app import App
 from gateway.deliver import notices
 from gateway.refresh import moves, schedule
@@ -64,10 +65,21 @@ def poll(app: App, claim: Claim, fetched: Fetched, plans: list[Plan]) -> list[Ou
     changes = {"title": feed.title, "further": source.further if feed.cut_off else feed.further} if feed else {}
     edited = {plan.subscription.id: sum(each.edits is not None for each in plan.drafts.values()) for plan in plans}
     twins = {plan.subscription.id: sum(each.is_twin for each in plan.drafts.values()) for plan in plans}
-    polled = (replace(each, source=replace(each.source, **changes)) for each in claim.subscriptions)  # type: ignore[arg-type]
+    old = {
+        plan.subscription.id: sum(each.is_old and not each.is_withheld for each in plan.drafts.values())
+        for plan in plans
+    }
+    folders = {each.id: each.own_folder for each in served}
     return [
-        Outcome(each, new[each.id], edited.get(each.id, 0), twins.get(each.id, 0), other_feeds=fetched.other_feeds)
-        for each in polled
+        Outcome(
+            replace(each, source=replace(each.source, **changes), own_folder=folders.get(each.id, each.own_folder)),  # type: ignore[arg-type]
+            new[each.id],
+            edited.get(each.id, 0),
+            twins.get(each.id, 0),
+            other_feeds=fetched.other_feeds,
+            old=old.get(each.id, 0),
+        )
+        for each in claim.subscriptions
     ]
 
 
@@ -138,8 +150,13 @@ def _file(db: Connection, app: App, claim: Claim, held: dict[int, _Composed], ne
     if receiving := [each for each in served if each.id in held]:
         # Or two feeds that tell one story at one moment would each find that the other has not.
         accounts.lock(db, (each.account_id for each in receiving))
-    for each in receiving:
-        new[each.id] += _add(db, each, held[each.id], app.database.now())
+    for place, each in enumerate(served):
+        if each.id in held:
+            first, _ = held[each.id][0]
+            served[place] = layout.settle(
+                db, each, is_wanted=first.preferences.has_own_folder, title=first.sender.title
+            )
+            new[each.id] += _add(db, served[place], held[each.id], app.database.now())
     return _LastCommit(db, served, [each for each in current if (each.id, each.behind) not in planned], new)
 
 
@@ -182,12 +199,20 @@ def _remember(db: Connection, app: App, plan: Plan) -> None:
         subscriptions.update(db, subscription.id, rule_error=fault if all(one.missed for one in extracts) else "")
     if subscription.alias_of:
         moves.confirm(db, app, subscription)
+    for rule in sorted(plan.slow_rules):
+        text = (
+            f"The filter {rule} took more than {filters.SECONDS_FOR_A_PATTERN:g} seconds on an item of "
+            f"{subscription.label}. Such an item is delivered as if the filter were not there. A pattern is slow "
+            "when a text can match it in many ways, as with (a|aa)+. You get this notice once."
+        )
+        notice = Notice("A filter takes too long", [Section(text), Section("'show' tells where the filter is set.")])
+        notices.post_once(db, app, subscription, notice, cause=f"slow filter {rule}")
     if plan.old_news:
         subscriptions.update(db, subscription.id, past_offered_at=app.database.now())
         text = (
             f"{subscription.label} has changed so much that none of its items can be recognised, and "
             f"{plan.old_news:,} of them are no newer than those that you have. These are in "
-            f"{categories.folder(subscription.category)}, marked as read."
+            f"{subscription.folder}, marked as read."
         )
         notices.post_about(
             db, app, subscription, Notice(f"{subscription.title} has sent old items again", [Section(text)])

@@ -62,7 +62,9 @@ def after_failure(db: Connection, app: App, claim: Claim, result: Fetched) -> bo
     response, unreachable = result.response, isinstance(result.error, Unreachable)
     # At the end of a temporary redirect, a 410 says nothing about our address.
     gone = response is not None and response.status == 410 and response.url == response.permanent_url
-    maybe_offline = unreachable and not (source.unreachable and sources.others_answered(db, source))
+    maybe_offline = result.after_sleep or (
+        unreachable and not (source.unreachable and sources.others_answered(db, source))
+    )
     values: dict[str, object] = {"error": one_line(str(result.error)), "unreachable": unreachable, "gone": gone}
     wait: float = cadence.OFFLINE_RETRY
     if not maybe_offline:

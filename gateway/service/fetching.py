@@ -27,8 +27,7 @@ class Fetching:
 
     def note(self, outcomes: list[Outcome]) -> None:
         first = outcomes[0].subscription
-        if self._to_review is not None:
-            self._to_review.add(first.source.id)
+        self._review_again({first.source.id})
         # One line for the feed, however many accounts follow it.
         if new := max(each.new for each in outcomes):
             log.info("%s: %s", first.title, phrases.count(new, "new item"), extra={"items": new})
@@ -36,6 +35,10 @@ class Fetching:
             log.info("%s: %s already there from another feed", first.title, phrases.count(twins, "item"))
         if outcomes[0].error and outcomes[0].error != first.source.error:
             log.warning("%s", phrases.failed(outcomes[0]))
+
+    def _review_again(self, source_ids: set[int]) -> None:
+        if self._to_review is not None:
+            self._to_review |= source_ids
 
     async def _poll(self) -> None:
         for poll in await self._poller.start_due():
@@ -45,7 +48,8 @@ class Fetching:
         sources, self._to_review = self._to_review, set()
         try:
             if sources is None or sources:
-                await health.review(self._app, self._poller.fetcher, sources)
+                waiting = await health.review(self._app, self._poller.fetcher, sources)
+                self._review_again(waiting)
         except StorageError:
             self.review_all()
             raise

@@ -1,13 +1,13 @@
 """Control mail: requests that wait for an answer, and which feed each of our messages is about."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
 from gateway.common.durations import DAY
 from gateway.state.backend import now
-from gateway.state.tables import items, requests, topics
+from gateway.state.tables import items, proposals, requests, topics
 
 _KEYS_KEPT = 30 * DAY
 
@@ -20,6 +20,8 @@ class Topic(NamedTuple):
     """The address that it offers to switch to."""
     category: str = ""
     """Set for a digest of a whole category, of whose feeds the subscription is but one."""
+    is_list: bool = False
+    """Set for a notice about several feeds, of which the subscription is but one."""
 
 
 def add_request(db: Connection, account_id: int, content: bytes, key: str | None = None) -> None:
@@ -63,7 +65,7 @@ def topic_of(db: Connection, account_id: int, message_ids: Sequence[str]) -> Top
     for message_id in message_ids:
         for table, columns in (
             (items, (items.c.folder,)),
-            (topics, (topics.c.folder, topics.c.offer, topics.c.category)),
+            (topics, (topics.c.folder, topics.c.offer, topics.c.category, topics.c.is_list)),
         ):
             issued = select(table.c.subscription_id, *columns).where(table.c.message_id == message_id)
             if row := db.execute(issued.where(table.c.account_id == account_id)).first():
@@ -76,3 +78,18 @@ def offer_for(db: Connection, subscription_id: int) -> str:
     return (
         db.scalar(select(topics.c.offer).where(topics.c.subscription_id == subscription_id, topics.c.offer != "")) or ""
     )
+
+
+def note_proposals(db: Connection, account_id: int, message_id: str, commands: Sequence[dict[str, Any]]) -> None:
+    db.execute(
+        proposals.delete().where(proposals.c.account_id == account_id, proposals.c.noted_at < now(db) - _KEYS_KEPT)
+    )
+    values = {"account_id": account_id, "message_id": message_id, "commands": list(commands), "noted_at": now(db)}
+    db.execute(proposals.insert(), values)
+
+
+def proposals_of(db: Connection, account_id: int, message_id: str) -> list[dict[str, Any]]:
+    made = select(proposals.c.commands).where(
+        proposals.c.account_id == account_id, proposals.c.message_id == message_id
+    )
+    return db.scalar(made) or []

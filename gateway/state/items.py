@@ -172,6 +172,17 @@ def filed(db: Connection, subscription_id: int, before: float = math.inf, latest
     return [Filed(*row) for row in db.execute(wanted.order_by(items.c.date.desc()).limit(latest))]
 
 
+def filed_with(db: Connection, item_ids: Iterable[int]) -> list[Filed]:
+    delivered = select(*(items.c[name] for name in Filed._fields)).where(items.c.file.is_not(None), _HAS_OWN_MESSAGE)
+    return [Filed(*row) for chunk in chunks(item_ids) for row in db.execute(delivered.where(items.c.id.in_(chunk)))]
+
+
+def refile(db: Connection, folder: str, files: Mapping[int, str]) -> None:
+    """Records that these items' messages are now in that folder, under these names."""
+    if files:
+        db.execute(_REVISE, [{"item": item_id, "folder": folder, "file": file} for item_id, file in files.items()])
+
+
 def folders_used(db: Connection, subscription_id: int) -> list[str]:
     used = select(items.c.folder).where(items.c.subscription_id == subscription_id, items.c.folder.is_not(None))
     return list(db.scalars(used.distinct()))

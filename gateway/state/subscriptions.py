@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, RowMapping, bindparam, func, literal, select
 
 from gateway.common import urls
+from gateway.common.categories import UNSORTED
 from gateway.common.model import Report, Subscription
 from gateway.state import sources as source_queries
 from gateway.state.database import chunks
@@ -37,7 +38,7 @@ def _from_row(row: RowMapping) -> Subscription:
     own = ("id", "account_id", "handle", "own_title", "category", "every", "paused", "catch_up", "ended", "behind")
     return Subscription(
         source=source_queries.from_row(row),
-        **{name: row[name] for name in ("fetched_at", "news_at", "guids", "past_offered_at", "alias_of")},
+        **{name: row[name] for name in ("fetched_at", "news_at", "guids", "past_offered_at", "alias_of", "own_folder")},
         reported=Report(row["reported"]),
         options=row["options"] or {},
         **{name: row[name] for name in own},
@@ -138,6 +139,21 @@ def aliases(db: Connection, subscription_id: int, account_id: int) -> list[Subsc
 def categories(db: Connection, account_id: int) -> list[str]:
     used = select(subscriptions.c.category).where(subscriptions.c.account_id == account_id, ~subscriptions.c.ended)
     return list(db.scalars(used.distinct()))
+
+
+def names_below(db: Connection, subscription: Subscription) -> set[str]:
+    """Returns the names that other feeds and categories use directly below this feed's category, in lower case."""
+    prefix = f"{subscription.category or UNSORTED}/"
+    others = (subscriptions.c.account_id == subscription.account_id, subscriptions.c.id != subscription.id)
+    used = select(subscriptions.c.category, subscriptions.c.own_folder).where(*others, ~subscriptions.c.ended)
+    paths = (f"{category or UNSORTED}/{own}" for category, own in db.execute(used))
+    return {each[len(prefix) :].partition("/")[0].casefold() for each in paths if each.startswith(prefix)}
+
+
+def any_untried(db: Connection, account_id: int, now: float) -> bool:
+    """Returns whether a feed of the account still awaits its first poll, and may have it now."""
+    untried = (~subscriptions.c.paused, sources.c.attempted_at.is_(None), sources.c.retry_at <= now)
+    return db.execute(_LIVE.where(subscriptions.c.account_id == account_id, *untried).limit(1)).first() is not None
 
 
 def add(db: Connection, account_id: int, source_id: int, handle: str, given_url: str) -> int:

@@ -150,6 +150,7 @@ subscriptions = Table(
     _text("rule_error"),
     _text("own_title"),
     _text("category"),
+    _text("own_folder"),
     Column("every", Integer),
     _flag("paused"),
     _flag("catch_up"),
@@ -287,6 +288,17 @@ topics = Table(
     _text("folder"),
     _text("offer"),
     _text("category"),
+    _flag("is_list"),
+)
+
+# The commands that an answer has proposed, of which a reply can choose one.
+proposals = Table(
+    "proposals",
+    metadata,
+    _belongs_to("account_id", "accounts", primary_key=True),
+    Column("message_id", Text, primary_key=True),
+    Column("commands", JSON, nullable=False),
+    _number("noted_at", Double),
 )
 
 journal = Table(

@@ -120,6 +120,8 @@ async def _execute(session: Session, scanner: Scanner) -> str:
     command = _permitted(session, name)
     try:
         await _catch_up(session, command)
+        if command.announces:
+            await session.announce_folders()
         text = await command.run(session, scanner)
         result = text if text == "" else f"OK {text or 'Done.'}"
     except tuple(_REFUSALS) as error:

@@ -5,9 +5,11 @@ from concurrent.futures import Executor
 
 from mailstore.access.conversation import Conversation
 from mailstore.access.wire import Wire
+from mailstore.imap import announcing
 from mailstore.imap.errors import No
 from mailstore.imap.view import View
 from mailstore.index.tree import Tree
+from mailstore.maildir.names import Folder
 
 _EXTENSIONS = "LITERAL+ SASL-IR ID IDLE NAMESPACE UIDPLUS MOVE UNSELECT CHILDREN SPECIAL-USE LIST-EXTENDED"
 
@@ -24,6 +26,8 @@ class Session(Conversation):
         self.by_uid = False
         """Whether the current command came after UID."""
         self.logged_out = False
+        self.announced: set[Folder] | None = None
+        """The folders that the client has been told of unasked, if it wants to be."""
 
     @property
     def logged_in(self) -> bool:
@@ -59,6 +63,10 @@ class Session(Conversation):
     async def send_updates(self, *, may_expunge: bool) -> None:
         if self.selected and (updates := self.selected.updates(may_expunge=may_expunge)):
             await self.wire.send(updates)
+
+    async def announce_folders(self) -> None:
+        if self.announced is not None and self.logged_in:
+            await self.wire.send(await self.run(announcing.new_folders, self.tree.maildir, self.announced))
 
     async def catch_up(self, *, urgent: bool) -> None:
         """Looks for what other programs have done to the selected folder."""

@@ -60,3 +60,7 @@ def uid_set(uids: Iterable[int]) -> str:
         else:
             runs.append([uid, uid])
     return ",".join(str(first) if first == last else f"{first}:{last}" for first, last in runs)
+
+
+def list_line(kind: bytes, attributes: list[str], name: bytes, more: bytes = b"") -> bytes:
+    return b'* %b (%b) "/" %b%b\r\n' % (kind, " ".join(filter(None, attributes)).encode(), quoted(name), more)

@@ -1,6 +1,7 @@
 """The folders of a Maildir and the message files in them."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from email.message import Message
@@ -62,6 +63,19 @@ class Maildir:
         self.subscribe(add=[each for each in lineage if not self.exists(each)])
         for each in lineage:
             self.create(each)
+
+    def remove_if_empty(self, folder: Folder) -> None:
+        """Removes a folder that has no mail and no folders below it."""
+        if not folder or self.files(folder) or any(each[: len(folder)] == folder != each for each in self.folders()):
+            return
+        try:
+            for name in ("new", "cur"):  # rmdir refuses if a message has just arrived
+                (self.path(folder) / name).rmdir()
+        except OSError:
+            self.create(folder)
+        else:
+            shutil.rmtree(self.path(folder), ignore_errors=True)
+            self.subscribe(remove=[folder])
 
     def _within(self, folders: Iterable[Folder | None]) -> list[Folder]:
         depth = len(self.top)

@@ -20,6 +20,9 @@ _SEPARATOR = r'(?:"\\?(.)"|NIL)'
 _LISTED = re.compile(rf"\* LIST \(([^)]*)\) {_SEPARATOR} (.+)", re.IGNORECASE)
 _MESSAGE_ID = re.compile(rb"<[^<>\s]+>")
 
+Uids = int | str
+"""One UID, or several with commas between them."""
+
 
 class Mark(NamedTuple):
     """A UID, with the UIDVALIDITY under which it means something."""
@@ -166,16 +169,16 @@ class Client:
         responses = await self._fetch(str(uid), "(BODY.PEEK[HEADER])" if header_only else "(BODY.PEEK[])")
         return max((each.literal for each in responses), key=len, default=b"")
 
-    async def set_flags(self, uid: int, change: str, flags: str) -> None:
+    async def set_flags(self, uid: Uids, change: str, flags: str) -> None:
         await self.link.run("UID", "STORE", str(uid), f"{change}FLAGS.SILENT", f"({flags})")
 
-    async def remove(self, uid: int) -> None:
+    async def remove(self, uid: Uids) -> None:
         """Deletes a message. Without UIDPLUS it stays, marked deleted, until the user's client expunges."""
         await self.set_flags(uid, "+", "\\Deleted")
         if "UIDPLUS" in self.offers:
             await self.link.run("UID", "EXPUNGE", str(uid))
 
-    async def move(self, uid: int, target: Folder) -> Mark | None:
+    async def move(self, uid: Uids, target: Folder) -> Mark | None:
         await self.next_mark(target)
         reply = await self.link.run("UID", "MOVE" if "MOVE" in self.offers else "COPY", str(uid), self._name(target))
         if "MOVE" not in self.offers:

@@ -108,3 +108,46 @@ def test_each_wording_filters_what_it_says_and_the_way_back_works(feedpost, site
                 assert "Removed" in text_of(feedpost.ask(body=way_back))
         assert "No feed is called" in text_of(feedpost.ask("unsubscribe", "Bl"))
         assert "Paused" in text_of(feedpost.ask(body="pause this feed", reply_to=feedpost.messages()[0]))
+
+
+@pytest.mark.parametrize(
+    ("typed", "rules"),
+    [
+        ("Trump, Musk", ["Trump", "Musk"]),
+        ("Trump,Musk, and title:Bezos,", ["Trump", "Musk", "title:Bezos"]),
+        ("O'Brien, D'Arcy", ["O'Brien", "D'Arcy"]),
+        *(
+            (each, [each])
+            for each in ('"Hello, world"', "title:/a{1,2}, b/", "10,000 steps", "“a, b”", "Marks and Spencer")
+        ),
+    ],
+)
+def test_a_list_is_several_rules(typed, rules):
+    assert filters.several("mute", typed) == rules
+    assert filters.several("refile", f"{typed} to A, B") == [f"{each} to A, B" for each in rules]
+
+
+def test_only_and_show(feedpost, site):
+    feedpost("add", site.put("/feed", rss()), "--category", "Tech/Go")
+    (feedpost.home / "config.toml").write_text('[category.tech]\nonly = ["Post 1"]\nkeep = "90d"\n')
+    feedpost("mute", "Post 3,", "Musk")
+    with feedpost.serving():
+        for words in ("Only kidding.", "only when it rains", "only words in Nowhere"):
+            assert "in quotes" in text_of(feedpost.ask(words))
+        feedpost.ask('only "Post 2", "Post 3" in Blog')
+        shown = text_of(feedpost.ask("show Blog"))
+    assert "keep = 90d (set for the category Tech in config.toml)" in shown and "pictures = true (the default)" in shown
+    assert 'only = "Post 2" (set for this feed)' in shown and "mute = Musk (set for all feeds)" in shown
+    assert 'only = "Post 3" (set for Blog)' in feedpost("show").out
+    site.put("/feed", rss(1, 2, 3, 4))
+    feedpost("fetch", "--all")
+    assert feedpost.subjects() == ["Post 1", "Post 2"] and "no 'only' filter" in feedpost("preview", "Blog").out
+
+
+@pytest.mark.databases
+@pytest.mark.parametrize("action", ["mute", "only"])
+def test_a_pattern_that_takes_too_long_delivers_the_item_with_one_notice(feedpost, site, action):
+    feedpost(action, "text:/^(a|aa)+$/")
+    for feed in (1, 2):
+        feedpost("add", site.put(f"/{feed}", rss(*(post(10 * feed + n, text="a" * (80 + n) + "!") for n in range(3)))))
+    assert len(feedpost.files()) == 6 and feedpost.subjects("") == ["A filter takes too long"]

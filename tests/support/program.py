@@ -70,6 +70,7 @@ class Feedpost:
         self.home = Path(home)
         self.maildir = self.home / "Maildir"
         self.env = {f"FEEDPOST_{name}__PORT": str(free_port()) for name in ("IMAP", "SMTP", "NNTP")}
+        self.env["FEEDPOST_ITEMS__BACKLOG"] = "all"  # the usual posts have fixed dates, long past
         self.postgresql = None
         self.password = None
         self._options = []
@@ -98,13 +99,14 @@ class Feedpost:
         other.maildir, other.password, other._options = Path(facts["maildir"]), facts["password"], ["--account", name]
         return other
 
-    def __call__(self, *arguments, code=0):
+    def __call__(self, *arguments, code=0, typed=""):
         """Runs a command in this process, which is quicker. A `code` of None accepts any."""
         out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True), io.StringIO()
         argv = ["feedpost", "--home", str(self.home), *self._options, *map(str, arguments)]
         with (
             mock.patch.dict(os.environ, self.env),
             mock.patch.object(sys, "argv", argv),
+            mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed.encode()))) if typed else nullcontext(),
             redirect_stdout(out),
             redirect_stderr(err),
             pytest.raises(SystemExit) as ending,

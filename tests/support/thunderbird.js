@@ -2,8 +2,9 @@
 const [args, done] = arguments;
 const { MailServices } = ChromeUtils.importESModule("resource:///modules/MailServices.sys.mjs");
 const win = Services.wm.getMostRecentWindow("mail:3pane");
-const server = MailServices.accounts.getIncomingServer("server1");
-const sleep = ms => new Promise(resolve => win.setTimeout(resolve, ms));
+const server = MailServices.accounts.allServers.find(each => each.prettyName == "Feeds");
+const timers = ChromeUtils.importESModule("resource://gre/modules/Timer.sys.mjs");  // a dialog stops the window's own
+const sleep = ms => new Promise(resolve => timers.setTimeout(resolve, ms));
 
 async function until(what, probe) {
   for (const end = Date.now() + 60000; Date.now() < end; await sleep(100)) {
@@ -49,12 +50,12 @@ async function show(folder, subject) {
 }
 
 async function send(to, password, subject, attachmentUrl) {
-  MailServices.outgoingServer.defaultServer.password = password;
+  if (password) MailServices.outgoingServer.defaultServer.password = password;
   const make = (name, kind) => Cc[`@mozilla.org/messengercompose/${name};1`].createInstance(kind);
   const params = make("composeparams", Ci.nsIMsgComposeParams);
   params.composeFields = Object.assign(make("composefields", Ci.nsIMsgCompFields), { to, subject });
   params.composeFields.addAttachment(Object.assign(make("attachment", Ci.nsIMsgAttachment), { url: attachmentUrl }));
-  params.identity = MailServices.accounts.defaultAccount.defaultIdentity;
+  params.identity = MailServices.accounts.getFirstIdentityForServer(server);
   MailServices.compose.OpenComposeWindowWithParams(null, params);
   const composer = await until("the compose window", () => {
     const opened = Services.wm.getMostRecentWindow("msgcompose");
@@ -63,6 +64,16 @@ async function send(to, password, subject, attachmentUrl) {
   await sleep(1000);
   composer.SendMessage();
   await until("the message to go", () => composer.closed);
+}
+
+// Answers the password dialog as a user does.
+async function typePassword(password) {
+  const dialog = await until("the password dialog", () => [...Services.wm.getEnumerator(null)]
+    .find(each => each.document.getElementById("password1Textbox") && each.Dialog?.ui));
+  await sleep(500);
+  dialog.document.getElementById("password1Textbox").value = password;
+  dialog.document.getElementById("checkbox").checked = true;
+  dialog.document.querySelector("dialog").acceptDialog();
 }
 
 const newsServer = () => MailServices.accounts.findServer("", "127.0.0.1", "nntp");

@@ -36,11 +36,13 @@ class Command:
     checks: bool = False
     """The folder is looked at first, however large it is."""
     leaves_folder: bool = False
+    announces: bool = False
+    """New folders are named in reply to it."""
 
 
 COMMANDS = {
     "CAPABILITY": Command(general.capability, State.ANY),
-    "NOOP": Command(general.noop, State.ANY, checks=True),
+    "NOOP": Command(general.noop, State.ANY, checks=True, announces=True),
     "ID": Command(general.identify, State.ANY),
     "LOGOUT": Command(general.logout, State.ANY, leaves_folder=True),
     "STARTTLS": Command(access.start_tls, State.ANONYMOUS),
@@ -64,7 +66,7 @@ COMMANDS = {
     "UNSELECT": Command(selecting.unselect, State.SELECTED, leaves_folder=True),
     "EXPUNGE": Command(selecting.expunge, State.SELECTED, checks=True),
     "SEARCH": Command(search.search, State.SELECTED, uses_numbers=True),
-    "FETCH": Command(fetch.fetch, State.SELECTED, uses_numbers=True),
+    "FETCH": Command(fetch.fetch, State.SELECTED, uses_numbers=True, announces=True),
     "STORE": Command(store.store, State.SELECTED, uses_numbers=True),
     "COPY": Command(transfer.copy, State.SELECTED),
     "MOVE": Command(transfer.move, State.SELECTED),

@@ -4,6 +4,7 @@ import asyncio
 import time
 
 from mailstore.access.wire import Hangup
+from mailstore.imap import announcing
 from mailstore.imap.errors import Bad
 from mailstore.imap.scanner import Scanner
 from mailstore.imap.session import Session
@@ -29,8 +30,9 @@ async def logout(session: Session, scanner: Scanner) -> None:
 
 
 async def identify(session: Session, scanner: Scanner) -> None:
-    scanner.space().one_or_parenthesised(scanner.astring)
+    fields = scanner.space().one_or_parenthesised(scanner.astring)
     scanner.end()
+    session.announced = set() if announcing.is_wanted_by(fields) else None
     await session.say('ID ("name" "feedpost")')
 
 

@@ -76,7 +76,7 @@ def _list(maildir: Maildir, query: _Query) -> Iterator[bytes]:
             "\\HasChildren" if name in parents else "\\HasNoChildren",
             use or "",
         ]
-        yield _line(b"LIST", attributes, name, b' ("CHILDINFO" ("SUBSCRIBED"))' * (name in leading_on))
+        yield spelling.list_line(b"LIST", attributes, name, b' ("CHILDINFO" ("SUBSCRIBED"))' * (name in leading_on))
 
 
 def _lsub(maildir: Maildir, patterns: list[bytes]) -> Iterator[bytes]:
@@ -85,11 +85,7 @@ def _lsub(maildir: Maildir, patterns: list[bytes]) -> Iterator[bytes]:
     hidden = (name for name in subscribed if patterns[0].endswith(b"%") and not _matches(name, patterns))
     for name in _in_order(subscribed | _ancestors(hidden)):
         attribute = SPECIAL_USE.get(name.decode(), "") if name in subscribed else "\\Noselect"
-        yield _line(b"LSUB", [attribute], name) if _matches(name, patterns) else b""
-
-
-def _line(kind: bytes, attributes: list[str], name: bytes, more: bytes = b"") -> bytes:
-    return b'* %b (%b) "/" %b%b\r\n' % (kind, " ".join(filter(None, attributes)).encode(), spelling.quoted(name), more)
+        yield spelling.list_line(b"LSUB", [attribute], name) if _matches(name, patterns) else b""
 
 
 def _in_order(names: set[bytes]) -> list[bytes]:

@@ -75,7 +75,7 @@ def test_random_requests_are_undone_one_by_one(feedpost, web, seed):
                 random_command(request, chance)
             states += [(request.change_id, before)] * (state(app) != before)
         for change_id, before in reversed(states):
-            assert undo.undo(replace(app, change_id=f"undo {change_id}"), about=[change_id])
+            assert undo.restore(replace(app, change_id=f"undo {change_id}"), about=[change_id]).restored
             assert state(app) == before, change_id
 
 

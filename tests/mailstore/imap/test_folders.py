@@ -1,3 +1,5 @@
+import imaplib
+
 import pytest
 
 from tests.support.imap import literal, mail
@@ -106,3 +108,16 @@ def test_in_a_named_maildir_only_our_folders_are_served(feedpost, site, tmp_path
         assert list(client.folders()) == ["INBOX", "Control", "Drafts", "Sent", "Tech", "Trash", "Unsubscribe"]
         assert client.search("ALL") == client.search("SUBJECT Welcome") == [1]
         client("SELECT Private", "NO")
+
+
+@pytest.mark.parametrize("name", ["Thunderbird", "mbsync"])
+def test_only_thunderbird_is_told_of_new_folders(feedpost, site, name):
+    with feedpost.serving(), imaplib.IMAP4("127.0.0.1", (login := feedpost.login()).port) as client:
+        client.xatom("ID", f'("name" "{name}")')
+        client.login(login.user, login.password)
+        client.noop()
+        client.response("LIST")
+        feedpost("add", site.put("/feed", rss(1)), "--category", "Tech/Café")
+        for expected in ([b'"Tech"', b'"Tech/Caf&AOk-"'] * (name == "Thunderbird"), []):
+            client.noop()
+            assert [line.rpartition(b" ")[2] for line in client.response("LIST")[1] if line] == expected

@@ -1,4 +1,4 @@
-"""Adds what is known of a feed's guids and moves, each item's revisions, and the outcome of each change for undo."""
+"""Adds a feed's guids, moves and own folder, an item's revisions, a change's outcome, and an answer's proposals."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -14,6 +14,15 @@ def upgrade() -> None:
     op.add_column("subscriptions", sa.Column("guids", _INTEGER, nullable=False, server_default="0"))
     op.add_column("subscriptions", sa.Column("past_offered_at", sa.Double))
     op.add_column("subscriptions", sa.Column("alias_of", _INTEGER))
+    op.add_column("subscriptions", sa.Column("own_folder", sa.Text, nullable=False, server_default=""))
+    op.add_column("topics", sa.Column("is_list", sa.Boolean, nullable=False, server_default="0"))
+    op.create_table(
+        "proposals",
+        sa.Column("account_id", _INTEGER, sa.ForeignKey("accounts.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("message_id", sa.Text, primary_key=True),
+        sa.Column("commands", sa.JSON, nullable=False),
+        sa.Column("noted_at", sa.Double, nullable=False, server_default="0"),
+    )
     op.add_column("items", sa.Column("filed_at", sa.Double))
     op.add_column("items", sa.Column("revisions", sa.JSON))
     op.add_column("items", sa.Column("withheld", sa.Text, nullable=False, server_default=""))

@@ -1,0 +1,160 @@
+"""The steps of `setup`. Each asks its question unless an option has answered it."""
+
+import os
+import re
+import shlex
+import sys
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+
+from gateway.cli import client_config
+from gateway.cli.feeds import import_and_report
+from gateway.cli.terminal import complain, say, say_lines
+from gateway.commands import accounts, preferences, viewing
+from gateway.common.errors import UserError
+from gateway.config.home import usual_path
+from gateway.context.app import App
+from gateway.deliver import destination
+from gateway.desktop import background, profiles, thunderbird
+from gateway.lists import starters
+from mailstore import durable
+
+
+class Setup:
+    def __init__(self, app: App, *, asks: bool, is_watched: bool) -> None:
+        self.has_failed = False
+        self._app = app
+        self._asks = asks
+        self._is_watched = is_watched
+        self._ways_back: dict[str, str] = {}
+        self._program = (
+            "feedpost" if app.home.path == usual_path() else f"feedpost --home {shlex.quote(str(app.home.path))}"
+        )
+
+    def import_list(self, given: Path | str) -> None:
+        question = (
+            "Which feeds do you want? Give the file that your old reader exported, or a starter list "
+            f"({', '.join(starters.DESCRIPTIONS)}), or press Enter for none:"
+        )
+        while source := given or _list_named(self._ask(question) or ""):
+            try:
+                if import_and_report(self._app, source):
+                    self._ways_back["undo"] = "takes back the import and the choice of folders"
+                return
+            except (UserError, OSError) as error:
+                if given or not self._is_watched:
+                    raise
+                complain(f"{error.filename}: {error.strerror}." if isinstance(error, OSError) else str(error))
+
+    def choose_layout(self, given: str | None) -> None:
+        everything = preferences.target_named(self._app, "all")
+        [current] = (str(each.value) for each in viewing.show(self._app, everything).settings if each.key == "folders")
+        question = "Do you want a folder for each category, or also one for each feed?"
+        if (chosen := given or self._choose(question, ("category", "feed"), current) or current) != current:
+            preferences.assign(self._app, everything, [f"folders={chosen}"])
+            self._ways_back.setdefault("undo", "takes back the choice of folders")
+
+    def install_service(self, *, is_wanted: bool | None) -> None:
+        question = "Should feedpost run in the background whenever you are logged in?"
+        if is_wanted is False or not (is_wanted or self._choose(question, ("yes", "no"), "yes") == "yes"):
+            return
+        try:
+            say(background.install(self._app))
+            self._ways_back["service remove"] = "stops and removes the service"
+        except UserError as error:
+            say(str(error))
+            self.has_failed |= bool(is_wanted)
+
+    def connect(self, given: str | None, profile: Path | None) -> None:
+        app, password = self._app, accounts.known_password(self._app)
+        is_served = not destination.of(app).server and app.settings.imap.enabled
+        profile = profile or profiles.find()
+        question = "Which mail client do you read with?"
+        choices = ("thunderbird", "neomutt", "other")
+        client = is_served and (given or self._choose(question, choices, "thunderbird" if profile else "other"))
+        if client == "neomutt":
+            file = app.home.path / "neomuttrc"
+            durable.replace_file(file, f"{client_config.configuration(app, password, 'neomutt')}\n".encode())
+            say(f"\nWrote {file}, which you can delete at any time. To read, run: neomutt -F {shlex.quote(str(file))}")
+        elif client == "thunderbird" and self._add_to_thunderbird(profile, has_consent=bool(given)):
+            say(
+                f"\nStart Thunderbird. When it asks for the password of {app.account.name}, let it remember this one:\n"
+            )
+            say(f"    {password or 'the one that you have set'}\n")
+            say(f"To add feeds, mail an address or an OPML file to {app.settings.control.address} from that account.")
+        else:
+            say(f"\n{client_config.instructions(app, password)}")
+
+    def remove_from_thunderbird(self, profile: Path | None) -> None:
+        if not (profile := profile or profiles.find()) or not (
+            backup := thunderbird.remove(profile, str(self._app.home.path))
+        ):
+            say("Thunderbird has no account that setup has added for this home.")
+        else:
+            say(f"Removed the account from {profile}. The preferences as they were are in {backup.name}.")
+
+    def sum_up(self) -> None:
+        if "service remove" not in self._ways_back and not self._app.database.backend.has_other_users():
+            say(f"\nfeedpost is not running yet. Start it with: {self._program} serve")
+        if self._ways_back:
+            say_lines(
+                "\nTo take something back:",
+                (f"'{self._program} {each}' {does}." for each, does in self._ways_back.items()),
+            )
+
+    def _add_to_thunderbird(self, profile: Path | None, *, has_consent: bool) -> bool:
+        app = self._app
+        if profile is None:
+            say("No Thunderbird profile was found. Start Thunderbird once, close it, and run setup again.")
+            self.has_failed |= has_consent
+            return False
+        question = (
+            f"May feedpost add its account to {profile}? It makes a backup first. Unless you have chosen otherwise, "
+            "Thunderbird will then list senders by name alone, in all accounts."
+        )
+        if not has_consent and self._choose(question, ("yes", "no"), "yes") != "yes":
+            return False
+        servers = map(client_config.server, (app.settings.imap, app.settings.smtp))
+        account = thunderbird.Account(str(app.home.path), app.account.name, app.account.address, *servers)
+        while True:
+            try:
+                backup = thunderbird.add(profile, account)
+                break
+            except UserError as error:
+                say(str(error))
+                can_wait = isinstance(error, profiles.IsOpen) and self._asks and self._is_watched
+                if not (can_wait and self._choose("Try again?", ("yes", "no"), "yes") == "yes"):
+                    self.has_failed |= isinstance(error, profiles.IsOpen) or has_consent
+                    return False
+        say(
+            f"Added the account to Thunderbird. The backup is {backup}."
+            if backup
+            else "Thunderbird has the account already."
+        )
+        where = "" if profile == profiles.find() else f" --profile {shlex.quote(str(profile))}"
+        self._ways_back[f"setup --remove-thunderbird{where}"] = "takes the account out of Thunderbird"
+        return True
+
+    def _choose(self, question: str, choices: Sequence[str], usual: str) -> str | None:
+        """Returns the choice that the answer starts. The end of the input agrees to nothing, and gives None."""
+        while (answer := self._ask(f"{question} ({', '.join(choices)}) [{usual}]")) is not None:
+            if found := [each for each in choices if each.startswith(answer.lower() or usual)]:
+                return found[0]
+        return None
+
+    def _ask(self, question: str) -> str | None:
+        if not self._asks:
+            return ""
+        say(f"\n{textwrap.fill(question, 100, break_long_words=False, break_on_hyphens=False)}")
+        print("> ", end="", flush=True)
+        return line.strip() if (line := sys.stdin.readline()) else None
+
+
+def _list_named(answer: str) -> Path | str:
+    """Reads a starter's name, or a path as it is typed or as a terminal writes a file that is dropped on it."""
+    if answer.lower() in ("", "none", "no", "n", *starters.DESCRIPTIONS):
+        return answer.lower() if answer.lower() in starters.DESCRIPTIONS else ""
+    spellings = (answer, answer.strip("\"'"), re.sub(r"\\(.)", r"\1", answer))
+    paths = [Path(os.path.expanduser(each)) for each in spellings]
+    return next(filter(os.path.exists, paths), paths[1])

@@ -1,0 +1,144 @@
+"""Commands that change mail that has been delivered. They touch an item only where feedpost put it."""
+
+import asyncio
+import math
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+from sqlalchemy import Connection
+
+from gateway.commands.session import Session
+from gateway.common import categories, filters
+from gateway.common.errors import UserError
+from gateway.common.model import Subscription
+from gateway.context import layout
+from gateway.context.app import App
+from gateway.context.scopes import Scopes
+from gateway.state import items, journal, subscriptions
+from gateway.state.items import Filed
+from mailstore.folders import MailFolder
+from mailstore.remote.account import RemoteError
+
+CHANGES = ("unread", "folders")
+"""The keys under which the journal has what these commands did."""
+
+
+async def mark_read(session: Session, feeds: Sequence[Subscription], older_than: int | None = None) -> int:
+    """Marks the feeds' messages as read, and returns how many were unread."""
+    app, marked = session.app, 0
+    before = app.database.now() - older_than if older_than else math.inf
+    async with _at_the_mail(session):
+        filed = await asyncio.to_thread(
+            app.database.reading, lambda db: [item for each in feeds for item in items.filed(db, each.id, before)]
+        )
+        for name, here in categories.by_folder(filed).items():
+            async with _folder(session, name) as folder:
+                found = await folder.find(_names(here))
+                unread = [
+                    each for each in here if each.message_id in found and "\\seen" not in found[each.message_id].flags
+                ]
+                await _note(app, unread, {"unread": [each.id for each in unread]})
+                await folder.mark([found[each.message_id] for each in unread], seen=True)
+                marked += len(unread)
+    return marked
+
+
+async def move_along(session: Session, feeds: Sequence[Subscription]) -> int:
+    """Moves the feeds' messages to the folders where new ones go, and returns how many. Refiled ones stay."""
+    app = session.app
+    await asyncio.to_thread(layout.arrange, app)
+    async with _at_the_mail(session):
+        targets = await asyncio.to_thread(_misplaced, app, feeds)
+        await _note(app, list(targets), {"folders": {str(each.id): each.folder for each in targets}})
+        return await _move(session, targets)
+
+
+async def take_back(session: Session, unread: Sequence[int], folders: Mapping[int, str]) -> None:
+    """Marks these items' messages as unread again, and moves those back to their folders."""
+
+    async def filed(ids: Sequence[int]) -> list[Filed]:
+        return await asyncio.to_thread(session.app.database.reading, partial(items.filed_with, item_ids=ids))
+
+    if not (unread or folders):
+        return
+    async with _at_the_mail(session):
+        await _move(
+            session, {each: folders[each.id] for each in await filed(list(folders)) if each.folder != folders[each.id]}
+        )
+        for name, here in categories.by_folder(await filed(unread)).items():
+            async with _folder(session, name) as folder:
+                await folder.mark(list((await folder.find(_names(here))).values()), seen=False)
+
+
+def _misplaced(app: App, feeds: Sequence[Subscription]) -> dict[Filed, str]:
+    scopes = Scopes(app)
+    targets: dict[Filed, str] = {}
+    with app.database.read() as db:
+        for feed in (subscriptions.get(db, each.id) for each in feeds):
+            rules = (filters.rule(*each) for each in scopes.of(feed).rules if each[0] == "refile")
+            in_place = {feed.folder, *(categories.folder(each.category) for each in rules)}
+            targets |= {each: feed.folder for each in reversed(items.filed(db, feed.id)) if each.folder not in in_place}
+    return targets
+
+
+async def _move(session: Session, targets: Mapping[Filed, str]) -> int:
+    database, moved = session.app.database, 0
+    for name, here in categories.by_folder(targets).items():
+        async with _folder(session, name) as folder:
+            found = await folder.find(_names(here))
+            for target in dict.fromkeys(targets[each] for each in here):
+                going = (each.message_id for each in here if targets[each] == target)
+                await folder.move_all([found[each] for each in going if each in found], categories.levels(target))
+    # Looking for them there also finds those that were moved before a crash.
+    for target in set(targets.values()):
+        expected = [each for each in targets if targets[each] == target]
+        async with _folder(session, target) as folder:
+            found = await folder.find(_names(expected), is_moved=True)
+        files = {each.id: found[each.message_id].name for each in expected if each.message_id in found}
+        await asyncio.to_thread(database.writing, partial(items.refile, folder=target, files=files))
+        moved += len(files)
+    in_use = {each.folder for each in await asyncio.to_thread(session.app.feeds)}
+    for name in sorted({each.folder for each in targets} - in_use, reverse=True):
+        async with _folder(session, name) as folder:
+            await folder.remove_if_empty()
+    return moved
+
+
+def _names(filed: Sequence[Filed]) -> dict[str, str]:
+    return {each.message_id: each.file for each in filed}
+
+
+async def _note(app: App, filed: Sequence[Filed], before: journal.Snapshot) -> None:
+    def note(db: Connection) -> None:
+        journal.note(db, app.account.id, app.change_id, journal.Change(filed[0].subscription_id, before, {}))
+
+    if filed:
+        await asyncio.to_thread(app.database.writing, note)
+
+
+@asynccontextmanager
+async def _at_the_mail(session: Session) -> AsyncIterator[None]:
+    place = session.destination
+    try:
+        await place.deliver()  # what is waiting is meant too
+        async with place.without_deliveries():
+            yield
+    except (RemoteError, OSError) as error:
+        raise UserError(f"The mail in {place.label} could not be changed: {error}. Nothing is lost.") from None
+
+
+@asynccontextmanager
+async def _folder(session: Session, name: str) -> AsyncIterator[MailFolder]:
+    async with session.destination.folder(name) as folder:
+        if folder is None:
+            raise UserError(f"Mail that has gone to {session.destination.label} cannot be changed from here.")
+        yield folder
+
+
+async def create_folders(session: Session, feeds: Sequence[Subscription]) -> None:
+    """Creates the feeds' folders ahead of their first items, so that a client shows them all at once."""
+    with suppress(RemoteError, OSError, UserError):  # delivery tries again, and reports the cause
+        for name in sorted({each.folder for each in feeds}) if session.destination.is_reachable else ():
+            async with _folder(session, name) as folder:
+                await folder.create()

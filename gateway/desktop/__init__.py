@@ -1,0 +1,1 @@
+"""The user's own machine: its service manager, and Thunderbird's profile."""

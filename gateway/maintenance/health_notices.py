@@ -1,0 +1,96 @@
+"""Words the notices about the health of one feed, or of several together."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from gateway.common import redaction, urls
+from gateway.common.model import Report, Subscription
+from gateway.compose.notices import Notice, Section
+
+
+class Finding(NamedTuple):
+    subscription: Subscription
+    report: Report
+    offer: str = ""
+    """Another feed that its site names."""
+
+
+def write(findings: Sequence[Finding], how_to_reply: str) -> Notice:
+    """Writes one notice about feeds that are all back, all quiet, or all failing or gone."""
+    return _about_several(findings, how_to_reply) if findings[1:] else _about_one(findings[0], how_to_reply)
+
+
+def _about_several(findings: Sequence[Finding], how_to_reply: str) -> Notice:
+    feeds, report = f"{len(findings):,} feeds", findings[0].report
+    if report is Report.WELL:
+        names = [each.subscription.label for each in findings]
+        return Notice(f"{feeds} are back", [Section("These bring items again. There is nothing to do.", names)])
+    commands = ["'use ADDRESS for FEED' gives a feed a new address, and repeats nothing"]
+    if report is Report.SILENT:
+        subject, opening = (
+            f"{feeds} have gone quiet",
+            f"{feeds} still answer, but have had nothing new for half a year.",
+        )
+        commands.append("'unsubscribe FEED' ends a feed, and keeps its mail")
+    else:
+        subject = f"{feeds} are failing"
+        opening = f"{subject}. If you do nothing, feedpost keeps trying, and tells you when they are back."
+        commands.append("'unsubscribe failing' ends all that are failing, and keeps their mail")
+        commands.append("'pause failing' stops polling them for now")
+    advice = Section(f"{opening} {how_to_reply} with one of these to do more:", commands)
+    return Notice(subject, [advice, Section("These are the feeds:", list(map(_point, findings)))])
+
+
+def _point(finding: Finding) -> str:
+    feed, report, offer = finding
+    cause = redaction.of_text(feed.source.error or feed.source.rule_error)
+    point = f"{feed.label}: {f'nothing new since {_day(feed.news_at)}' if report is Report.SILENT else cause}."
+    if offer:
+        point += f" Its site now names {redaction.without_tokens(offer)}, to which 'use it for {feed.handle}' switches."
+    return point
+
+
+def _about_one(finding: Finding, how_to_reply: str) -> Notice:
+    subscription, report, offer = finding
+    source, label = subscription.source, subscription.label
+    title = subscription.title if subscription.own_title or source.title else urls.host(source.url)
+    if report is Report.WELL:
+        change = "has a new item" if subscription.reported is Report.SILENT else "is working"
+        return Notice(f"{title} is back", [Section(f"{label} {change} again. There is nothing to do.")])
+    if report is Report.SILENT:
+        subject, cause = (
+            "has gone quiet",
+            f"{label} still answers, but has had nothing new since {_day(subscription.news_at)}.",
+        )
+    elif report is Report.GONE:
+        subject, cause = "is gone", f"{label} has answered 410 Gone, so it is no longer polled."
+    else:
+        subject, cause = (
+            "is failing",
+            f"{label} has failed since {_day(source.failing_since or source.attempted_at)}: "
+            f"{redaction.of_text(source.error or source.rule_error)}.",
+        )
+    choices = {
+        "use it": offer and "switches to that address, and repeats nothing",
+        "unsubscribe": "ends the feed, and keeps its mail",
+        "resume": "tries it again" if report is Report.GONE else "",
+        "pause": "stops polling it for now" if report is Report.FAILING else "",
+    }
+    sections = [
+        Section(cause),
+        *([Section(f"Its site now names another feed: {redaction.without_tokens(offer)}")] if offer else []),
+    ]
+    points = [f"'{command}' {effect}" for command, effect in choices.items() if effect]
+    points.append("a new address, by itself, becomes the feed's")
+    closing = (
+        "" if report is Report.GONE else " If you do nothing, feedpost keeps trying, and tells you when it is back."
+    )
+    return Notice(
+        f"{title} {subject}",
+        [*sections, Section(f"{how_to_reply} with one of these.{closing}", points)],
+    )
+
+
+def _day(moment: float | None) -> str:
+    return datetime.fromtimestamp(moment or 0, UTC).date().isoformat()

@@ -1,0 +1,82 @@
+"""Zip files and CSV files, as readers and YouTube export them."""
+
+import io
+import zipfile
+
+import pytest
+
+from gateway.commands import feed_lists
+from gateway.common.errors import UserError
+from tests.support.site import opml
+
+CHANNEL = "UC" + "a-_1" * 5 + "Zz"
+FEED = f"https://www.youtube.com/feeds/videos.xml?channel_id={CHANNEL}"
+YOUTUBE = f'Kanal-ID,Kanal-URL,Kanaltitel\n{CHANNEL},http://www.youtube.com/channel/{CHANNEL},"Änn, cooks"\n\n'
+LIST = opml({"https://a.example/feed": "A"})
+
+
+def zipped(files):
+    with zipfile.ZipFile(output := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return output.getvalue()
+
+
+def feeds(data):
+    return [(each.url, each.title, each.category) for each in feed_lists.read(data).feeds]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        YOUTUBE.encode(),
+        YOUTUBE.partition("\n")[2].encode("utf-8-sig"),
+        ("\n" + YOUTUBE).replace("\n", "\r\n").replace(",", ";").replace("; ", ", ").encode("cp1252"),
+        YOUTUBE.replace(",", "\t").replace("\t ", ", ").encode("utf-16"),
+        zipped({"Takeout/YouTube/Abos/Abos.csv": YOUTUBE, "Takeout/links.csv": "Id,Link\n1,https://b.example/\n"}),
+    ],
+    ids=["plain", "no heading", "excel", "utf-16", "takeout"],
+)
+def test_youtubes_subscriptions(data):
+    assert feeds(data) == [(FEED, "Änn, cooks", "YouTube")]
+
+
+def test_a_table_of_addresses():
+    table = b"Name,Site URL,Feed URL,Folder\nAnn,https://a.example/,https://a.example/feed,Tech/Go\n"
+    assert feeds(table) == [("https://a.example/feed", "Ann", "Tech/Go")]
+
+
+def test_a_zip_file_by_mail(feedpost):
+    files = {
+        "subscriptions.XML": LIST,
+        "starred.json": "{}",
+        "__MACOSX/._subscriptions.XML": b"\0",
+        "other.xml": "<a/>",
+    }
+    with feedpost.serving():
+        feedpost.ask(attachments=[("export.zip", zipped(files))])
+    assert feedpost.feed()["category"] == "A"
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (zipped({"a.json": "{}", "b.html": "<p>"}), "no OPML"),
+        (zipped({"a.opml": LIST})[:-30], "damaged"),
+        (zipped({"a.opml": b" " * 21 * 2**20}), "too much"),
+        (zipped({"inner.zip": zipped({"a.opml": LIST})}), "no OPML"),
+    ],
+    ids=["no list", "cut off", "huge", "nested"],
+)
+def test_a_zip_file_that_cannot_be_used(data, cause):
+    with pytest.raises(UserError, match=cause):
+        feed_lists.read(data)
+
+
+def test_outlines_that_are_commented_out_are_left_out_with_all_below_them():
+    contents = feed_lists.read(
+        b"""<opml><body><outline text="Old" isComment="TRUE"><outline xmlUrl="https://a.example/"/></outline>
+        <outline text="Dropped" iscomment="true" xmlUrl="https://b.example/"/>
+        <outline isComment="false" xmlUrl="https://c.example/"/></body></opml>"""
+    )
+    assert [each.url for each in contents.feeds] == ["https://c.example/"] and len(contents.skipped) == 2
