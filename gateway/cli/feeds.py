@@ -155,13 +155,16 @@ def mark_read(
 @command("rename")
 def rename(context: typer.Context, feed: FeedName, name: str, _account: AccountName = None) -> None:
     """For a category, give category:NAME as FEED."""
-    from gateway.commands import lookup, phrases, renaming, subscriptions
+    from gateway.commands import lookup, phrases, renaming
+    from gateway.service import once
 
     app, (kind, _, category) = open_app(context), feed.partition(":")
     if kind.lower() == "category":
         say(phrases.renamed_category(renaming.rename_category(app, category, name)))
     else:
-        say(phrases.renamed(found := lookup.find(app, feed), subscriptions.rename(app, found, name)))
+        found = lookup.find(app, feed)
+        done = once.run(app, lambda session: renaming.rename_feed(session, found, name), delivers=False)
+        say(phrases.renamed(found, done.result))
 
 
 @command("pause")
@@ -190,7 +193,7 @@ def set_(
     _account: AccountName = None,
 ) -> None:
     """For a feed, category:NAME or all: pictures, private, full_text, attach, further_reading, digest,
-    keep, report, folders, backlog, mute, only, mark_read, star and refile.
+    headlines, keep, report, folders, backlog, mute, only, mark_read, star and refile.
     For a feed also: title, category, every, selector, url, user, password and header.NAME.
     An empty value brings back the default.
     """

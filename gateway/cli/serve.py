@@ -147,6 +147,20 @@ def use_it(
     )
 
 
+@command("full text")
+def full_text(
+    context: typer.Context,
+    message_id: Annotated[str, typer.Argument(metavar="MESSAGE-ID")],
+    _account: AccountName = None,
+) -> None:
+    from gateway.commands import full_text, phrases
+    from gateway.service import once
+
+    done = once.run(open_app(context), partial(full_text.fetch, message_id=f"<{message_id.strip('<> ')}>"))
+    say(phrases.full_text(is_in_place=done.result))
+    exit_if_mail_waits(done.deliveries)
+
+
 @program.command("test-account")
 def test_account(context: typer.Context, _account: AccountName = None) -> None:
     """Try the remote account in deliver.url, and say what is wrong."""

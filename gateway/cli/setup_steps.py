@@ -53,6 +53,8 @@ class Setup:
         question = "Do you want a folder for each category, or also one for each feed?"
         if (chosen := given or self._choose(question, ("category", "feed"), current) or current) != current:
             preferences.assign(self._app, everything, [f"folders={chosen}"])
+            if any(each.fetched_at for each in self._app.feeds()):
+                say(f"To move the mail that is there along: {self._program} set all folders={chosen} --with-mail")
             self._ways_back.setdefault("undo", "takes back the choice of folders")
 
     def install_service(self, *, is_wanted: bool | None) -> None:

@@ -44,12 +44,13 @@ async def mark_read(session: Session, feeds: Sequence[Subscription], older_than:
     return marked
 
 
-async def move_along(session: Session, feeds: Sequence[Subscription]) -> int:
+async def move_along(session: Session, feeds: Sequence[Subscription], only_from: str = "") -> int:
     """Moves the feeds' messages to the folders where new ones go, and returns how many. Refiled ones stay."""
     app = session.app
     await asyncio.to_thread(layout.arrange, app)
     async with _at_the_mail(session):
-        targets = await asyncio.to_thread(_misplaced, app, feeds)
+        misplaced = await asyncio.to_thread(_misplaced, app, feeds)
+        targets = {each: folder for each, folder in misplaced.items() if only_from in ("", each.folder)}
         await _note(app, list(targets), {"folders": {str(each.id): each.folder for each in targets}})
         return await _move(session, targets)
 

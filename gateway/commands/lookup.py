@@ -41,7 +41,9 @@ def find(app: App, reference: str) -> Subscription:
         or [each for each in everything if "://" not in wanted and part.search(each.url.casefold())]
     )
     if not fitting or not wanted:
-        raise UserError(f"No feed fits '{shown}'. The command 'list' shows them all.")
+        meant = "all" if wanted == "everything" else as_category(app, shown)
+        advice = "The command 'list' shows them all." if meant == shown else f"For several, write {meant}."
+        raise UserError(f"No feed fits '{shown}'. {advice}")
     if len(fitting) > 1:
         names = "; ".join(f"{each.handle} for {each.label}" for each in fitting[:_MAX_SUGGESTIONS])
         raise UserError(f"'{shown}' fits {len(fitting)} feeds, so name one by its address, or as: {names}")
@@ -88,12 +90,20 @@ def is_within(category: str, top: str) -> bool:
 
 
 def names_feeds(app: App, text: str) -> bool:
-    """Returns whether the text is, as a whole, the name of one feed or of several."""
+    """Returns whether the text is, as a whole, the name of a feed or a category, or a slip in the latter."""
+    named = _CATEGORY.fullmatch(as_category(app, text))
+    if named and not is_title(app, text):
+        name, existing = categories.clean(named[1]), {each.category for each in app.feeds()}
+        return any(is_within(each, name) for each in existing) or bool(categories.one_slip_from(name, existing))
     with suppress(UserError):
-        return is_title(app, text) or (
-            (_names_several(text.casefold()) or "://" in text) and select(app, text) is not None
-        )
+        return is_title(app, text) or _names_several(text.casefold()) or ("://" in text and bool(find(app, text)))
     return False
+
+
+def as_category(app: App, text: str) -> str:
+    """Puts `category:` before the name of a category, unless a feed has that title."""
+    is_category = text and not is_title(app, text) and any(is_within(each.category, text) for each in app.feeds())
+    return f"category:{text}" if is_category and not _names_several(text.casefold()) else text
 
 
 def is_title(app: App, text: str) -> bool:

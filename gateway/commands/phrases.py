@@ -102,6 +102,12 @@ def named(feeds: Feeds) -> str:
     return feeds.label if isinstance(feeds, Subscription) else count(len(feeds), "feed")
 
 
+def full_text(*, is_in_place: bool) -> str:
+    if is_in_place:
+        return "The item's message now has the whole article."
+    return "The item's message has left its folder, so the whole article is there as a new message."
+
+
 def switched(result: Refreshed) -> list[Section]:
     return [
         Section(f"Switched to {redaction.without_tokens(result.feed.url if result.feed else '')}."),

@@ -1,5 +1,6 @@
-"""Renames a category, on request or because a client has renamed its folder."""
+"""Renames a feed or a category, on request or because a client has renamed its folder."""
 
+import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -7,15 +8,26 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from gateway.commands import filed_mail
 from gateway.commands.lookup import is_within
 from gateway.commands.results import RenamedCategory
-from gateway.commands.subscriptions import spelled, undoable
+from gateway.commands.session import Session
+from gateway.commands.subscriptions import change, spelled, undoable
 from gateway.common import categories
 from gateway.common.errors import UserError
+from gateway.common.markup import one_line
 from gateway.common.model import Subscription
 from gateway.context import layout, scopes
 from gateway.context.app import App
 from gateway.state import choices, items, subscriptions
+
+
+async def rename_feed(session: Session, feed: Subscription, title: str) -> Subscription:
+    """Gives a feed a title. If it has a folder of its own, the mail in that goes to the folder's new name."""
+    renamed = await asyncio.to_thread(change, session.app, feed, lambda old: replace(old, own_title=one_line(title)))
+    if feed.own_folder and renamed.folder != feed.folder:
+        await filed_mail.move_along(session, [renamed], only_from=feed.folder)
+    return renamed
 
 
 def rename_category(app: App, old: str, new: str) -> RenamedCategory:

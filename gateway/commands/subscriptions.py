@@ -11,7 +11,6 @@ from gateway.commands.results import Moved
 from gateway.common import categories, urls
 from gateway.common.durations import MINUTE
 from gateway.common.errors import UserError
-from gateway.common.markup import one_line
 from gateway.common.model import FetchAccess, Report, Subscription
 from gateway.context import layout
 from gateway.context.app import App
@@ -60,14 +59,12 @@ def move(app: App, feeds: Feeds, category: str) -> Moved:
         for each in listed(feeds):
             with undoable(db, app, each.id):
                 subscriptions.update(db, each.id, category=category)
+                if each.own_folder:
+                    layout.store(db, subscriptions.get(db, each.id))  # here, so that undo knows of a number in its name
     layout.arrange(app)
     with app.database.read() as db:
         moved = [subscriptions.get(db, each.id) for each in listed(feeds)]
     return Moved(moved[0] if isinstance(feeds, Subscription) else moved, category, meant)
-
-
-def rename(app: App, subscription: Subscription, title: str) -> Subscription:
-    return change(app, subscription, lambda old: replace(old, own_title=one_line(title)))
 
 
 def change(app: App, subscription: Subscription, edit: Callable[[Subscription], Subscription]) -> Subscription:

@@ -41,6 +41,7 @@ COMMANDS = {
     "mark read": Entry(Takes.OTHER, 'mark read "podcast"', "Deliver the items that match as read.", "set"),
     "unmute": Entry(Takes.FILTER, 'unmute "sponsored"', "Remove a filter of any kind."),
     "mark all read": Entry(Takes.OTHER, "mark FEED read", "Mark the mail that is there as read.", "mark-read"),
+    "full text": Entry(Takes.NOTHING, "full text", "Fetch the whole article of one item.", "full-text"),
     "undo": Entry(Takes.NOTHING, "undo", "Take back the last change."),
     "list": Entry(Takes.NOTHING, "list", "Show your subscriptions."),
     "show": Entry(Takes.FEED, "show FEED", "Show the settings and filters in force."),

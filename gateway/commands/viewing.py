@@ -1,5 +1,6 @@
 """Commands that only look at what is stored."""
 
+import os
 from itertools import accumulate
 
 from gateway.commands.preferences import Target, feeds_of
@@ -10,7 +11,7 @@ from gateway.common.model import Subscription
 from gateway.config.preferences import Preferences
 from gateway.context import layout
 from gateway.context.app import App
-from gateway.context.scopes import Layer, Scopes, scope_of
+from gateway.context.scopes import ALL, Layer, Scopes, scope_of
 from gateway.deliver import destination
 from gateway.state import outbox, sources
 
@@ -43,7 +44,13 @@ def show(app: App, target: Target) -> Shown:
         )
         origin = f"set for {place}{' in config.toml' * layer.is_from_file}"
         values = ((key, value if key in filters.ACTIONS else [value]) for key, value in layer.values.items())
-        return [Setting(key, each, origin) for key, listed in values for each in listed]
+        is_settings = layer.is_from_file and layer.scope == ALL
+        variables = {name.upper() for name in os.environ} if is_settings else set()
+        return [
+            Setting(key, each, f"set by {name}" if (name := f"FEEDPOST_ITEMS__{key.upper()}") in variables else origin)
+            for key, listed in values
+            for each in listed
+        ]
 
     if isinstance(target, Subscription):
         layers, own, narrower = scopes.layers(target), _own_settings(app, scopes, target), []

@@ -20,7 +20,7 @@ _MAX_RULE = 500
 _FIELD = re.compile(rf"(?:({'|'.join(FIELDS)})(?: ?: ?| (?=[/{QUOTES}])))?(.*)", re.IGNORECASE)
 _TARGET = re.compile(r"(.+) (?:->|to|into) (.+)", re.IGNORECASE)
 _PIECE = re.compile(
-    rf"""(?:(?:{"|".join(FIELDS)}) ?:? ?)?(?:/.+/i?(?=,|$)|["“„«][^"”“»]*["”“»]|['‘][^'’]*['’](?=,|$))?"""
+    rf"""(?:(?:{"|".join(FIELDS)}) ?:? ?)?(?:/.+?/i?(?=,|$)|["“„«][^"”“»]*["”“»]|['‘][^'’]*['’](?=,|$))?"""
     r"(?:[^,]|(?<=\d),(?=\d))*",
     re.IGNORECASE,
 )

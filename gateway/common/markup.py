@@ -21,6 +21,11 @@ _CROWDED_TAG = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
 _BLANK_LINES = re.compile(r"\n\s*\n")
+_C1 = re.compile("[\x80-\x9f]")
+_SCRIPT = re.compile(r"<(su[bp])\b[^<>]*+>((?:[^<]++|<(?!/?su[bp]\b))*+)</\1\s*>(?=(\d?))", re.IGNORECASE)
+_STRIKE = re.compile(r"</?(?:del|s|strike)(?:\s[^<>]*+)?>", re.IGNORECASE)
+_ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ème|[oa]")
+_SCRIPT_DEPTH = 4
 
 
 def one_line(text: str) -> str:
@@ -73,6 +78,33 @@ def without_tags(source: str) -> str:
 
 def visible_text(source: str) -> str:
     return " ".join(without_tags(source).split())
+
+
+def with_windows_punctuation(text: str) -> str:
+    """Reads the control characters 128 to 159 as Windows-1252, which is what `&#150;` means to a browser."""
+    return text if text.isascii() else _C1.sub(lambda sign: sign[0].encode("latin-1").decode("cp1252", "ignore"), text)
+
+
+def with_plain_marks(source: str) -> str:
+    """Writes superscripts, subscripts and struck-out text as plain text has them: `10^6`, `H_2O`, `~~old~~`."""
+    for _ in range(_SCRIPT_DEPTH):
+        source, count = _SCRIPT.subn(_marked, source)
+        if not count:
+            break
+    return _STRIKE.sub("~~", source)
+
+
+def _marked(script: re.Match[str]) -> str:
+    inside, words, is_raised = script[2], visible_text(script[2]), script[1].lower() == "sup"
+    follows_a_number = script.string[script.start() - 1 : script.start()].isdigit()
+    if (words[:1] in "[(" and words[-1:] in "])") or (
+        not any(map(str.isalnum, words)) and words not in ("+", "-", "−")
+    ):
+        return inside  # a reference, or a sign such as ®
+    if is_raised and follows_a_number and _ORDINAL.fullmatch(words):
+        return inside
+    is_simple = (words.isdecimal() or len(words) == 1) and not script[3]
+    return ("^" if is_raised else "_") + (inside if is_simple else f"({inside})")
 
 
 def without_crowded_tags(source: str) -> str:

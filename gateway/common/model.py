@@ -24,6 +24,14 @@ class Enclosure:
     media_type: str = ""
     size: int | None = None
     seconds: int | None = None
+    description: str = ""
+
+
+class Related(NamedTuple):
+    """A further address of an item, such as a link blog's own post or an episode's transcript."""
+
+    label: str
+    url: str
 
 
 class Parent(NamedTuple):
@@ -61,6 +69,9 @@ class Item:
     """The source that its page names."""
     section: str = ""
     """The category that its page names."""
+    related: tuple[Related, ...] = ()
+    literal: "Item | None" = field(default=None, compare=False, repr=False)
+    """The entry before its publisher's slips were corrected. Keys are made from it, so better reading changes none."""
 
     def titled(self) -> "Item":
         return replace(self, title=self.link_text) if self.link_text else self

@@ -66,6 +66,11 @@ def host(url: str) -> str:
         return ""
 
 
+def origin(url: str) -> str:
+    """Returns the scheme, host and port of a web address, or an empty string for any other."""
+    return escaped(found[0]) if (found := _ORIGIN.match(without_credentials(url))) else ""
+
+
 def canonical(url: str) -> str:
     """Returns a key that ignores the host's case, escapes and the fragment. `url` must have passed `typed`."""
     parts = urlsplit(url)

@@ -9,7 +9,7 @@ from typing import Any
 import nh3
 
 from gateway.common import markup, urls
-from gateway.compose import images
+from gateway.compose import footnotes, formulas, images, players, structure
 
 MAX_NESTING = 1000
 MAX_TAGS = 100_000
@@ -17,62 +17,75 @@ MAX_TAGS = 100_000
 _TAGS = {
     *("a", "abbr", "b", "bdi", "bdo", "blockquote", "br", "caption", "center", "cite", "code", "dd", "del"),
     *("details", "dfn", "div", "dl", "dt", "em", "figcaption", "figure", "h1", "h2", "h3", "h4", "h5", "h6"),
-    *("hr", "i", "img", "ins", "kbd", "li", "mark", "ol", "p", "pre", "q", "rp", "rt", "ruby", "s", "samp"),
+    *("hr", "i", "img", "ins", "kbd", "li", "mark", "ol", "p", "pre", "q", "rt", "ruby", "s", "samp"),
     *("small", "span", "strike", "strong", "sub", "summary", "sup", "table", "tbody", "td", "tfoot", "th"),
     *("thead", "tr", "tt", "u", "ul", "var", "article", "aside", "section", "header", "footer", "address"),
+    *("main", "nav", "hgroup", "fieldset", "legend"),
 }
 _ATTRIBUTES = {
     "*": {"dir", "lang", "title"},
     "a": {"href"},
     "img": {"src", "alt", "width", "height"},
     "ol": {"start", "type"},
-    "td": {"colspan", "rowspan"},
-    "th": {"colspan", "rowspan"},
+    "li": {"value"},
+    "td": {"colspan", "rowspan", "nowrap"},
+    "th": {"colspan", "rowspan", "nowrap"},
+    "details": {"open"},
 }
 _IMAGE_HINT = re.compile(r"<img", re.IGNORECASE)
 _LINK_WITH_QUERY = re.compile(r'(<a(?: (?!href)[a-z]+="[^"]*+")*+ href=")([^"=]*+=[^"]*+)')
-_POSTER = re.compile(r"""\sposter\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
-_PLAYER_HINT = re.compile(r"<(?:iframe|video|audio|embed|object|noscript)", re.IGNORECASE)
-_PLAYER = re.compile(
-    r"<(?P<kind>iframe|video|audio|embed|object)\b(?P<attributes>[^<>]*+)>"
-    r"(?P<sources>(?:\s*+<source\b[^<>]*+>)*+)",
-    re.IGNORECASE,
+_FIRST_BLOCK = re.compile(
+    r"<(?:p|div|pre|table|[uod]l|h[1-6r]|blockquote|figure|script|style|svg|math|textarea|!--)\b|\Z", re.I
 )
-_SOURCE = re.compile(r"""\s(?:src|data)\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"'<>]+))""", re.IGNORECASE)
-_NOSCRIPT = re.compile(r"</?noscript\b[^<>]*>", re.IGNORECASE)
-_YOUTUBE_PLAYER = re.compile(r"https?://(?:www\.)?youtube(?:-nocookie)?\.com/(?:embed|v)/([\w-]{11})(?![\w-])")
-_LABELS = {"video": "Video", "audio": "Audio"}
+_PARAGRAPH_GAP = re.compile(r"[^\s>][ \t]*+\r?\n[ \t]*+\r?\n\s*+\S")
+_LINE_END = re.compile(
+    r"(<a\b[^<>]*+>[^<]*+|<br\s*+/?>\s*+|<[^<>]*+>)|(\r?\n)|https?://[^\s<>\"]*[^\s<>\".,;:!?)\]']", re.I
+)
 _NESTING_TAG = re.compile(r"<(/?)(?!(?:br|hr|img|p|li|t[dhr]|d[dt]|source|input|wbr|meta|link)\b)([a-z]\w*)")
 
 # A Cleaner is costly to build and takes no base for each call.
 _current = threading.local()
 _OPTIONS: dict[str, Any] = {
-    "tags": _TAGS,
-    "clean_content_tags": {"script", "style", "title", "svg", "template", "select"},
-    "attributes": _ATTRIBUTES,
-    "url_relative": lambda reference: urls.resolve(_current.base, reference) or None,
+    "clean_content_tags": {"script", "style", "title", "svg", "template", "select", "rp"},
     "link_rel": None,
 }
 _SCHEMES = {"http", "https", "mailto", "ftp", "magnet", "tel", "gemini", "gopher"}
-_CLEANER = nh3.Cleaner(url_schemes=_SCHEMES, **_OPTIONS)
-_CLEANER_FOR_INLINE_PICTURES = nh3.Cleaner(
+_CLEANER = nh3.Cleaner(
+    tags=_TAGS,
+    attributes=_ATTRIBUTES,
+    url_schemes=_SCHEMES,
+    url_relative=lambda reference: urls.resolve(_current.base, reference) or None,
+    **_OPTIONS,
+)
+_CLEANER_FOR_STRUCTURE = nh3.Cleaner(
+    tags=_TAGS | formulas.TAGS,
+    attributes=_ATTRIBUTES
+    | dict.fromkeys(formulas.TAGS, formulas.ATTRIBUTES)
+    | {"a": {"href", "name"}, "mspace": {"width"}},
     url_schemes={*_SCHEMES, "data"},
+    url_relative=lambda link: (
+        link if link.startswith(f"#{footnotes.PREFIX}") else urls.resolve(_current.base, link) or None
+    ),
     attribute_filter=lambda tag, name, value: None if _is_barred_data(tag, name, value) else value,
     **_OPTIONS,
 )
 
 
 def clean(source: str, base: str, *, private: bool = True) -> str:
+    source = markup.with_windows_punctuation(source)
     if _is_too_complex(source):
         return markup.from_plain(markup.visible_text(source))
-    source = markup.without_crowded_tags(source)
-    if _IMAGE_HINT.search(source):
+    source = markup.without_crowded_tags(source if source.startswith("<p") else _with_typed_lines(source))
+    if has_structure := structure.is_needed(source):
+        source = structure.rewrite(source, base)
+    if players.HINT.search(source):
+        source = players.as_links(images.normalise(source, private=private), base)
+    elif _IMAGE_HINT.search(source):
         source = images.normalise(source, private=private)
-    if _PLAYER_HINT.search(source):
-        source = _PLAYER.sub(lambda player: _link_to(player, base), _NOSCRIPT.sub("", source))
     _current.base = base
-    cleaned = (_CLEANER_FOR_INLINE_PICTURES if "data:image/" in source else _CLEANER).clean(source).strip()
-    return _LINK_WITH_QUERY.sub(_untracked, cleaned) if private else cleaned
+    cleaned = (_CLEANER_FOR_STRUCTURE if has_structure or "data:image/" in source else _CLEANER).clean(source).strip()
+    cleaned = _LINK_WITH_QUERY.sub(_untracked, cleaned) if private else cleaned
+    return structure.finish(cleaned) if has_structure else cleaned
 
 
 def _is_barred_data(tag: str, name: str, value: str) -> bool:
@@ -85,21 +98,13 @@ def _untracked(link: re.Match[str]) -> str:
     return link[0] if (plain := urls.without_tracking(url)) == url else link[1] + html.escape(plain)
 
 
-def _link_to(player: re.Match[str], base: str) -> str:
-    source = _SOURCE.search(player["attributes"]) or _SOURCE.search(player["sources"])
-    url = urls.resolve(base, markup.decode_entities("".join(source.groups("")))) if source else ""
-    if not url:
-        return ""
-    label = _LABELS.get(player["kind"].lower(), "Embedded content")
-    poster = (
-        urls.resolve(base, markup.decode_entities(found[1])) if (found := _POSTER.search(player["attributes"])) else ""
-    )
-    if video := _YOUTUBE_PLAYER.match(url):
-        poster = f"https://i.ytimg.com/vi/{video[1]}/hqdefault.jpg"
-        url, label = f"https://www.youtube.com/watch?v={video[1]}", "Video"
-    site = urls.host(url).removeprefix("www.")
-    thumbnail = f'<img src="{html.escape(poster)}" alt=""><br>' if poster else ""
-    return f'<p><a href="{html.escape(url)}">{thumbnail}▶&#xFE0E; {label} on {html.escape(site)}</a></p>'
+def _with_typed_lines(source: str) -> str:
+    """Keeps the line ends of plain text that has HTML after it, as the notes of many podcasts do."""
+    end = found.start() if (found := _FIRST_BLOCK.search(source)) else 0
+    if not _PARAGRAPH_GAP.search(head := source[:end].rstrip()):
+        return source
+    typed = _LINE_END.sub(lambda each: each[1] or ("<br>\n" if each[2] else f'<a href="{each[0]}">{each[0]}</a>'), head)
+    return typed + source[end:]
 
 
 def _is_too_complex(source: str) -> bool:

@@ -16,21 +16,25 @@ class Piece:
 
 
 def write(title: str, pieces: Sequence[Piece]) -> Article:
-    several_feeds = len({piece.feed_title for piece in pieces}) > 1
-    sources = [f" ({piece.feed_title})" if several_feeds else "" for piece in pieces]
-    numbered = list(enumerate(zip(pieces, sources, strict=True), 1))
+    """Writes a digest. A piece with no HTML is a headline, whose text is the address that it links to."""
+    numbered = list(enumerate(pieces, 1))
+    whole = [(n, piece) for n, piece in numbered if piece.article.html]
     contents = "".join(
-        f'<li dir="auto"><a href="#item{n}">{escape(piece.subject)}</a>'
-        f'<span style="{page.MUTED}">{escape(source)}</span></li>\n'
-        for n, (piece, source) in numbered
+        f'<li dir="auto">{_entry(n, piece)}<span style="{page.MUTED}"> ({escape(piece.feed_title)})</span></li>\n'
+        for n, piece in numbered
     )
     sections = (
         f'<div dir="auto" style="margin-top:2em;padding-top:1em;border-top:4px solid {page.LINE}">'
         f'<a name="item{n}" id="item{n}"></a>{piece.article.html}</div>'
-        for n, (piece, _) in numbered
+        for n, piece in whole
     )
-    text = [
-        "\n".join([title, "", *(f"{n:>3}. {piece.subject}{source}" for n, (piece, source) in numbered)]),
-        *(f"{f' {n} ':=^60}\n\n{piece.article.text}" for n, (piece, _) in numbered),
-    ]
+    lines = (
+        f"{n:>3}. {piece.subject} ({piece.feed_title})" + ("" if piece.article.html else f"\n     {piece.article.text}")
+        for n, piece in numbered
+    )
+    text = ["\n".join([title, "", *lines]), *(f"{f' {n} ':=^60}\n\n{piece.article.text}" for n, piece in whole)]
     return Article("\n\n".join(text), "\n".join([page.heading(escape(title)), f"<ol>{contents}</ol>", *sections]))
+
+
+def _entry(number: int, piece: Piece) -> str:
+    return page.anchor(f"#item{number}" if piece.article.html else piece.article.text, escape(piece.subject))

@@ -2,8 +2,9 @@
 
 import html
 import re
+from urllib.parse import unquote
 
-from gateway.common import markup
+from gateway.common import markup, urls
 
 _IMAGE = re.compile(
     r"((?:<source\b[^<>]*+>\s*+){0,12}+)<img\b((?:[^<>\"']++|\"[^\"]{0,2000000}+\"|'[^'<>]*+'|['\"])*+)>", re.I
@@ -22,6 +23,15 @@ _COUNTER = re.compile(
     re.IGNORECASE,
 )
 _COUNTER_NAME = re.compile(r"/(?:pixel|beacon|1x1|tracking[-_]?pixel)\.(?:gif|png)", re.IGNORECASE)
+EMOJI_SIZE = 20  # pixels
+_EMOJI = re.compile(r"smil(?:ey|ie)|emoji|emoticon", re.IGNORECASE)
+_TEXT_HIGH = re.compile(
+    r"(?<![\w-])(?:max-)?(?:width|height)\s*:\s*(?:[01]?(?:\.\d+)?r?em|(?:1\d|2[0-4])px)", re.IGNORECASE
+)
+_SIZE_IN_A_NAME = re.compile(
+    r"(?:[-_](?:\d{2,4}x\d{2,4}|scaled|thumb(?:nail)?|small|medium|large|\d{3,4}w)|@\dx)*\.\w{3,4}$"
+)
+_SIZE_IN_A_QUERY = re.compile(r"(?:w|h|width|height|resize|fit|crop|size|quality|q|auto|format|ssl|strip|s)=")
 _STRETCHED = re.compile(r"(?<![\w-])width\s*:\s*[1-9]\d", re.IGNORECASE)
 
 
@@ -37,13 +47,26 @@ def normalise(source: str, *, private: bool) -> str:
         last, last_end = address, image.end()
         if is_copy or (private and _is_counter(values, address)):
             return ""
-        if re.search(r"\b(?:wp-smiley|emoji)\b", values.get("class", "")) and values.get("alt"):
-            return html.escape(values["alt"])
+        if _EMOJI.search(values.get("class", "")) or _TEXT_HIGH.search(values.get("style", "")):
+            if (alt := values.get("alt", "")) and not any(map(str.isalpha, alt)):
+                return html.escape(alt)
+            values |= {"width": str(EMOJI_SIZE), "height": "", "title": ""}
         kept = {"src": address} | {name: values.get(name, "") for name in ("alt", "title", "width", "height")}
         kept |= {name: "" for name in ("width", "height") if kept[name] == "0"}
         return "<img" + "".join(f' {name}="{html.escape(value)}"' for name, value in kept.items() if value) + ">"
 
     return _IMAGE.sub(rewrite, source)
+
+
+def motif(url: str) -> str:
+    """Returns a key that is the same for one picture in several sizes."""
+    path, _, query = urls.media_key(unquote(url).rpartition("://")[2].partition("/")[2]).partition("?")
+    stem = _SIZE_IN_A_NAME.sub("", path[-300:])
+    name = stem.rpartition("/")[2]
+    # A long name with digits in it is one picture's in any folder, and folders often name the size.
+    is_unique = len(name) >= 12 and any(map(str.isdigit, name))
+    kept = "&".join(each for each in query.split("&") if not _SIZE_IN_A_QUERY.match(each))
+    return f"{name if is_unique else stem}?{kept}"
 
 
 def _attributes(written: str) -> dict[str, str]:

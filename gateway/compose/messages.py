@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gateway.common import markup, urls
 from gateway.common.model import DOMAIN, Item
-from gateway.compose import mime, page, pictures
+from gateway.compose import article, mime, page, pictures
 
 SIGNATURE = "\n\n-- \n"
 _MAX_SUBJECT = 1000
@@ -51,15 +51,23 @@ def message_id(key: bytes, *identifiers: object) -> str:
     return f"<{hmac.digest(key, repr(identifiers).encode(), 'sha256').hex()[:32]}@{DOMAIN}>"
 
 
-def date(item: Item, position: int, now: float) -> float:
-    """Returns the message's date. Items with no believable date get one that makes the feed's first the newest."""
-    return item.date.timestamp() if item.date and item.date.timestamp() <= now else int(now) - position
+def dates(items: Sequence[Item], now: float) -> list[float]:
+    """Returns the messages' dates. Items with no believable date get one that keeps their place in the feed."""
+    own = [stamp if item.date and (stamp := item.date.timestamp()) <= now else None for item in items]
+    known = [each for each in own if each is not None]
+    order = list(range(len(items)))[:: -1 if known and known[0] < known[-1] else 1]  # from the newest
+    found, last = [0.0] * len(items), int(now) + 1.0
+    for at in order:
+        # One that is dated in the future is news, wherever it stands.
+        found[at] = date if (date := own[at]) is not None else int(now) - at if items[at].date else last - 1
+        last = last if items[at].date and own[at] is None else found[at]
+    return found
 
 
 def subject(item: Item) -> str:
     if item.title:
         return markup.shortened(item.title, _MAX_SUBJECT)
-    opening = markup.shortened(markup.one_line(markup.visible_text(item.html)), 80)
+    opening = markup.shortened(markup.one_line(article.opening(item)), 80)
     return opening or item.link or next((each.url for each in item.enclosures), "(no title)")
 
 

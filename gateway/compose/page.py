@@ -16,14 +16,31 @@ _HEAD = """<head><meta charset="utf-8"><meta name="viewport" content="width=devi
 <meta name="color-scheme" content="light dark"><style>
 img{max-width:100%;height:auto}figure{margin:1em 0}figcaption{opacity:.75;font-size:.875em}
 h1,h2,h3{line-height:1.25}h1{font-size:1.35em}h2{font-size:1.2em}h3{font-size:1.05em}
-pre{padding:.8em;overflow-x:auto;white-space:pre-wrap;background:rgba(128,128,128,.14);border-radius:6px}
+pre{padding:.8em;overflow-x:auto;background:rgba(128,128,128,.14);border-radius:6px}
 pre,code{font-family:ui-monospace,Menlo,Consolas,monospace;font-size:14px}
 blockquote{margin:1em 0;padding:0 1em;border-inline-start:3px solid rgba(128,128,128,.5)}
 table{display:block;overflow-x:auto;border-collapse:collapse}
 td,th{padding:.3em .6em;text-align:start;vertical-align:top;border-bottom:1px solid rgba(128,128,128,.3)}
 hr{border:0;border-top:1px solid rgba(128,128,128,.4)}
 @media(prefers-color-scheme:dark){a{color:#8ab4f8}}
-</style></head>"""
+</style>"""
+# A colour that can be read on both grounds, for a client that drops the style sheet; one for light; one for dark.
+_COLOURS = {
+    "keyword": ("#d9454f", "#b8202c", "#ff8f87"),
+    "string": ("#2b8a4a", "#14692f", "#86dd9a"),
+    "number": ("#2f7bd9", "#0a55b0", "#85bfff"),
+    "name": ("#9560dd", "#6f3cc0", "#d2aeff"),
+    "comment": ("#767d86", "#59616b", "#a3acb7"),
+}
+_LIGHT, _DARK = (
+    "".join(f".code-{kind}{{color:{each[at]}!important}}" for kind, each in _COLOURS.items()) for at in (1, 2)
+)
+# Each is a sheet of its own, since some clients drop a whole sheet over one rule that they do not know.
+_SHEETS = {
+    'class="code-': f"<style>{_LIGHT}\n@media(prefers-color-scheme:dark){{{_DARK}}}</style>",
+    'class="mathml"': "<style>.formula{display:block;overflow:auto hidden;padding:.5em 0;text-align:center}</style>"
+    "<style>.mathml:has(math){display:inline!important}.mathml:has(math)+.linear{display:none}</style>",
+}
 _COLUMN = (
     "max-width:42em;margin:0 auto;padding:8px;overflow-wrap:break-word;"
     "font:16px/1.55 system-ui,-apple-system,'Segoe UI',Roboto,sans-serif"
@@ -43,7 +60,12 @@ class Frame(NamedTuple):
 def document(content: str, language: str = "") -> str:
     lang = f' lang="{html.escape(language)}"' if language else ""
     body = f'<body><div dir="auto" style="{_COLUMN}">\n{content}{_END}'
-    return f"<!DOCTYPE html>\n<html{lang}>{_HEAD}\n{body}</html>"
+    sheets = "".join(sheet for mark, sheet in _SHEETS.items() if mark in content) if "class=" in content else ""
+    return f"<!DOCTYPE html>\n<html{lang}>{_HEAD}{sheets}</head>\n{body}</html>"
+
+
+def in_colour(kind: str, code: str) -> str:
+    return f'<span class="code-{kind}" style="color:{_COLOURS[kind][0]}">{code}</span>' if kind else code
 
 
 def advice(text: str) -> str:
@@ -58,8 +80,8 @@ def split(whole: str) -> tuple[Frame, str]:
     return Frame(whole[:start], whole[end:]), whole[start:end]
 
 
-def heading(content: str) -> str:
-    return f'<h1 style="font-size:1.55em;line-height:1.25;margin:.3em 0">{content}</h1>'
+def heading(content: str, attributes: str = "") -> str:
+    return f'<h1{attributes} style="font-size:1.55em;line-height:1.25;margin:.3em 0">{content}</h1>'
 
 
 def anchor(url: str, content: str, style: str = "") -> str:

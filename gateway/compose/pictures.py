@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
+from urllib.parse import unquote, unquote_to_bytes
 
 from gateway.common import urls
 from gateway.common.model import DOMAIN
@@ -19,6 +20,8 @@ MAX_COUNT = 100
 _IMAGE = re.compile(r'<img((?: [a-z]+="[^"]*")*)>')
 _IMAGE_OR_LINK = re.compile(rf"{_IMAGE.pattern}|<a href=|</a>")
 _SOURCE = re.compile(r' src="([^"]*)"')
+_DRAWING = re.compile(r' src="(data:image/svg[^"]*)"')
+_DOUBLE_DENSITY = b"pHYs" + struct.pack(">II", 5669, 5669)  # 144 dots an inch, as in drawings and many screenshots
 _ALT = re.compile(r' alt="([^"]*)"')
 _SIGNATURES = {
     re.compile(pattern, re.DOTALL): subtype
@@ -53,6 +56,12 @@ def addresses(content: str) -> list[str]:
     return list(dict.fromkeys(each for each in found if not each.startswith("data:")))
 
 
+def drawings(content: str) -> list[str]:
+    """Returns the `data:` addresses of the SVG pictures, which must be rasterised before they can be shown."""
+    found = _DRAWING.findall(content) if "data:image/svg" in content else []
+    return list(dict.fromkeys(map(html.unescape, found)))
+
+
 def subtype(data: bytes) -> str | None:
     """Tells a picture's type by its first bytes, whatever the server said. SVG can run scripts, so it gets None."""
     return next((name for signature, name in _SIGNATURES.items() if signature.match(data)), None)
@@ -66,7 +75,7 @@ def embed(content: str, fetched: PictureSource, *, is_edit: bool = False) -> Emb
     def source_for(url: str) -> str | None:
         nonlocal room
         if url not in found:
-            data = _inline_data(url) if url.startswith("data:") else fetched(url)
+            data = fetched(url) or inline_data(url) if url.startswith("data:") else fetched(url)
             if data is None:
                 return url
             if not (kind := subtype(data)) or len(data) > min(room, MAX_PICTURE):
@@ -78,6 +87,9 @@ def embed(content: str, fetched: PictureSource, *, is_edit: bool = False) -> Emb
         return f"cid:{found[url].content_id}"
 
     rewritten = _rewrite(content, source_for)
+    for picture in (each for each in found.values() if _DOUBLE_DENSITY in each.data[:200]):
+        source, width = f' src="cid:{picture.content_id}"', struct.unpack(">I", picture.data[16:20])[0] // 2
+        rewritten = re.sub(rf"<img(?![^<>]* width=)(?=[^<>]*{re.escape(source)})", rf'<img width="{width}"', rewritten)
     return Embedded(rewritten, list(dict.fromkeys(found.values())))
 
 
@@ -126,9 +138,10 @@ def _in_words(url: str, attributes: str, *, may_link: bool) -> str:
     return f'<a href="{html.escape(url)}">[{label} on {html.escape(urls.host(url))}]</a>'
 
 
-def _inline_data(url: str) -> bytes:
+def inline_data(url: str) -> bytes:
+    kind, _, data = url.partition(",")
     try:
-        return base64.b64decode(url.partition(";base64,")[2] + "==")
+        return base64.b64decode(unquote(data) + "==") if kind.endswith(";base64") else unquote_to_bytes(data)
     except (binascii.Error, ValueError):
         return b""
 

@@ -5,6 +5,13 @@ clients wrap them to the width that they have.
 """
 
 import re
+import string
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from gateway.common import markup
+from gateway.compose import plain_tables
+from gateway.compose.plain_tables import Cell
 
 _TAG = re.compile(r'<(/?[a-z0-9]+)((?: [a-z]+="[^"]*")*)>')
 _ATTRIBUTE = re.compile(r' ([a-z]+)="([^"]*)"')
@@ -23,8 +30,8 @@ _PARAGRAPHS = (
     "pre",
     "blockquote",
 )
-_LINES = ("div", "tr", "dt", "dd", "li", "caption", "figcaption", "summary", "center", "address")
-_SECTIONS = ("article", "aside", "section", "header", "footer")
+_LINES = ("div", "tr", "dt", "dd", "li", "caption", "figcaption", "summary", "center", "address", "legend")
+_SECTIONS = ("article", "aside", "section", "header", "footer", "main", "nav", "hgroup", "fieldset")
 _BREAKS = {
     slash + name: count
     for names, count in ((_PARAGRAPHS, 2), (_SECTIONS, 2), (_LINES, 1))
@@ -32,6 +39,22 @@ _BREAKS = {
     for slash in ("", "/")
 }
 _MAX_INDENTS = 8
+_MATH = re.compile(r"<math\b.*?</math>", re.DOTALL)
+_DISPLAYED = re.compile(r'<span class="formula"><span[^<>]*></span>(<span[^<>]*>[^<]*</span>)</span>')
+_MARKED = re.compile(r"<(?:su[bp]|del|s|strike)[ >]")
+# Without the word, a footnote's [1] would be taken for the number of a link.
+_NOTE = re.compile(r'(?:(?<=<sup>)|(?<=">))\[(\w{1,5}|[*†‡]{1,3})\](?=</sup></a>|</a></sup>)')
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_SMALL_PICTURE = 32  # pixels; an emoji or an icon, for which its description stands
+
+_Tokens = Iterator[tuple[str, str, str]]
+"""Each tag's name and attributes, with the text after it."""
+
+
+@dataclass(slots=True)
+class _List:
+    number: int | None = None
+    kind: str = ""
 
 
 class Links:
@@ -47,18 +70,34 @@ class Links:
         return "\n".join(f"[{number}] {url}" for url, number in self._numbers.items())
 
 
+def without_mathml(cleaned: str) -> str:
+    """Leaves each formula's plain form alone, on a line of its own if it is displayed."""
+    return _DISPLAYED.sub(r"<div>\1</div>", _MATH.sub("", cleaned)) if "<math" in cleaned else cleaned
+
+
 def render(cleaned: str, links: Links) -> str:
-    writer = _Writer(links)
+    cleaned = without_mathml(cleaned)
+    if _MARKED.search(cleaned):
+        cleaned = markup.with_plain_marks(_NOTE.sub(r"[note \1]", cleaned))
     pieces = _TAG.split(cleaned)
+    writer = _Writer(links)
     writer.text(pieces[0])
-    for tag, attributes, text in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-        if breaks := _BREAKS.get(tag):
-            writer.end_line(breaks)
-        if action := _ACTIONS.get(tag):
-            action(writer, attributes)
-        if text:
-            writer.text(text)
-    return writer.result()
+    return writer.all(zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True))
+
+
+def _number(values: dict[str, str], name: str, usual: int) -> int:
+    written = values.get(name, "")
+    return int(written) if written.isdecimal() and len(written) < 10 else usual
+
+
+def _label(number: int, kind: str) -> str:
+    """Writes a list item's number as the list's `type` asks."""
+    label = str(number)
+    if kind in ("a", "A") and 0 < number <= 26:
+        label = string.ascii_lowercase[number - 1]
+    elif kind in ("i", "I") and 0 < number < 40:
+        label = "x" * (number // 10) + _ROMAN_UNITS[number % 10]
+    return label.upper() if kind.isupper() else label
 
 
 def _unescape(text: str) -> str:
@@ -72,17 +111,53 @@ def _values(attributes: str) -> dict[str, str]:
 
 
 class _Writer:
-    def __init__(self, links: Links) -> None:
+    def __init__(self, links: Links, *, is_in_a_cell: bool = False) -> None:
         self._links = links
+        self._is_in_a_cell = is_in_a_cell
         self._lines: list[str] = []
         self._line: list[str] = []
         self._indents: list[str] = []
-        self._counters: list[int | None] = []
+        self._counters: list[_List] = []
         self._bullet = ""
         self._gap: str | None = None
         self._verbatim = 0
         self._href = ""
         self._link_start = 0
+
+    def all(self, tokens: _Tokens) -> str:
+        for tag, attributes, text in tokens:
+            if breaks := _BREAKS.get(tag):
+                self.end_line(breaks)
+            if action := _ACTIONS.get(tag):
+                action(self, attributes)
+            elif tag == "table" and not self._is_in_a_cell:
+                text = self._table(tokens)
+            if text:
+                self.text(text)
+        self.end_line(1)
+        return "\n".join(self._lines)
+
+    def _table(self, tokens: _Tokens) -> str:
+        """Writes the table that has just begun, and returns the text after it."""
+        rows: list[list[Cell]] = [[]]
+        tag = text = ""
+        for tag, attributes, text in tokens:
+            if tag in ("td", "th", "caption"):
+                (writer := _Writer(self._links, is_in_a_cell=True)).text(text)
+                words, values = writer.all(_within(tag, tokens)), _values(attributes)
+                if tag == "caption":
+                    self._write(" ".join(words.split()))
+                else:
+                    spans = (max(_number(values, name, 1), 1) for name in ("colspan", "rowspan"))
+                    rows[-1].append(Cell(words, next(spans), next(spans), tag == "th"))
+            elif tag == "tr":
+                rows.append([])
+            elif tag == "/table":
+                break
+        for line in plain_tables.lines(rows):
+            self._write(line)
+        self.end_line(2)
+        return text if tag == "/table" else ""
 
     def text(self, text: str) -> None:
         self._line.append(_unescape(text))
@@ -99,10 +174,6 @@ class _Writer:
                     self._write(line.rstrip() or " ")
         if breaks > 1 and self._gap is None and not self._counters:
             self._gap = self._prefix().rstrip()
-
-    def result(self) -> str:
-        self.end_line(1)
-        return "\n".join(self._lines)
 
     def _write(self, line: str) -> None:
         if not line:
@@ -137,7 +208,8 @@ class _Writer:
             self._line.append(" | ")
 
     def open_link(self, attributes: str) -> None:
-        self._href, self._link_start = _values(attributes).get("href", ""), len(self._line)
+        href = _values(attributes).get("href", "")
+        self._href, self._link_start = "" if href.startswith("#") else href, len(self._line)
 
     def close_link(self, _: str) -> None:
         if self._href and "".join(self._line[self._link_start :]).strip() != self._href:
@@ -146,10 +218,13 @@ class _Writer:
     def picture(self, attributes: str) -> None:
         values = _values(attributes)
         alt, source = values.get("alt", "").strip(), values.get("src", "")
-        if source.startswith("http"):
-            self._line.append(f" [Picture{': ' + alt if alt else ''}]{self._links.mark(source)} ")
-        elif alt:
+        if not source or (alt and _number(values, "width", _SMALL_PICTURE + 1) <= _SMALL_PICTURE):
             self._line.append(alt)
+        elif (mark := self._links.mark(source) if source.startswith("http") else "") or alt:
+            self._line.append(f" [Picture{': ' + alt if alt else ''}]{mark} ")
+
+    def sign(self, sign: str) -> None:
+        self._line.append(sign)
 
     def open_quote(self, _: str) -> None:
         self._indents.append("> ")
@@ -164,22 +239,22 @@ class _Writer:
 
     def open_bullets(self, _: str) -> None:
         self.end_line(2)
-        self._counters.append(None)
+        self._counters.append(_List())
 
     def open_numbers(self, attributes: str) -> None:
         self.end_line(2)
-        start = _values(attributes).get("start", "")
-        self._counters.append(int(start) if start.isdecimal() and len(start) < 10 else 1)
+        values = _values(attributes)
+        self._counters.append(_List(_number(values, "start", 1), values.get("type", "")))
 
     def close_list(self, _: str) -> None:
         self._counters.pop()
         self.end_line(2)
 
-    def open_item(self, _: str) -> None:
-        number = self._counters[-1] if self._counters else None
-        self._bullet = "* " if number is None else f"{number}. "
-        if number is not None:
-            self._counters[-1] = number + 1
+    def open_item(self, attributes: str) -> None:
+        self._bullet = "* "
+        if self._counters and (counter := self._counters[-1]).number is not None:
+            number = _number(_values(attributes), "value", counter.number)
+            self._bullet, counter.number = f"{_label(number, counter.kind)}. ", number + 1
         self._indents.append(" " * len(self._bullet))
 
     def outdent(self, _: str) -> None:
@@ -187,7 +262,20 @@ class _Writer:
         self._bullet = ""
 
 
-_ACTIONS = {
+def _within(name: str, tokens: _Tokens) -> _Tokens:
+    """Yields the tokens up to the end tag of the element that has just begun."""
+    depth = 1
+    for token in tokens:
+        if not (depth := depth + (token[0] == name) - (token[0] == f"/{name}")):
+            return
+        yield token
+
+
+_ACTIONS: dict[str, Callable[[_Writer, str], None]] = {
+    "q": lambda writer, _: writer.sign("“"),
+    "/q": lambda writer, _: writer.sign("”"),
+    "rt": lambda writer, _: writer.sign("("),
+    "/rt": lambda writer, _: writer.sign(")"),
     "br": _Writer.line_break,
     "hr": _Writer.rule,
     "a": _Writer.open_link,

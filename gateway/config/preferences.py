@@ -57,6 +57,7 @@ class Preferences(BaseModel):
     digest: Annotated[str, BeforeValidator(lambda value: _or_off(value, lambda text: str(Schedule.parse(text))))] = (
         "off"
     )
+    headlines: bool = False
     keep: Annotated[str, BeforeValidator(lambda value: _or_off(value, _keep))] = "off"
     report: Annotated[Literal["monthly", "off"], BeforeValidator(lambda value: _or_off(value, str))] = "off"
     folders: Annotated[Literal["category", "feed"], BeforeValidator(lambda value: str(value).strip().lower())] = (
@@ -82,6 +83,7 @@ class Effective:
     full_text: bool
     attach: bool
     further_reading: bool
+    headlines: bool
     digest: Schedule | None
     has_own_digest: bool
     """Whether the digest is this feed's alone, and not its folder's."""
@@ -101,7 +103,7 @@ def effective(own: Iterable[Mapping[str, Any]], inherited: Iterable[Mapping[str,
         for key, field in Preferences.model_fields.items()
     }
     return Effective(
-        **{key: values[key] for key in ("pictures", "private", "full_text", "attach", "further_reading")},
+        **{key: values[key] for key in ("pictures", "private", "full_text", "attach", "further_reading", "headlines")},
         digest=None if values["digest"] == "off" else Schedule.parse(values["digest"]),
         has_own_digest=any("digest" in each for each in own),
         keep=None if values["keep"] == "off" else durations.parse(values["keep"]),

@@ -49,17 +49,26 @@ async def carry_out(session: Session, request: Request) -> Answer:
         for each in await asyncio.gather(*runs) if subscribing else [await run for run in runs]:
             sections += each
     sections += (Section(redaction.of_text(each)) for each in parsed.mistakes)
-    if parsed.mentioned:
-        shown = redaction.without_tokens(urls.without_logins(parsed.mentioned))
-        question = f"Do you want to subscribe to {shown}?"
-        sections.append(mail.propose(question, Command("subscribe", parsed.mentioned)))
+    if (proposal := parsed.proposal) and proposal.address and topic and topic.is_list:
+        sections.append(Section("To give one of those feeds a new address, write: use ADDRESS for FEED"))
+    elif proposal:
+        sections.append(mail.propose(_question(proposal), proposal))
     if not sections:
         nothing = Section("Your message had no command and no OPML file, so nothing was done.")
         sections = [nothing, *help.sections(session.destination)]
     title = shortened(redaction.of_text(urls.without_logins(request.subject[:2000])), 200) or "your message"
     title = title if title.lower().startswith("re:") else f"Re: {title}"
     notice = Notice(title, sections, mail.attachments, request.message_id, request.replies_to[::-1])
+    if mail.proposals and topic and not (topic.is_list or topic.category):
+        mail.concerned.add(topic.subscription_id)  # which the reply that accepts is about too
     return Answer(notice, mail.concerned.pop() if len(mail.concerned) == 1 else None, mail.proposals)
+
+
+def _question(proposal: Command) -> str:
+    shown = redaction.without_tokens(urls.without_logins(proposal.address or proposal.target))
+    if proposal.verb == "only":
+        return f"Do you want only the items that match {shown}, and all others dropped?"
+    return f"Is {shown} the feed's new address?" if proposal.address else f"Do you want to subscribe to {shown}?"
 
 
 def _parse(app: App, request: Request, topic: Topic | None) -> Parsed:
@@ -67,8 +76,8 @@ def _parse(app: App, request: Request, topic: Topic | None) -> Parsed:
     with app.database.read() as db:
         proposals = conversations.proposals_of(db, app.account.id, next(iter(request.replies_to), ""))
         feed = subscriptions.get(db, topic.subscription_id) if topic and not topic.folder else None
-    if proposals and (number := grammar.choice(request.lines)) and number <= len(proposals):
-        return Parsed([Command(**proposals[number - 1])])
+    if proposals and (number := grammar.choice(request.lines)) is not None and number <= len(proposals):
+        return Parsed([Command(**proposals[number - 1])]) if number else Parsed(mistakes=["Nothing was done."])
     is_in_trouble = feed is not None and not feed.ended and (bool(feed.source.error) or feed.reported is Report.SILENT)
     return grammar.parse(
         request.subject if request.subject_is_own else "",

@@ -110,7 +110,8 @@ async def _mark_read(mail: Context, command: Command) -> list[Section]:
 async def _mark_all_read(mail: Context, command: Command) -> list[Section]:
     older_than = durations.parse(command.older) if command.older else None
     digest = f"category:{mail.topic.category}" if mail.topic and mail.topic.category else ""
-    feeds = await asyncio.to_thread(mail.feeds, command.target or digest)
+    reference = await asyncio.to_thread(lookup.as_category, mail.app, command.target)
+    feeds = await asyncio.to_thread(mail.feeds, reference or digest)
     marked = await filed_mail.mark_read(mail.session, lookup.listed(feeds), older_than)
     return mail.with_undo(phrases.marked_read(feeds, marked), has_changed=marked)
 

@@ -8,7 +8,8 @@ from itertools import takewhile
 
 from gateway.commands import table
 from gateway.commands.table import Takes
-from gateway.common.filters import QUOTES
+from gateway.common import urls
+from gateway.common.filters import FIELDS, QUOTES
 from gateway.common.urls import without_logins
 from gateway.control import wrapping
 from gateway.control.wrapping import STARTS_WITH_ADDRESS
@@ -20,6 +21,7 @@ _ALONE = {
     "list feeds": "list",
     "export opml": "export",
     "switch": "use it",
+    **dict.fromkeys(("fulltext", "full-text", "full article"), "full text"),
     **dict.fromkeys(("catch up", "catch-up", "catchup"), "catch up"),
 }
 _ON_A_FEED = table.verbs(Takes.FEED)
@@ -44,12 +46,24 @@ _CATEGORY = re.compile(r"(?:in|into) (?:(?:category|folder) )?(.+)", re.IGNORECA
 _COURTESY = re.compile(r"(?:(?:^|,? )(?:please|thanks|thank you))?[.!]?$", re.IGNORECASE)
 _ADDING = ("subscribe", "starter")
 _CATCH_UP = re.compile(r"(?:^|,? )(?:and |--)?catch[ -]?up$", re.IGNORECASE)
-_WITH_MAIL = re.compile(r",? (?:with|and|--with-) ?(?:its |their |the )?mail$", re.IGNORECASE)
+_WITH_MAIL = re.compile(r",? (?:--with-|with (?:its |their |the )?|and (?:its|their) )mail$", re.IGNORECASE)
+_EVERYTHING = re.compile(
+    r"(?:everything|(?:them |it )?all(?: (?:the |my )?(?:items|posts|articles|mails?|messages|of them))?)"
+    r"(?: (?:in|of|from) (.+))?",
+    re.IGNORECASE,
+)
 _OLDER = re.compile(r" (?:--)?older(?: than)? (?:an? )?((?:\d[\d.]* ?)?[a-z]+)", re.IGNORECASE)
 _USE = re.compile(r"(?:it|<?((?:https?|feed)://[^\s<>]+)>?)(?: instead)?(?: for (.+))?", re.IGNORECASE)
-_PLAIN_WORDS = re.compile(r"[\w+#-]+(?:, ?[\w+#-]+)*(?: (?:in|from|for) .+)?")  # and not "Only kidding."
-_IN_PROSE = re.compile(r"(?:https?|feed)://[^\s<>]+", re.IGNORECASE)
-_ACCEPTANCE = re.compile(r"(?:yes|y|ok|okay|sure|accept|subscribe|do it|use it)|(\d{1,3})", re.IGNORECASE)
+_PLAIN_WORDS = re.compile(r"[\w+#-]+(?:, ?[\w+#-]+)*(?: (?:in|from|for) .+)?")
+_EXPLICIT_RULE = re.compile(rf"(?:{'|'.join(FIELDS)}) ?[:/{QUOTES}]|/.+/|[{QUOTES}].+[{QUOTES}]", re.IGNORECASE)
+_IN_PROSE = re.compile(r"(?:(?:https?|feed)://|(?<![\w@.])www\.)[^\s<>]+", re.IGNORECASE)
+_NEW_ADDRESS = re.compile(
+    r"(?:(?:it|this|the|feed|is|has|it's|its|now|here|at|to|moved|new|address|url|try|please|use)[,:]? )*\S*(?://|www\.)\S+",
+    re.IGNORECASE,
+)
+_GREETING = re.compile(r"(?:hi|hello|hey|dear)\b[\w ]{0,20}[,!.]?", re.IGNORECASE)
+_YES = "yes|y|yep|yeah|ok|okay|sure|accept|subscribe|do it|use it"
+_ANSWER = re.compile(rf"(?:{_YES})(?:,? (?:{_YES}))?|(?P<number>\d{{1,3}})|(?P<no>no|n|nope)", re.IGNORECASE)
 _FILLER = re.compile(r"^(?:me(?: |$))?(?:(?:to|from)(?: |$))?(?:this(?: feed)?$)?", re.IGNORECASE)
 
 
@@ -77,8 +91,8 @@ class Parsed:
     """Lines that look meant as commands, each with advice."""
     catch_up: bool = False
     """Whether what the attached lists' feeds have now is to arrive as read."""
-    mentioned: str = ""
-    """The one address in a mail that has no command."""
+    proposal: Command | None = None
+    """What a mail with no command may have meant. It is carried out only if a reply accepts it."""
 
 
 def parse(
@@ -98,29 +112,48 @@ def parse(
         [shared] if shared else wrapping.statements(lines[:MAX_LINES], (*VERBS, *_SYNONYMS, "mark", "catch", "use"))
     ):
         reader.read(statement)
-    address = "" if reader.has_commands or has_files else _only_address([subject, *lines[:MAX_LINES]])
-    if address and is_about_failure:
-        return Parsed([Command("use it", address=address)])
+    has_commands, own = reader.has_commands, [each for each in (subject, *lines[:MAX_LINES]) if each]
     parsed = _with_catch_up(reader.result(has_files=has_files), has_files=has_files, has_topic=has_topic)
-    if address and not (parsed.commands or has_topic):
-        parsed.mentioned = address
+    addresses = [] if has_files else _addresses(own)
+    if is_about_failure and addresses and not has_commands:
+        # An address that opens the reply is meant. One further on may be an aside, or a signature.
+        mending = Command("use it", address=addresses[-1])
+        is_meant = len(addresses) == 1 and _NEW_ADDRESS.fullmatch(_COURTESY.sub("", _unlinked(own[0])))
+        parsed = Parsed([mending]) if is_meant else Parsed(proposal=mending)
+    elif len(addresses) == 1 and not has_topic and all(map(_is_prose, parsed.commands)):
+        is_attempt = parsed.mistakes and any(wrapping.first_word(each) == "subscribe" for each in own)
+        parsed = (
+            parsed if is_attempt else Parsed(mistakes=_typos(parsed, own), proposal=Command("subscribe", addresses[0]))
+        )
     if len(lines) > MAX_LINES:
         parsed.mistakes.append(f"Only the first {MAX_LINES} lines were read. Send a long list as an OPML file.")
     return parsed
 
 
 def choice(lines: Sequence[str]) -> int | None:
-    """Returns the number of the proposal that a reply accepts, counted from 1."""
-    first = next(filter(None, lines), "")
-    found = _ACCEPTANCE.fullmatch(_COURTESY.sub("", first.strip(QUOTES + " ")))
-    return int(found[1] or 1) if found else None
+    """Returns the number of the proposal that a reply accepts, counted from 1, or 0 if it declines."""
+    first = next((each for each in lines if each and not _GREETING.fullmatch(each)), "")
+    found = _ANSWER.fullmatch(_COURTESY.sub("", first.strip(QUOTES + " ")))
+    return None if not found else 0 if found["no"] else int(found["number"] or 1)
 
 
-def _only_address(lines: Sequence[str]) -> str:
-    """Returns the address in what was written above any greeting at the end, if there is exactly one."""
+def _addresses(lines: Sequence[str]) -> list[str]:
+    """Returns the addresses in what was written above any greeting at the end."""
     own = takewhile(lambda line: "://" in line or wrapping.first_word(line) not in wrapping.SIGN_OFFS, lines)
-    found = {_without_punctuation(each) for line in own for each in _IN_PROSE.findall(line[: wrapping.MAX_LINE])}
-    return found.pop() if len(found) == 1 else ""
+    found = (_without_punctuation(each) for line in own for each in _IN_PROSE.findall(line[: wrapping.MAX_LINE]))
+    by_key = {urls.link_key(each if "://" in each else f"https://{each}"): each for each in found}
+    return list(by_key.values())
+
+
+def _is_prose(command: Command) -> bool:
+    """Returns whether a sentence has only started like a command, as "Show this to Bob: https://…" does."""
+    return command.verb in ("show", "preview", "raw") and " " in command.target and "://" in command.target
+
+
+def _typos(parsed: Parsed, lines: Sequence[str]) -> list[str]:
+    """Keeps the advice only where one word stands before the address, as a mistyped command does."""
+    is_short = any(_TARGET.match(line.partition(" ")[2]) for line in lines)
+    return parsed.mistakes if is_short else []
 
 
 def _with_catch_up(parsed: Parsed, *, has_files: bool, has_topic: bool) -> Parsed:
@@ -160,7 +193,7 @@ class _Reader:
         commands = self._parsed.commands
         before = len(commands)
         if verb := _ALONE.get(_COURTESY.sub("", statement.lower().removeprefix("please ").strip(QUOTES + "? "))):
-            commands.append(Command(verb))
+            commands += [] if verb == "catch up" and statement.endswith("?") else [Command(verb)]
         elif STARTS_WITH_ADDRESS.match(statement):
             self._address(statement)
         elif (
@@ -183,7 +216,7 @@ class _Reader:
             parsed = Parsed(self._fallback.commands) if self._fallback.commands else self._fallback
             if self._heading:
                 parsed.mistakes.append(f"'{self._heading}' needs a feed after it: {self._heading} https://example.org")
-        return Parsed(list(dict.fromkeys(parsed.commands)), parsed.mistakes)
+        return replace(parsed, commands=list(dict.fromkeys(parsed.commands)))
 
     def _address(self, statement: str) -> None:
         if self._heading == "unsubscribe":
@@ -203,7 +236,8 @@ class _Reader:
             return
         verb, rest = match[1].lower(), match[2]
         has_address = "://" in rest or _TARGET.match(_FILLER.sub("", rest))
-        verb = _SYNONYMS[verb] if verb in _SYNONYMS and has_address else verb
+        names_feeds = verb == "remove" and re.fullmatch(r"(?i)all|failing|category ?:.+", _COURTESY.sub("", rest))
+        verb = _SYNONYMS[verb] if verb in _SYNONYMS and (has_address or names_feeds) else verb
         if verb in ("subscribe", "unsubscribe"):
             rest = _FILLER.sub("", rest if has_address else _COURTESY.sub("", rest))
             if not rest and not (self._has_topic and verb == "unsubscribe"):
@@ -219,9 +253,11 @@ class _Reader:
             self._parsed.commands.append(Command("mark all read", words[1].strip(QUOTES)))
         elif verb == "use" and (words := _USE.fullmatch(_unlinked(_COURTESY.sub("", rest)))):
             self._parsed.commands.append(Command("use it", (words[2] or "").strip(QUOTES), address=words[1] or ""))
-        elif verb == "only" and not re.search(f"[/:{QUOTES[0]}“„«]", rest) and not _PLAIN_WORDS.fullmatch(rest):
+        elif verb == "only" and not _EXPLICIT_RULE.match(rest):  # "Only joking" must not drop all items
             self._fallback.mistakes.append('To keep only some items, put the words in quotes: only "free software"')
-        elif verb == "star" and " " in rest and not re.search(f"[/:{QUOTES}]", rest):  # perhaps Star Trek
+            if _PLAIN_WORDS.fullmatch(rule := _COURTESY.sub("", rest)):
+                self._fallback = Parsed(proposal=Command(verb, rule))
+        elif verb == "star" and " " in rest and not _EXPLICIT_RULE.match(rest):  # perhaps Star Trek
             self._fallback.mistakes.append('To star items by several words, put them in quotes: star "black friday"')
         elif verb in _FILTERS:
             self._parsed.commands.append(Command(verb, _COURTESY.sub("", rest)))
@@ -235,7 +271,9 @@ class _Reader:
             rest, with_mail = _WITH_MAIL.subn("", rest) if verb in ("move", "set") else (rest, 0)
             target = rest if verb in ("move", "rename", "set") else rest.strip(QUOTES)
             self._parsed.commands.append(Command(verb, target, with_mail=bool(with_mail)))
-        elif verb not in (*VERBS, *_SYNONYMS) and (meant := difflib.get_close_matches(verb, VERBS, n=1, cutoff=0.75)):
+        elif verb not in (*VERBS, *_SYNONYMS, "use") and (
+            meant := difflib.get_close_matches(verb, VERBS, n=1, cutoff=0.75)
+        ):
             advice = f"There is no command '{verb}'. Did you mean '{meant[0]}'?"
             (self._parsed if has_address else self._fallback).mistakes.append(advice)
 
@@ -244,9 +282,12 @@ def _marking(text: str) -> Command | None:
     """Reads what follows `mark`. Words after `read`, or before `as read`, may be a filter or may name feeds."""
     older = _OLDER.search(text)
     text = text[: older.start()] + text[older.end() :] if older else text
+    text = re.sub(r"(?i)^(all|everything) (?:as )?read (in .+)", r"read \1 \2", text)
     if not (words := re.fullmatch(r"(?:as )?read(?: (.+))?|(.+?)( as)? read", text, re.IGNORECASE)):
         return None
-    target = re.sub(r"(?i)^(?:everything|all (?:items|mail|messages))$", "all", words[1] or words[2] or "")
+    target = words[1] or words[2] or ""
+    if everything := _EVERYTHING.fullmatch(target):
+        return Command("mark all read", (everything[1] or "all").strip(QUOTES), older=older[1] if older else "")
     if older or target.lower() in ("", "it", "this", "this feed") or (words[2] and not words[3]):
         return Command("mark all read", target.strip(QUOTES), older=older[1] if older else "")
     return Command("mark read", target)

@@ -9,6 +9,7 @@ from gateway.commands import (
     feed_lists,
     fetching,
     filed_mail,
+    full_text,
     lookup,
     phrases,
     preview,
@@ -38,7 +39,10 @@ async def _subscribe(mail: Context, command: Command) -> list[Section]:
     result = await fetching.subscribe(mail.session, feed, catch_up=command.catch_up)
     mail.concerned.add((found := (result.outcome or result).subscription).id)
     is_kept = not (result.outcome and result.outcome.no_such_feed)
-    return [phrases.subscribed(result), *_did_you_mean(mail, found.handle, found.category, result.meant * is_kept)]
+    return [
+        phrases.subscribed(result),
+        *_did_you_mean(mail, found.handle, found.category, result.meant * is_kept, with_mail=True),
+    ]
 
 
 async def _refresh(mail: Context, command: Command) -> list[Section]:
@@ -91,25 +95,23 @@ async def _move(mail: Context, command: Command) -> list[Section]:
     messages = await filed_mail.move_along(mail.session, lookup.listed(result.feeds)) if command.with_mail else None
     said = mail.with_undo(phrases.moved(result, messages), has_changed=result.feeds)
     moved = result.feeds.handle if isinstance(result.feeds, Subscription) else f"category:{result.category}"
-    return said + _did_you_mean(mail, moved, result.category, result.meant)
+    return said + _did_you_mean(mail, moved, result.category, result.meant, with_mail=command.with_mail)
 
 
-def _did_you_mean(mail: Context, reference: str, category: str, meant: str) -> list[Section]:
-    command = Command("move", f"{reference} to {meant}", with_mail=True)
+def _did_you_mean(mail: Context, reference: str, category: str, meant: str, *, with_mail: bool) -> list[Section]:
+    command = Command("move", f"{reference} to {meant}", with_mail=with_mail)
     return [mail.propose(phrases.did_you_mean(category, meant), command)] if meant else []
 
 
-def _rename(mail: Context, command: Command) -> list[Section]:
+async def _rename(mail: Context, command: Command) -> list[Section]:
     if names := re.fullmatch(r"(?:category|folder) (.+?) to (.+)", command.target, re.IGNORECASE):
-        return [
-            Section(
-                phrases.renamed_category(
-                    renaming.rename_category(mail.app, names[1].strip(QUOTES), names[2].strip(QUOTES))
-                )
-            )
-        ]
-    reference, title = _feed_and_value(mail, command, "TITLE")
-    return [Section(phrases.renamed(feed := mail.feed(reference), subscriptions.rename(mail.app, feed, title)))]
+        renamed = await asyncio.to_thread(
+            renaming.rename_category, mail.app, names[1].strip(QUOTES), names[2].strip(QUOTES)
+        )
+        return [Section(phrases.renamed_category(renamed))]
+    reference, title = await asyncio.to_thread(_feed_and_value, mail, command, "TITLE")
+    feed = await asyncio.to_thread(mail.feed, reference)
+    return [Section(phrases.renamed(feed, await renaming.rename_feed(mail.session, feed, title)))]
 
 
 async def _undo(mail: Context, command: Command) -> list[Section]:
@@ -117,6 +119,11 @@ async def _undo(mail: Context, command: Command) -> list[Section]:
     undone = await undo.undo(mail.session, about)
     mail.concerned.update(each.subject.id for each in undone.restored if isinstance(each.subject, Subscription))
     return [phrases.undone(undone)]
+
+
+async def _full_text(mail: Context, command: Command) -> list[Section]:
+    is_in_place = await full_text.fetch(mail.session, next(iter(mail.request.replies_to), ""))
+    return [Section(phrases.full_text(is_in_place=is_in_place))]
 
 
 def _list(mail: Context, command: Command) -> list[Section]:
@@ -182,6 +189,7 @@ HANDLERS: dict[str, Handler] = {
     "refresh": _refresh,
     "use it": _use_it,
     "undo": _undo,
+    "full text": _full_text,
     "list": _list,
     "status": _status,
     "preview": _preview,

@@ -2,12 +2,13 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 from gateway.common import markup, urls
 from gateway.common.errors import NotAFeed
 from gateway.common.model import Enclosure, Feed, Item
-from gateway.feeds import dates, media, prose
+from gateway.feeds import corrections, dates, media, prose
 
 Json = dict[str, Any]
 
@@ -80,7 +81,7 @@ def _item(entry: Json, url: str, feed_author: str, reader: dates.Reader) -> Item
     guid = markup.one_line(_text(entry, "id"))
     link = urls.resolve(url, _text(entry, "url", "external_url")) or urls.resolve("", guid)
     tags = entry["tags"] if isinstance(entry.get("tags"), list) else []
-    return Item(
+    item = Item(
         guid=guid,
         link=link,
         title=prose.loose_title(_text(entry, "title")),
@@ -103,6 +104,10 @@ def _item(entry: Json, url: str, feed_author: str, reader: dates.Reader) -> Item
         thumbnail=urls.resolve(url, _text(entry, "image", "banner_image")),
         language=_text(entry, "language"),
     )
+    external = urls.resolve(url, _text(entry, "external_url"))
+    related = (corrections.related(external),) if external and external != link else ()
+    title = corrections.unescaped(prose.loose_title(corrections.mended(_text(entry, "title"))))
+    return replace(item, title=title, related=related, literal=item) if related or title != item.title else item
 
 
 def _author(holder: Json) -> str:

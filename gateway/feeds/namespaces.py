@@ -16,6 +16,11 @@ _VOCABULARIES = {
     "thr": ("http://purl.org/syndication/thread/1.0",),
     "enc": ("http://purl.oclc.org/net/rss_2.0/enc#",),
     "xhtml": ("http://www.w3.org/1999/xhtml",),
+    "feedburner": ("http://rssnamespace.org/feedburner/ext/1.0",),
+    "podcast": (
+        "https://podcastindex.org/namespace/1.0",
+        "https://github.com/Podcastindex-org/podcast-namespace/blob/main/docs/1.0.md",
+    ),
     "yandex": ("http://news.yandex.ru",),
 }
 

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import re
+from collections.abc import Callable
 
 from gateway.common import markup
 from gateway.feeds.node import inner_html, text_of
@@ -13,13 +14,14 @@ _ESCAPED_TWICE = re.compile(r"\s*&lt;(?:p|div|a|img|br|span|table|h\d)\b")
 _ADDRESS_AND_NAME = re.compile(r"[^\s@]+@[^\s(]+ ?\((.+)\)|(.+?) <[^\s@<]+@\S+>")
 
 
-def title(element: Element | None, *, atom: bool) -> str:
+def title(element: Element | None, *, atom: bool, mend: Callable[[str], str] = str) -> str:
+    """Returns a title as plain text. `mend` gets it first, as it was written."""
     if element is None:
         return ""
     kind = element.get("type", "").lower()
     if len(element):
-        return markup.one_line(markup.visible_text(inner_html(element, text_is_html=False)))
-    text = element.text or ""
+        return markup.one_line(markup.visible_text(mend(inner_html(element, text_is_html=False))))
+    text = mend(element.text or "")
     if "html" in kind:
         return markup.one_line(markup.visible_text(text))
     return markup.one_line(text) if atom and kind else loose_title(text)
@@ -51,11 +53,11 @@ def body(element: Element, default_type: str) -> str:
     return markup.from_plain(markup.decode_entities(text))
 
 
-def person(element: Element) -> str:
+def person(element: Element, mend: Callable[[str], str] = str) -> str:
     """Returns a person's name alone, from Atom's element or from RSS's `address (Name)`."""
     if len(element):
         name = element.find("{*}name")
         element = element[0] if name is None else name
-    text = markup.shortened(loose_title(text_of(element)), 200)
+    text = markup.shortened(loose_title(mend(text_of(element))), 200)
     match = _ADDRESS_AND_NAME.fullmatch(text)
     return (match[1] or match[2]) if match else text

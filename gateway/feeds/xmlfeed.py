@@ -4,7 +4,7 @@ from gateway.common import markup, urls
 from gateway.common.durations import DAY, HOUR, MINUTE, WEEK
 from gateway.common.errors import NotAFeed
 from gateway.common.model import Feed, Item, Parent
-from gateway.feeds import dates, media, prose
+from gateway.feeds import corrections, dates, media, prose
 from gateway.feeds.node import Node, address, language, qualified, text_of, xml_base
 from gateway.feeds.xml import Document, Element
 
@@ -43,9 +43,12 @@ def read(document: Document, url: str) -> Feed:
     reader = dates.Reader(
         spoken, (text_of(each) for entry in entries for each in Node(entry, own).all(*_PUBLISHED, *_UPDATED))
     )
-    items = (_item(Node(entry, own), url, author, reader) for entry in entries)
+    items = (
+        corrections.of_entry(_item(each, url, author, reader), each, url)
+        for each in (Node(entry, own) for entry in entries)
+    )
     return Feed(
-        title=_title(channel),
+        title=corrections.title(channel) or _title(channel),
         link=_link(channel, url),
         items=tuple(item for item in items if not item.is_blank),
         language=spoken,
@@ -58,7 +61,8 @@ def read(document: Document, url: str) -> Feed:
 def _rss_namespace(root: Element) -> str:
     """Returns the namespace of the RSS elements. RSS 2.0 has none, so publishers use any, and declare it anywhere."""
     unprefixed = (each for each in root.iter("{*}item") if each.prefix is None)
-    return next(unprefixed, next(root.iter("{*}channel"), root)).nsmap.get(None) or ""
+    holder = next(unprefixed, next(root.iter("{*}channel"), root))
+    return holder.nsmap.get(holder.prefix if str(root.tag).endswith("}rss") else None) or ""
 
 
 def _entries(root: Element, own: tuple[str, str]) -> list[Element]:

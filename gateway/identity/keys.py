@@ -94,6 +94,7 @@ def digest(data: bytes) -> int:
 
 def fingerprint(item: Item) -> int:
     """Returns a hash that is equal only for identical entries. It is much cheaper than `sight`."""
+    item = item.literal or item
     enclosures = (enclosure.url for enclosure in item.enclosures)
     fields = (
         item.guid,
@@ -109,6 +110,7 @@ def fingerprint(item: Item) -> int:
 
 
 def sight(item: Item, item_fingerprint: int) -> Sighting:
+    item = item.literal or item
     title_words = _words(item.title)
     title = b" ".join(title_words) or item.title.encode()
     words = _words(text := markup.without_tags(item.html))
@@ -137,6 +139,7 @@ def parts(item: Item, sighting: Sighting) -> dict[int, int]:
 
     Each comes with the number of words that it has of the text.
     """
+    item = item.literal or item
     blocks = _BLOCK_EDGE.split(html := markup.without_unseen(item.html))
     pieces = [text for each in blocks if (text := markup.without_tags(each).strip())]
     pieces = _SENTENCE_END.split(pieces[0]) if len(pieces) == 1 else pieces

@@ -1,14 +1,57 @@
-"""Takes the article out of a web page."""
+"""Takes the article out of a web page, in the page's own markup.
+
+trafilatura says which words are the article's. The element that holds them is then cut out of the page, and the
+furniture out of that, so that pictures, headings, lists, tables, code and formulas stay as they were written.
+"""
 
 import logging
+import re
 import warnings
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 from lxml import etree
 
 from gateway.common import markup
+from gateway.feeds.xml import Element
 
 logging.getLogger("trafilatura").addHandler(logging.NullHandler())
 logging.getLogger("trafilatura").propagate = False
+
+_RUN = 4  # so many words in a row show that a passage is the extractor's
+_SHARE = 0.92  # of the article's words, which one element must hold
+_LEVELS_TO_THE_HEAD, _WORDS_IN_THE_HEAD = 5, 250
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
+_UNREAD = {"script", "style", "noscript", "template", "svg", "math", "title", "select"}
+_BLOCKS = {
+    *("div", "section", "article", "main", "header", "footer", "aside", "nav", "form", "p", "ul", "ol", "dl", "table"),
+    *("figure", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6", "button", "dialog", "details", "center"),
+}
+_WHOLE = {"ul", "ol", "dl", "table", "figure", "pre", "blockquote", "p", "h1", "h2", "h3", "h4", "h5", "h6", "details"}
+_STRUCTURE = (
+    "img",
+    "picture",
+    "pre",
+    "table",
+    "math",
+    "svg",
+    "iframe",
+    "video",
+    "audio",
+    "h1",
+    "h2",
+    "h3",
+    "h4",
+    "h5",
+    "h6",
+)
+_FURNITURE_TAGS = {"nav", "footer", "form", "button", "dialog"}
+_FURNITURE = re.compile(
+    r"(?<![a-z])(?:shar(?:e|ing|edaddy)|social|related|recommend\w*|comments?|newsletter|subscribe|signup|promo|ads?|advert\w*"
+    r"|sponsor\w*|sidebar|breadcrumbs?|nav(?:igation|box|bar)?|menu|toc|tags|byline|author|avatar|editsection|noprint|paywall"
+    r"|cookie|modal|popup|pagination|toolbar|complementary|outbrain|taboola|catlinks|sr-only|screen-reader-text)(?![a-z])"
+)
 
 
 def extract(page: str, url: str, title: str) -> str:
@@ -16,20 +59,143 @@ def extract(page: str, url: str, title: str) -> str:
     with warnings.catch_warnings(action="ignore"):  # about a downloader that we do not use
         import trafilatura
 
-    options = {"include_images": True, "include_links": True, "include_formatting": True, "include_comments": False}
-    found = trafilatura.extract(page, url=url, output_format="html", **options)  # type: ignore[arg-type]
-    if not found:
+    if not (text := trafilatura.extract(page, url=url, include_comments=False)):
         return ""
-    # It writes all code as pre, which would break a paragraph in two, so it is read back as XML.
-    body = etree.fromstring(found.encode(), etree.XMLParser(recover=True, resolve_entities=False)).find("body")
-    if body is None:
-        return ""
-    for code in list(body.iter("pre")):
-        parent = code.getparent()
-        if parent is not None and parent.tag == "pre":
-            parent.text, code.tail, code.tag = None, None, "code"
-        elif parent is not body and "\n" not in (code.text or "") and not len(code):
-            code.tag = "code"
-    if len(body) and markup.one_line("".join(body[0].itertext())) == title:
-        body.remove(body[0])
-    return "".join(etree.tostring(each, encoding="unicode", method="html") for each in body)
+    root = etree.fromstring(
+        page.encode(errors="replace"), etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    )
+    counts = _Counts(root, text)
+    if 2 * counts.found[root] < len(_words(text)):  # it came from a script's data, and not from the markup
+        return markup.from_plain(text.replace("\n", "\n\n"))
+    article = root
+    while article.tag not in _WHOLE and (inner := max(article, key=counts.found.__getitem__, default=None)) is not None:
+        if counts.found[inner] < _SHARE * counts.found[root] or (
+            inner.tag in _WHOLE - {"table"} and article.tag != "html"
+        ):
+            break
+        article = inner
+        while article.tag == "table" and (cell := _main_cell(article, counts)) is not None:
+            article = cell
+    article = _with_its_head(article, counts)
+    _trim(article, counts)
+    _drop_title(article, title)
+    etree.strip_elements(article, "dropped", "style", with_tail=False)
+    article.attrib.clear()
+    article.tag = article.tag if article.tag in _WHOLE else "div"
+    return etree.tostring(article, encoding="unicode", method="html", with_tail=False)
+
+
+class _Counts:
+    """For each element: its words, those of them that are the article's, and those that are in links."""
+
+    def __init__(self, root: Element, article: str) -> None:
+        self.words, self.found, self.linked = Counter[Element](), Counter[Element](), Counter[Element]()
+        wanted = _words(article)
+        runs = set(zip(*(wanted[at:] for at in range(_RUN)), strict=False))
+        placed = [(word, owner) for owner, text in _texts(root) for word in _words(text)]
+        words, until = [word for word, _ in placed], 0
+        for at, (_, owner) in enumerate(placed):
+            until = at + _RUN if tuple(words[at : at + _RUN]) in runs else until
+            self.words[owner] += 1
+            self.found[owner] += at < until
+        for element in reversed(list(root.iter())):
+            if element.tag == "a" and element.get("href") is not None:
+                self.linked[element] = self.words[element]
+            if (parent := element.getparent()) is not None:
+                for counter in (self.words, self.found, self.linked):
+                    counter[parent] += counter[element]
+
+    def is_article(self, element: Element) -> bool:
+        return 2 * self.found[element] > self.words[element]
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def _texts(root: Element) -> Iterator[tuple[Element, str]]:
+    walk = etree.iterwalk(root, ("start", "end"))
+    for event, element in walk:
+        if event == "end":
+            if element.tail and (parent := element.getparent()) is not None:
+                yield parent, element.tail
+        elif element.tag in _UNREAD:
+            walk.skip_subtree()
+        elif element.text:
+            yield element, element.text
+
+
+def _main_cell(table: Element, counts: _Counts) -> Element | None:
+    """Returns the cell that holds the whole article, if the table only lays out the page."""
+    cells = (each for each in table.iter("td") if counts.found[each] >= _SHARE * counts.found[table])
+    return next(cells, None)
+
+
+def _with_its_head(body: Element, counts: _Counts) -> Element:
+    """Returns the nearby element that also has the headline, as the lead picture and the subtitle stand with that."""
+    for each in (body, *islice(body.iterancestors(), _LEVELS_TO_THE_HEAD)):
+        if each.tag in ("body", "html", *_WHOLE) or counts.words[each] - counts.words[body] > _WORDS_IN_THE_HEAD:
+            break
+        if each.find(".//h1") is not None:
+            return each
+    return body
+
+
+def _trim(article: Element, counts: _Counts) -> None:
+    """Marks what is not the article's as dropped. Pictures and the like stay unless they follow its end."""
+    waiting = [(article, True)]
+    while waiting:
+        parent, is_last = waiting.pop()
+        children = list(parent)
+        end = max(
+            (at for at, each in enumerate(children) if counts.found[each] and not _is_furniture(each, counts)),
+            default=-1,
+        )
+        has_ended = False
+        for at, child in enumerate(children):
+            is_after = is_last and at > end and child.tag in _BLOCKS
+            has_ended |= (
+                is_after and child.tag not in ("figure", "pre", "table", "p", "ul", "ol") and bool(counts.words[child])
+            )
+            if has_ended or _is_furniture(child, counts) or not (parent.tag in _WHOLE or _belongs(child, counts)):
+                child.tag = "dropped"
+            elif child.tag not in ("pre", "math", "svg"):
+                waiting.append((child, is_last and at == end and child.tag not in _WHOLE))
+        for child in (each for each in children if each.tag == "script" and "math" not in each.get("type", "")):
+            child.tag = "dropped"
+
+
+def _is_furniture(element: Element, counts: _Counts) -> bool:
+    names = " ".join(element.get(name, "") for name in ("class", "id", "role"))
+    if element.tag in ("h1", "h2", "h3", "h4", "h5", "h6", "figure", "img") or (
+        element.tag == "span" and not element.get("class")
+    ):
+        return False  # a heading's id is made of its words
+    if not (element.tag in _FURNITURE_TAGS or _FURNITURE.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "-", names).lower())):
+        return False
+    if str(element.tag).startswith("mjx-") or (element.tag not in _BLOCKS and counts.found[element] > 1):
+        return False  # a formula, or words of a sentence
+    if element.tag == "button" and element.find(".//img") is not None:
+        return False  # it enlarges the picture
+    is_prose = counts.found[element] > 30 and 2 * counts.linked[element] < counts.words[element]
+    return not (is_prose and counts.is_article(element))
+
+
+def _belongs(element: Element, counts: _Counts) -> bool:
+    """Returns whether an element within the article is part of it. The extractor often misses all but paragraphs."""
+    if element.tag not in _BLOCKS or counts.found[element] or not counts.words[element]:
+        return True
+    if element.tag in ("pre", "table", "figure") or (element.tag.startswith("h") and element.tag != "header"):
+        return True
+    is_mostly_links = 2 * counts.linked[element] > counts.words[element]
+    if element.tag in _WHOLE:
+        return not is_mostly_links or element.tag != "p" or next(element.iter("img"), None) is not None
+    return not is_mostly_links and next(element.iter(*_STRUCTURE, "li", "blockquote"), None) is not None
+
+
+def _drop_title(article: Element, title: str) -> None:
+    for heading in list(article.iter("h1", "h2"))[:2]:
+        words = markup.one_line("".join(heading.itertext())).casefold()
+        # A page's title often has the site's name after it.
+        if words and (words == title.casefold() or (heading.tag == "h1" and words in title.casefold())):
+            heading.tag = "dropped"

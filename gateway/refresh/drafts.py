@@ -83,18 +83,31 @@ class Draft:
         return self.preferences.pictures and not self.is_far_back and "<img" in self.article.html
 
     @property
+    def has_drawings(self) -> bool:
+        return ("svg" in self.item.html or "SVG" in self.item.html) and "data:image/svg" in self.article.html
+
+    @property
     def wants_recording(self) -> bool:
         return self.preferences.attach and not self.is_stale and enclosures.recording(self.item) is not None
 
     @property
     def needs_fetching(self) -> bool:
-        return not self.is_withheld and (self.wants_page or self.wants_pictures or self.wants_recording)
+        if self.is_a_headline and not self.item.is_link:
+            return False
+        return not self.is_withheld and (
+            self.wants_page or self.wants_pictures or self.wants_recording or self.has_drawings
+        )
 
     @property
     def is_for_digest(self) -> bool:
         """Whether the item goes into a digest. One that is no news, or that a filter singled out, arrives by itself."""
         is_apart = self.is_past or self.filtered.starred or self.filtered.category
         return bool(self.new and self.preferences.digest and not is_apart)
+
+    @property
+    def is_a_headline(self) -> bool:
+        """Whether a digest has only its title and link. One with no link is there in full, or it would be lost."""
+        return self.preferences.headlines and self.is_for_digest and bool(self.item.link)
 
     @property
     def flags(self) -> str:
@@ -124,8 +137,11 @@ class Draft:
 
     def share(self) -> Share:
         """Returns the item's part in a digest."""
+        if self.is_a_headline:
+            return Share(self.sender.title, messages.subject(item := self._shown_item()), item.link, "")
         shown, source = self.shown_article(), self._picture_source()
-        held = {url: data for url in pictures.addresses(shown.html) if (data := source(url)) is not None}
+        wanted = pictures.addresses(shown.html) + pictures.drawings(shown.html)
+        held = {url: data for url in wanted if (data := source(url)) is not None}
         return Share(self.sender.title, messages.subject(self._shown_item()), shown.text, shown.html, held)
 
     def shown_article(self) -> Article:

@@ -19,8 +19,9 @@ from gateway.common import urls
 from gateway.common.durations import MINUTE
 from gateway.common.errors import FetchError, UserError
 from gateway.common.model import FetchAccess, Item, Response
-from gateway.compose import enclosures, pictures
+from gateway.compose import enclosures, pictures, rasters
 from gateway.context.app import App
+from gateway.refresh import sandbox
 from gateway.refresh.drafts import Draft
 from gateway.refresh.fetch import Fetcher
 from gateway.refresh.plan import Plan
@@ -37,6 +38,7 @@ SECONDS_FOR_A_FEED = 30 * MINUTE
 """Of all of one poll's requests, added up."""
 _TIMEOUTS_FOR_A_HOST = 4  # after so many in a row, this poll asks it for nothing more
 MAX_PAGE_MEGABYTES = 5
+MAX_PICTURE_MEGABYTES = 15
 MAX_RECORDING_MEGABYTES = 35
 _AT_ONCE = 32
 _PAGES_AT_ONCE = 12
@@ -51,6 +53,7 @@ class Enricher:
         self.slots = asyncio.Semaphore(_AT_ONCE)
         self.page_slots = asyncio.Semaphore(_PAGES_AT_ONCE)
         self.recording_slot = asyncio.Semaphore(1)
+        self.converting = asyncio.Semaphore(2)
         self.hosts = Queues()
         self._fetcher = fetcher
         self._scratch = Scratch(app.home.locks)
@@ -123,6 +126,7 @@ class _Run:
             if draft.wants_pictures
             else []
         )
+        work += (self._drawing(draft, url) for url in pictures.drawings(draft.article.html)[: pictures.MAX_COUNT])
         await asyncio.gather(*work, *([self._recording(draft)] if draft.wants_recording else []))
 
     async def _full_text(self, draft: Draft) -> None:
@@ -133,7 +137,8 @@ class _Run:
 
     async def _extract(self, item: Item) -> Extract | None:
         async with self._own_pages, self._enricher.page_slots:  # a page is in memory until its article is out
-            if page := await self._get(item.link, MAX_PAGE_MEGABYTES, PAGE_SECONDS, "text/html, */*;q=0.1"):
+            page = await self._get(item.link, MAX_PAGE_MEGABYTES, PAGE_SECONDS, "text/html, */*;q=0.1")
+            if page and page.status == 200:
                 with suppress(UserError):
                     return await self._scraper.extract(item, page)
         return None
@@ -147,13 +152,43 @@ class _Run:
             room -= sum(path.stat().st_size for url in some if (path := draft.files[url]))
 
     async def _picture(self, draft: Draft, url: str) -> None:
-        limit = pictures.MAX_PICTURE // 2**20
-        draft.files[url] = await self._once(url, partial(self._download, url, limit, PICTURE_SECONDS, _PICTURE_TYPES))
+        async def download() -> Path | None:
+            get = partial(self._get, url, MAX_PICTURE_MEGABYTES, PICTURE_SECONDS, _PICTURE_TYPES)
+            response = await get()
+            if response and response.status == 403 and (site := urls.origin(draft.item.link)):
+                response = await get(referer=f"{site}/")  # many sites show their pictures only on their own pages
+            if not response or response.status != 200:
+                return None
+            job, path = rasters.job_for(response.body), self._stored(response.body)
+            del response  # the picture waits for its turn on disk
+            return await self._converted(path, job)
+
+        draft.files[url] = await self._once(url, download)
+
+    async def _drawing(self, draft: Draft, url: str) -> None:
+        draft.files[url] = await self._once(
+            url, lambda: self._converted(self._stored(pictures.inline_data(url)), "draw")
+        )
+
+    async def _converted(self, path: Path | None, job: str) -> Path | None:
+        """Gives a picture a form and a size that suit mail."""
+        if job in ("draw", "scale") and path:
+            async with self._enricher.converting:
+                if self._seconds_spent > SECONDS_FOR_A_FEED:
+                    return path
+                began = time.monotonic()
+                with suppress(FetchError):  # it is then embedded as it is, or else linked
+                    converted = await sandbox.run(rasters.__file__, job, await asyncio.to_thread(path.read_bytes))
+                    await asyncio.to_thread(path.write_bytes, converted)
+                self._seconds_spent += time.monotonic() - began
+        return None if job == "refuse" else path
 
     async def _recording(self, draft: Draft) -> None:
         async def download(url: str) -> Path | None:
             async with self._enricher.recording_slot:
-                return await self._download(url, MAX_RECORDING_MEGABYTES, RECORDING_SECONDS, "*/*")
+                response = await self._get(url, MAX_RECORDING_MEGABYTES, RECORDING_SECONDS, "*/*")
+                is_recording = response and response.status == 200 and response.body.lstrip()[:1] != b"<"
+                return self._stored(response.body) if response and is_recording else None
 
         recording = enclosures.recording(draft.item)
         if recording and (recording.size or 0) <= MAX_RECORDING_MEGABYTES * 2**20:
@@ -164,26 +199,25 @@ class _Run:
             self._downloads[url] = asyncio.create_task(download())
         return await asyncio.shield(self._downloads[url])
 
-    async def _download(self, url: str, megabytes: int, seconds: int, accept: str) -> Path | None:
-        response = await self._get(url, megabytes, seconds, accept)
-        if response is None or not response.body or response.body.lstrip()[:1] == b"<":  # an error page, or SVG
+    def _stored(self, data: bytes) -> Path | None:
+        if not data:
             return None
         path = self._directory / str(next(self._file_numbers))
-        path.write_bytes(response.body)
+        path.write_bytes(data)
         return path
 
-    async def _get(self, url: str, megabytes: int, seconds: int, accept: str) -> Response | None:
+    async def _get(self, url: str, megabytes: int, seconds: int, accept: str, referer: str = "") -> Response | None:
         host = urls.host(url)
         async with self._enricher.hosts[host], self._enricher.slots:
             if self._seconds_spent > SECONDS_FOR_A_FEED or self._timeouts[host] >= _TIMEOUTS_FOR_A_HOST:
                 return None
             began = time.monotonic()
             try:
-                response = await self._enricher.web.get_linked(url, self._access, megabytes, seconds, accept)
+                response = await self._enricher.web.get_linked(url, self._access, megabytes, seconds, accept, referer)
             except FetchError:
                 self._timeouts[host] += time.monotonic() - began >= min(seconds, CONNECT_SECONDS)
                 return None
             finally:
                 self._seconds_spent += time.monotonic() - began
         self._timeouts[host] = 0
-        return response if response.status == 200 else None
+        return response

@@ -125,15 +125,14 @@ def _draft_new(database: Database, recipient: Recipient, feed: Feed, plan: Plan,
     subscription, rules = recipient.subscription, recipient.preferences.rules
     end_of_past = _end_of_past(database, subscription, plan.entries)
     read, seen, has_history = _known_elsewhere(database, subscription, feed)
+    dates = messages.dates([each.item for each in plan.entries], now)
     backlog_age = recipient.preferences.backlog
     for position, entry in reversed([each for each in enumerate(plan.entries) if each[1].is_new]):
         item = entry.item
         # The text of a page's link is not known yet, so it cannot fail to match.
         in_force = [each for each in rules if each[0] != "only"] if item.is_link and not item.enclosures else rules
         filtered = filters.apply(item.titled(), in_force, plan.slow_rules) if rules else filters.FilterResult()
-        new = _new_item(
-            recipient, entry, messages.date(item, position, now), (seen and seen.get(item)) or filtered.why_muted
-        )
+        new = _new_item(recipient, entry, dates[position], (seen and seen.get(item)) or filtered.why_muted)
         draft = Draft(
             item.titled(),
             recipient.sender,
@@ -145,9 +144,9 @@ def _draft_new(database: Database, recipient: Recipient, feed: Feed, plan: Plan,
             secrets=feed.secrets,
         )
         draft.filtered = replace(filtered, read=True) if read and item in read else filtered
-        is_old_news = end_of_past is not None and new.date <= end_of_past
+        is_old_news = end_of_past is not None and item.date is not None and new.date <= end_of_past
         draft.is_no_news = is_old_news or subscription.catch_up
-        if backlog_age and subscription.fetched_at is None and not has_history:
+        if backlog_age and subscription.fetched_at is None and not has_history and (item.date or item.is_link):
             draft.read_before = now - backlog_age
         plan.old_news += is_old_news and not new.withheld
         plan.drafts[entry.sighting.fingerprint] = draft
@@ -176,9 +175,11 @@ class _Elsewhere(NamedTuple):
 def _known_elsewhere(database: Database, subscription: Subscription, feed: Feed) -> _Elsewhere:
     with database.read() as db:
         imported, moved_on = linked.imported_of(db, subscription.id), subscriptions.aliased(db, subscription)
-    past = (
-        imported_state.of(feed.items, imported, (subscription.url, subscription.source.access.url)) if imported else {}
-    )
+    past = {}
+    if imported:  # the other reader's keys come from the literal entries too
+        entries = {each.literal or each: each for each in feed.items}
+        found = imported_state.of(list(entries), imported, (subscription.url, subscription.source.access.url))
+        past = {entries[each]: was for each, was in found.items()}
     seen = {item: "the reader that you came from had seen it" for item, was in past.items() if was is Past.SEEN}
     if moved_on:
         seen |= {

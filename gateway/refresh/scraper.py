@@ -3,11 +3,9 @@
 import asyncio
 import mimetypes
 import re
-import sys
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from lxml import etree
 from w3lib.encoding import html_to_unicode
@@ -17,11 +15,12 @@ from gateway.common import markup, urls
 from gateway.common.errors import FetchError, NotAFeed, UserError
 from gateway.common.model import Enclosure, Feed, FetchAccess, Item, Response
 from gateway.common.redaction import Secrets
-from gateway.pages import documents, fulltext, links, rules, sandbox, scripts, stories
+from gateway.pages import documents, fulltext, links, programs, rules, scripts, stories
 from gateway.pages.documents import Document
 from gateway.pages.links import Link
 from gateway.pages.rules import Rules
 from gateway.pages.scripts import Script
+from gateway.refresh import sandbox
 from gateway.refresh.threads import Threads
 from gateway.web.client import Web
 
@@ -132,22 +131,10 @@ class Scraper:
 
     async def _in_sandbox(self, job: str, program: bytes, document: bytes, name: str) -> bytes:
         async with self._slots:
-            # -P keeps the current folder, and the module's own, off the path.
-            pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
-            process = await asyncio.create_subprocess_exec(sys.executable, "-P", sandbox.__file__, job, **pipes)
             try:
-                async with asyncio.timeout(sandbox.SECONDS):
-                    output, complaint = await process.communicate(program + b"\0" + document)
-            except TimeoutError:
-                output, complaint = b"", f"it ran for more than {sandbox.SECONDS} seconds".encode()
-            finally:
-                if process.returncode is None:
-                    process.kill()
-                    await process.wait()
-        if process.returncode:
-            reason = complaint.decode(errors="replace").strip()[-200:] or "it needs too much time or memory"
-            raise FetchError(f"{name} cannot be run: {reason}")
-        return output
+                return await sandbox.run(programs.__file__, job, program + b"\0" + document)
+            except FetchError as error:
+                raise FetchError(f"{name} cannot be run: {error}") from None
 
     async def _style_sheet(self, url: str) -> bytes:
         async with self._sheet_lock:

@@ -177,6 +177,11 @@ def filed_with(db: Connection, item_ids: Iterable[int]) -> list[Filed]:
     return [Filed(*row) for chunk in chunks(item_ids) for row in db.execute(delivered.where(items.c.id.in_(chunk)))]
 
 
+def with_message_id(db: Connection, account_id: int, message_id: str) -> Filed | None:
+    ids = select(items.c.id).where(items.c.account_id == account_id, items.c.message_id == message_id)
+    return next(iter(filed_with(db, db.scalars(ids).all())), None)
+
+
 def refile(db: Connection, folder: str, files: Mapping[int, str]) -> None:
     """Records that these items' messages are now in that folder, under these names."""
     if files:

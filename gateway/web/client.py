@@ -1,7 +1,7 @@
 """One GET, with its redirects.
 
-Each request has a connection of its own, made to an address that the policy has checked, and no
-cookie jar: one shared pool costs ten times the CPU, and would follow redirects unchecked.
+Each request has a connection of its own, made to an address that the policy has checked: one shared
+pool costs ten times the CPU, and would follow redirects unchecked.
 """
 
 import asyncio
@@ -22,6 +22,7 @@ from gateway.common.errors import FetchError
 from gateway.common.model import FetchAccess, Response, Validators
 from gateway.config.settings import Fetch
 from gateway.web import connecting, failures, policy, responses
+from gateway.web.chain import Chain
 from gateway.web.hosts import Hosts
 from gateway.web.routing import Route, Router
 
@@ -40,6 +41,7 @@ class _Options(NamedTuple):
     seconds: int
     validators: Validators = Validators()
     accept: str = ""
+    referer: str = ""
 
 
 class Web:
@@ -60,9 +62,13 @@ class Web:
         """Fetches the address, and returns the response whatever its status. Raises FetchError if there is none."""
         return await self._get(url, access, _Options(self._settings.max_megabytes, self._settings.timeout, validators))
 
-    async def get_linked(self, url: str, access: FetchAccess, megabytes: int, seconds: int, accept: str) -> Response:
+    async def get_linked(
+        self, url: str, access: FetchAccess, megabytes: int, seconds: int, accept: str, referer: str = ""
+    ) -> Response:
         """Fetches a picture or a page that a feed names."""
-        return await self._get(urls.without_credentials(url), access, _Options(megabytes, seconds, accept=accept))
+        return await self._get(
+            urls.without_credentials(url), access, _Options(megabytes, seconds, accept=accept, referer=referer)
+        )
 
     async def _get(self, url: str, access: FetchAccess, options: _Options) -> Response:
         try:
@@ -78,6 +84,7 @@ class Web:
 
     async def _follow(self, url: str, access: FetchAccess, options: _Options, deadline: asyncio.Timeout) -> Response:
         permanent_url, owners_own, restricted = url, url == access.url, False
+        first_url, chain = url, Chain(access)
         for _ in range(MAX_REDIRECTS + 1):
             target = httpx.URL(url)
             if target.scheme not in ("http", "https") or not target.host:
@@ -88,8 +95,10 @@ class Web:
                 access = replace(access, private=route.private)
             async with (
                 self._host_slot(target.host, deadline),
-                self._open(target, route, access, options) as answer,
+                self._open(target, route, chain.add_to(_headers(target, access, options), target)) as answer,
             ):
+                if chain.meets_challenge(target, answer):
+                    continue
                 location = responses.header(answer, "location")
                 if answer.status_code not in _REDIRECTS or not location:
                     return Response(
@@ -104,8 +113,10 @@ class Web:
                         private=access.private,
                         restricted=restricted,
                     )
+            chain.note_cookies(target, answer)
             following = urls.without_credentials(urls.join(url, urls.escaped(location.encode("latin-1"))))
-            if answer.status_code in _PERMANENT and permanent_url == url:
+            # A chain that comes back, with a cookie, has not moved the feed.
+            if following == first_url or (answer.status_code in _PERMANENT and permanent_url == url):
                 permanent_url = following
             url, owners_own = following, False
         raise FetchError(f"it redirects more than {MAX_REDIRECTS} times")
@@ -121,11 +132,8 @@ class Web:
             yield
 
     @asynccontextmanager
-    async def _open(
-        self, url: httpx.URL, route: Route, access: FetchAccess, options: _Options
-    ) -> AsyncIterator[httpx.Response]:
+    async def _open(self, url: httpx.URL, route: Route, headers: httpx.Headers) -> AsyncIterator[httpx.Response]:
         tls = self._tls if url.scheme == "https" or route.proxy else _NO_TLS
-        headers = _headers(url, access, options)
         try:
             async with httpx.AsyncHTTPTransport(verify=tls, proxy=route.proxy) as transport:
                 yield await connecting.send(transport, url, route, headers)
@@ -141,6 +149,8 @@ def _headers(url: httpx.URL, access: FetchAccess, options: _Options) -> httpx.He
     wanted = {"Host": url.netloc, **{name: value.encode() for name, value in _HEADERS.items()}}
     if options.accept:
         wanted["Accept"] = options.accept.encode()
+    if options.referer:
+        wanted["Referer"] = options.referer.encode()
     if validators.etag:
         wanted["If-None-Match"] = validators.etag.encode("latin-1")
     if validators.last_modified:

@@ -9,7 +9,7 @@ import sys
 import nntp
 import pytest
 
-from gateway.pages import sandbox
+from gateway.refresh import limits
 from tests.support.dovecot import dovecot
 from tests.support.environment import eventually
 from tests.support.imap import Connection, mail
@@ -169,7 +169,7 @@ def test_the_operators_preferences_do_not_touch_others(feedpost, web, ann):
 
 
 def test_a_selector_that_never_ends_holds_up_nobody(feedpost, web, ann, bob, monkeypatch):
-    monkeypatch.setattr(sandbox, "SECONDS", 3)
+    monkeypatch.setattr(limits, "SECONDS", 3)
     url = web.put("http://a.example/", "<html>" + '<p><a href="/story">A story</a>' * 300)
     assert "more than 3 seconds" in ann("add", url, "--selector", "//a" + "[count(//*" * 6 + ")]" * 6, code=3).err
     bob("add", url, "--selector", "p a")

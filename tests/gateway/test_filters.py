@@ -115,6 +115,7 @@ def test_each_wording_filters_what_it_says_and_the_way_back_works(feedpost, site
     [
         ("Trump, Musk", ["Trump", "Musk"]),
         ("Trump,Musk, and title:Bezos,", ["Trump", "Musk", "title:Bezos"]),
+        ("/^ad:/, /x/i", ["/^ad:/", "/x/i"]),
         ("O'Brien, D'Arcy", ["O'Brien", "D'Arcy"]),
         *(
             (each, [each])
@@ -132,8 +133,11 @@ def test_only_and_show(feedpost, site):
     (feedpost.home / "config.toml").write_text('[category.tech]\nonly = ["Post 1"]\nkeep = "90d"\n')
     feedpost("mute", "Post 3,", "Musk")
     with feedpost.serving():
-        for words in ("Only kidding.", "only when it rains", "only words in Nowhere"):
+        for words in ("only when it rains", "Only problem: it is slow", "Only 3/10 for this"):
             assert "in quotes" in text_of(feedpost.ask(words))
+        assert "Nothing was done" in text_of(feedpost.ask(body="No, thanks", reply_to=feedpost.ask("Only joking")))
+        assert "want to subscribe" in text_of(feedpost.ask("Only just found this: https://a.example/"))
+        assert "only =" not in feedpost("show").out.partition("Within")[0]
         feedpost.ask('only "Post 2", "Post 3" in Blog')
         shown = text_of(feedpost.ask("show Blog"))
     assert "keep = 90d (set for the category Tech in config.toml)" in shown and "pictures = true (the default)" in shown

@@ -75,6 +75,8 @@ def test_marking_as_read_and_taking_that_back(feedpost, four, site):
 
 def test_marking_by_mail_makes_a_filter_only_of_other_words(feedpost, four):
     with feedpost.serving():
+        assert "Did you mean Tech" in text_of(feedpost.ask("mark read category:Tehc"))
+        assert "no command" in text_of(feedpost.ask("Catch up?", "Are you free on Friday?"))
         for words, marked in (
             *(
                 (each, 6)
@@ -82,6 +84,16 @@ def test_marking_by_mail_makes_a_filter_only_of_other_words(feedpost, four):
             ),
             *((each, 2) for each in ("mark Upwards read", "mark read Go", "catch up on Go")),
             ("mark category:Tech read older than 2 weeks", 4),
+            *(
+                (each, 4)
+                for each in (
+                    "mark read all in Tech",
+                    "mark all read in Tech",
+                    "mark Tech as read",
+                    "mark category Tech as read",
+                )
+            ),
+            ("mark them all as read", 6),
             ('mark read "all"', 0),
         ):
             assert feedpost("show").out.count("mark_read") == 0
@@ -109,6 +121,8 @@ def test_a_folder_for_each_feed(feedpost, site):
         "Tech/AC-DC ..-x",
         "Tech/Go (2)",
     }
+    feedpost("rename", site.origin + "/3", "Rust")
+    assert feedpost.subjects(".Tech.Rust") == ["Post 3"] and not (feedpost.maildir / ".Tech.Go (2)").exists()
     assert feedpost.subjects(".Tech.Blog") == ["Post 0", "Post 9"] and feedpost.subjects(".Tech.blog (2)") == ["Post 1"]
 
 

@@ -136,6 +136,6 @@ TAGS = [
 ]
 
 
-@given(st.lists(st.sampled_from([*TAGS, "w"]), max_size=30).map("".join))
+@given(st.lists(st.sampled_from([*TAGS, "Ω"]), max_size=30).map("".join))
 def test_any_tag_soup_renders_all_its_words(soup):
-    assert as_text(soup)[0].count("w") == cleaning.clean(soup, BASE).count("w")
+    assert as_text(soup)[0].count("Ω") == cleaning.clean(soup, BASE).count("Ω")

@@ -115,8 +115,16 @@ def test_a_reply_with_an_address_mends_the_feed(feedpost, site, other_site):
     with feedpost.serving():
         assert "keeps its address" in text_of(feedpost.ask(body=other_site.origin + "/typo", reply_to=notice))
         feedpost.ask(body=f"Thanks\nAnn\n{new}", reply_to=notice)
+        assert "new address?" in text_of(feedpost.ask(body=f"Oh well.\n\nAnn Lee\n{new}", reply_to=notice))
         assert feedpost.feed()["state"] == "gone"
-        feedpost.ask(body=f"It has moved to {new}.", reply_to=notice)
+        feedpost.ask(body=f"It has moved to {site.put('/between', rss(1))}.", reply_to=notice)
+        assert feedpost.feed()["url"].endswith("/between")
+        site.put("/between", status=500)
+        feedpost("fetch", "--all", code=3)
+        answer = feedpost.ask(
+            body="Hi,\n\nyep", reply_to=feedpost.ask(body=f"It went from {site.origin}/between to {new}", reply_to=notice)
+        )
+        assert "Switched" in text_of(answer)
         eventually(lambda: feedpost.subjects(".Tech") == ["Post 1", "Post 2"])
     assert feedpost.feed()["url"] == new
 

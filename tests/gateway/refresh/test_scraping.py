@@ -6,7 +6,7 @@ from email.utils import formatdate
 import pytest
 
 from gateway.common.durations import DAY
-from gateway.pages import sandbox
+from gateway.refresh import limits
 from tests.support.environment import DATA
 from tests.support.program import text_of
 from tests.support.site import rss
@@ -155,7 +155,7 @@ HOSTILE = {
 
 @pytest.mark.parametrize("kind", HOSTILE)
 def test_a_style_sheet_is_confined(feedpost, site, other_site, clinic, tmp_path, monkeypatch, kind):
-    monkeypatch.setattr(sandbox, "SECONDS", 2)
+    monkeypatch.setattr(limits, "SECONDS", 2)
     secret = XSL.format('<xsl:template match="/"><a href="hush">hush</a></xsl:template>')
     (tmp_path / "secret.xml").write_text(secret)
     site.put(

@@ -1,4 +1,4 @@
-"""Runs a style sheet or a selector that may never end, as a process of its own that can be capped and killed.
+"""Runs a style sheet or a selector that may never end, as a script for the sandbox.
 
 The argument names the job. Standard input has the program, a NUL and the document, in UTF-8. A style sheet
 comes from the web, so it may read no file and reach no network. This module imports nothing of the rest.
@@ -9,9 +9,7 @@ from contextlib import suppress
 
 from lxml import etree
 
-MAX_MEMORY = 768 * 2**20
 MAX_OUTPUT = 10 * 2**20
-SECONDS = 10
 
 
 class _NoIncludes(etree.Resolver):
@@ -37,16 +35,6 @@ def _select(path: bytes, page: bytes) -> bytes:
 
 
 def main() -> None:
-    if sys.platform != "win32":
-        import resource
-
-        for limit, most in (
-            (resource.RLIMIT_AS, MAX_MEMORY),
-            (resource.RLIMIT_CPU, SECONDS + 1),
-            (resource.RLIMIT_CORE, 0),
-        ):
-            with suppress(ValueError, OSError):  # macOS refuses the first
-                resource.setrlimit(limit, (most, most))
     try:
         output = {"transform": _transform, "select": _select}[sys.argv[1]](*sys.stdin.buffer.read().split(b"\0", 1))
     except (etree.Error, OSError, MemoryError, ValueError, LookupError) as error:

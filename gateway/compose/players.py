@@ -1,0 +1,69 @@
+"""Replaces embedded players and frames, which mail cannot show, with links."""
+
+import html
+import re
+
+from gateway.common import markup, urls
+
+PLAY = "▶&#xFE0E;"
+HINT = re.compile(r"<(?i:iframe|video|audio|embed|object|noscript|lite-|amp-)|data-(?:video|youtube|embed)")
+_PLAYER = re.compile(
+    r"<(?P<kind>(?:amp-)?(?:iframe|video|audio)|embed|object|(?:lite|amp)-(?:youtube|vimeo)"
+    r"|div(?=[^<>]{0,500}?\sdata-(?:video|youtube|embed)))\b(?P<attributes>[^<>]*+)>(?P<sources>(?:\s*+<source\b[^<>]*+>)*+)",
+    re.IGNORECASE,
+)
+_ADDRESS = re.compile(r"data-(?:[a-z]+-){0,3}(?:src|url)(?:-[a-z]+)?|src|data")
+_NOSCRIPT = re.compile(r"</?noscript\b[^<>]*>", re.IGNORECASE)
+_YOUTUBE = re.compile(r"https?://(?:www\.)?youtube(?:-nocookie)?\.com/(?:embed|v)/(?!videoseries)([\w-]{11})(?![\w-])")
+_VIDEO_PAGE = re.compile(
+    r"https?://(?:(?:www\.|m\.)?youtube\.com/(?:watch|shorts/)|youtu\.be/|(?:player\.)?vimeo\.com/(?:video/)?\d)"
+)
+_LABELS = {"video": "Video", "audio": "Audio"}
+
+
+def is_video(url: str) -> bool:
+    return _VIDEO_PAGE.match(url) is not None
+
+
+def as_links(source: str, base: str) -> str:
+    last = ""
+
+    def link(player: re.Match[str]) -> str:
+        nonlocal last
+        kind, values = player["kind"].lower().removeprefix("amp-"), _values(player["attributes"])
+        url = _address(values, base) or _address(_values(player["sources"]), base) or _by_id(kind, values)
+        # A lazy player is followed by a copy for browsers that run no scripts.
+        written, last = _link(url, kind, values, base) if url and url != last else "", url
+        return player[0] + written if kind == "div" else written
+
+    return _PLAYER.sub(link, _NOSCRIPT.sub("", source))
+
+
+def _values(attributes: str) -> dict[str, str]:
+    return {name: markup.decode_entities(value) for name, value in reversed(markup.attributes(attributes))}
+
+
+def _address(values: dict[str, str], base: str) -> str:
+    names = sorted(filter(_ADDRESS.fullmatch, values), key=lambda name: not name.startswith("data-"))
+    return next(filter(None, (urls.resolve(base, values[name]) for name in names)), "")
+
+
+def _by_id(kind: str, values: dict[str, str]) -> str:
+    names = ("videoid", "data-videoid", "data-video-id", "data-youtube-id")
+    key, said = next((values[name] for name in names if name in values), ""), f"{kind} {values}".lower()
+    if "vimeo" in said and key.isdecimal():
+        return f"https://vimeo.com/{key}"
+    return f"https://www.youtube.com/embed/{key}" if "youtube" in said and re.fullmatch(r"[\w-]{11}", key) else ""
+
+
+def _link(url: str, kind: str, values: dict[str, str], base: str) -> str:
+    poster = urls.resolve(base, values.get("poster", ""))
+    if video := _YOUTUBE.match(url):
+        poster, url = f"https://i.ytimg.com/vi/{video[1]}/hqdefault.jpg", f"https://www.youtube.com/watch?v={video[1]}"
+    if kind in ("object", "embed") and url.partition("?")[0].endswith(".svg"):
+        return f'<img src="{html.escape(url)}" alt="{html.escape(values.get("title", ""))}">'
+    label = "Video" if is_video(url) else _LABELS.get(kind, "Embedded content")
+    title = "" if "player" in (title := values.get("title", "")).lower() else title
+    words = html.escape(f"{label} on {urls.host(url).removeprefix('www.')}{': ' * bool(title)}{title}")
+    thumbnail = f'<img src="{html.escape(poster)}" alt=""><br>' if poster else ""
+    return f'<p><a href="{html.escape(url)}">{thumbnail}{PLAY} {words}</a></p>'

@@ -1,0 +1,169 @@
+"""Reads an entry as its publisher meant it, where that differs from what its elements literally say.
+
+The literal reading is kept with the result. Stored keys are made from that one, so it must not change; improve this.
+"""
+
+import base64
+import re
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from html import escape
+
+from gateway.common import markup, urls
+from gateway.common.model import Enclosure, Item, Related
+from gateway.feeds import media, prose
+from gateway.feeds.node import Node, address, text_of
+from gateway.feeds.xml import Element
+
+_STILL_ESCAPED = re.compile(r"&(?:amp;)*(#\d{2,5};|#x[\da-fA-F]{2,4};|quot;|apos;|[lr][sd]quo;|[mn]dash;|hellip;)")
+_AMPERSAND = re.compile(r"(?<=[\w ])&(?:amp;)+(?=[A-Z]| [A-Z])")  # as in a name, and not in a text about HTML
+_CLOSED_MARK = re.compile(r"</(?:su[bp]|del|s|strike)>", re.IGNORECASE)
+_PICTURE = re.compile(r"<img\b[^<>]*+>", re.IGNORECASE)
+_AVATAR = re.compile(r"//avatars\d*\.|gravatar\.com/|/avatars?[/.]")
+_SMALLEST_THUMBNAIL = 64  # pixels
+
+
+def of_entry(item: Item, entry: Node, url: str) -> Item:
+    link = _link(item, entry)
+    changes: dict[str, object] = {
+        "link": link,
+        "base": link if item.base == item.link else item.base,
+        "title": title(entry) or item.title,
+        "author": _author(item, entry),
+        "html": _html(item, entry),
+        "related": _related(item, entry, link, url),
+    }
+    if item.enclosures:
+        changes["enclosures"] = _enclosures(item, entry, url)
+    if item.thumbnail and _is_an_avatar(item, entry):
+        changes["thumbnail"] = ""
+    changed = {name: value for name, value in changes.items() if value != getattr(item, name)}
+    return replace(item, **changed, literal=item) if changed else item  # type: ignore[arg-type]
+
+
+def title(node: Node) -> str:
+    """Returns the corrected title, or an empty string if there is nothing to correct."""
+    if (element := node.first("rss:title", "dc:title", "atom:title")) is None:
+        return ""
+    written, is_encoded = element.text or "", element.get("mode") == "base64"
+    if not (is_encoded or len(element) or "&" in written or "<" in written or not written.isprintable()):
+        return ""
+    is_atom = node.first("rss:title", "dc:title") is None
+    is_text = is_atom and element.get("type", "").lower() in ("text", "text/plain")
+    found = prose.title(element, atom=is_atom, mend=partial(mended, is_encoded=is_encoded, is_text=is_text))
+    return found if is_text else unescaped(found)
+
+
+def unescaped(text: str) -> str:
+    """Decodes the quotes, dashes and ampersands that were escaped once too often."""
+    if "&" not in text:
+        return text
+    return markup.one_line(
+        _AMPERSAND.sub("&", _STILL_ESCAPED.sub(lambda sign: markup.decode_entities("&" + sign[1]), text))
+    )
+
+
+def mended(written: str, *, is_encoded: bool = False, is_text: bool = False) -> str:
+    """Returns a title's markup with its punctuation right, and with marks for what only its tags say."""
+    written = markup.with_windows_punctuation(_decoded(written) if is_encoded else written)
+    return markup.with_plain_marks(written) if not is_text and _CLOSED_MARK.search(written) else written
+
+
+def _decoded(written: str) -> str:
+    with suppress(ValueError):
+        return base64.b64decode("".join(written.split()), validate=True).decode()
+    return written
+
+
+def _link(item: Item, entry: Node) -> str:
+    link = urls.resolve("", entry.text("feedburner:origlink")) or item.link
+    return re.sub("&(?:amp;|#0?38;)+", "&", link) if ";" in link else link
+
+
+def _author(item: Item, entry: Node) -> str:
+    """Returns the entry's own author, else that of the feed that it was copied from, else its feed's."""
+    holders = (entry, *entry.nodes("atom:source"))
+    if holders[1:] or any(not text_of(each).isprintable() for each in entry.all("dc:creator", "rss:author")):
+        for holder in holders:
+            people = (
+                prose.person(each, markup.with_windows_punctuation) for each in holder.all("dc:creator", "atom:author")
+            )
+            if names := ", ".join(dict.fromkeys(filter(None, people))):
+                return names
+    return item.author
+
+
+def _html(item: Item, entry: Node) -> str:
+    html, content = item.html, entry.first("atom:content")
+    kind = "" if content is None or len(content) or content.get("mode") else content.get("type", "").lower()
+    if (
+        content is not None and "/" in kind and not kind.startswith("text/") and not kind.endswith("xml")
+    ):  # RFC 4287, 4.1.3.3
+        written = "".join((content.text or "").split())
+        is_picture = kind.startswith("image/")
+        html = (
+            f'<img src="data:{escape(kind)};base64,{escape(written)}">'
+            if is_picture
+            else markup.from_plain(_decoded(content.text or ""))
+        )
+    # A comic may be in the summary alone, with its notes in the content.
+    if "<img" not in html and (summary := entry.first("rss:description", "atom:summary")) is not None:
+        written = summary.text or ""
+        if len(summary) or "<img" in written:
+            html = "".join(f"<p>{each}</p>" for each in _PICTURE.findall(prose.body(summary, ""))) + html
+    return html
+
+
+def _related(item: Item, entry: Node, link: str, url: str) -> tuple[Related, ...]:
+    found = [
+        Related(_label(each.get("rel", ""), target), target)
+        for each in entry.all("atom:link")
+        if each.get("rel") in ("related", "via") and (target := address(each, each.get("href"), url))
+    ]
+    found += (Related("Full text", target) for each in _pages(entry) if (target := address(each, each.get("src"), url)))
+    # A link blog's link leads elsewhere, and its guid to the post. The guid alone may be a name that leads nowhere.
+    is_declared = any(each.get("isPermaLink", "").lower() == "true" for each in entry.all("rss:guid"))
+    if is_declared and item.guid != link and (own := urls.resolve("", item.guid)) and _site(own) != _site(link):
+        found.append(Related(f"Permalink on {_site(own)}", own))
+    for label, name in (("Chapters", "podcast:chapters"), ("Transcript", "podcast:transcript")):
+        readable_first = sorted(entry.all(name), key=lambda each: each.get("type") not in ("text/html", "text/plain"))
+        found += (
+            Related(label, target) for each in readable_first[:1] if (target := address(each, each.get("url"), url))
+        )
+    return tuple({each.url: each for each in found if each.url != link}.values())
+
+
+def related(url: str) -> Related:
+    return Related(_label("related", url), url)
+
+
+def _label(relation: str, url: str) -> str:
+    return f"Via {_site(url)}" if relation == "via" else f"Related, on {_site(url)}"
+
+
+def _site(url: str) -> str:
+    return urls.host(url).removeprefix("www.")
+
+
+def _pages(entry: Node) -> list[Element]:
+    return [each for each in entry.all("atom:content") if each.get("src") and "html" in each.get("type", "html")]
+
+
+def _enclosures(item: Item, entry: Node, url: str) -> tuple[Enclosure, ...]:
+    """Returns the enclosures with their descriptions, and without those that are web pages."""
+    pages = {address(each, each.get("src"), url) for each in _pages(entry)}
+    described = {
+        address(each.element, each.element.get("url"), url): markup.one_line(
+            markup.visible_text(prose.body(words, "text"))
+        )
+        for each in media.holders(entry)[1:]
+        if (words := each.first("media:description", "media:title", "media:text")) is not None
+    }
+    kept = (each for each in item.enclosures if each.url not in pages)
+    return tuple(replace(each, description=described[each.url]) if each.url in described else each for each in kept)
+
+
+def _is_an_avatar(item: Item, entry: Node) -> bool:
+    widths = (media.positive_number(each.get("width")) for each in entry.all("media:thumbnail")[:1])
+    return bool(_AVATAR.search(item.thumbnail)) or any(width and width < _SMALLEST_THUMBNAIL for width in widths)
