@@ -21,6 +21,7 @@ _CROWDED_TAG = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
 _BLANK_LINES = re.compile(r"\n\s*\n")
+_TAG_NAME = re.compile("<([a-zA-Z]+)")
 _C1 = re.compile("[\x80-\x9f]")
 _SCRIPT = re.compile(r"<(su[bp])\b[^<>]*+>((?:[^<]++|<(?!/?su[bp]\b))*+)</\1\s*>(?=(\d?))", re.IGNORECASE)
 _STRIKE = re.compile(r"</?(?:del|s|strike)(?:\s[^<>]*+)?>", re.IGNORECASE)
@@ -115,6 +116,11 @@ def without_crowded_tags(source: str) -> str:
 def attributes(inside_tag: str) -> list[tuple[str, str]]:
     """Returns a tag's attributes, with names in lower case and values as they are written."""
     return [(name.lower(), "".join(values)) for name, *values in _ATTRIBUTE.findall(inside_tag)]
+
+
+def tag_names(source: str) -> set[str]:
+    """Returns the start tags' names in lower case, up to any digit or hyphen."""
+    return set(map(str.lower, set(_TAG_NAME.findall(source))))
 
 
 def has_tags(text: str) -> bool:

@@ -11,6 +11,7 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 _FEED_SCHEME = re.compile(r"(?:feed|rss|itpc|pcast|podcast):(?://)?(https?://)?", re.IGNORECASE)
 _BARE_HOST = re.compile(r"(?:[\w-]+(?:\.[\w-]+)+|localhost|\[[\da-f:]+\])(?::\d+)?(?:[/?#]|$)", re.IGNORECASE)
 _ORIGIN = re.compile(r"https?://[^/?#]+")
+_PLAIN_HOST = re.compile(r"https?://([a-z0-9.-]+)/")
 _USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
 _INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff]")
 _LINKABLE = re.compile(r"(?:https?|ftp|gemini|gopher)://|magnet:", re.IGNORECASE)
@@ -60,6 +61,8 @@ def credentials(url: str) -> tuple[str, str]:
 
 
 def host(url: str) -> str:
+    if plain := _PLAIN_HOST.match(url):
+        return plain[1]  # the usual case, for which urlsplit is slow
     try:
         return urlsplit(url).hostname or ""
     except ValueError:

@@ -43,7 +43,8 @@ def write(item: Item, feed_title: str, *, private: bool = True) -> Article:
 def opening(item: Item) -> str:
     """Returns the words that an item starts with, as its message shows them."""
     source = markup.with_windows_punctuation(item.html)
-    if structure.is_needed(source) or "<del" in source or "<s>" in source:
+    tags = markup.tag_names(source)
+    if structure.is_needed(source, tags) or not tags.isdisjoint(("del", "s", "strike")):
         source = markup.with_plain_marks(plain.without_mathml(cleaning.clean(source, item.base)))
     return markup.visible_text(source) or next((each.description for each in item.enclosures), "")
 

@@ -32,7 +32,6 @@ _ATTRIBUTES = {
     "th": {"colspan", "rowspan", "nowrap"},
     "details": {"open"},
 }
-_IMAGE_HINT = re.compile(r"<img", re.IGNORECASE)
 _LINK_WITH_QUERY = re.compile(r'(<a(?: (?!href)[a-z]+="[^"]*+")*+ href=")([^"=]*+=[^"]*+)')
 _FIRST_BLOCK = re.compile(
     r"<(?:p|div|pre|table|[uod]l|h[1-6r]|blockquote|figure|script|style|svg|math|textarea|!--)\b|\Z", re.I
@@ -76,15 +75,16 @@ def clean(source: str, base: str, *, private: bool = True) -> str:
     if _is_too_complex(source):
         return markup.from_plain(markup.visible_text(source))
     source = markup.without_crowded_tags(source if source.startswith("<p") else _with_typed_lines(source))
-    if has_structure := structure.is_needed(source):
+    tags = markup.tag_names(source)
+    if has_structure := structure.is_needed(source, tags):
         source = structure.rewrite(source, base)
-    if players.HINT.search(source):
-        source = players.as_links(images.normalise(source, private=private), base)
-    elif _IMAGE_HINT.search(source):
+    if "img" in tags or "svg" in tags:
         source = images.normalise(source, private=private)
+    if players.are_in(source, tags):
+        source = players.as_links(source, base)
     _current.base = base
     cleaned = (_CLEANER_FOR_STRUCTURE if has_structure or "data:image/" in source else _CLEANER).clean(source).strip()
-    cleaned = _LINK_WITH_QUERY.sub(_untracked, cleaned) if private else cleaned
+    cleaned = _LINK_WITH_QUERY.sub(_untracked, cleaned) if private and ("?" in cleaned or "#" in cleaned) else cleaned
     return structure.finish(cleaned) if has_structure else cleaned
 
 

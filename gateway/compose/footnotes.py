@@ -61,6 +61,8 @@ def _name(target: Element, name: str) -> None:
     if target.tag == "a":
         target.set("name", name)
         return
+    while len(target) and target[0].tag in ("p", "div") and not (target.text or "").strip():
+        target = target[0]  # or the anchor would have a line of its own
     anchor = target.makeelement("a", {"name": name})
     if target.tag in ("img", "hr", "br", "table", "ol", "ul", "pre", "math"):
         target.addprevious(anchor)

@@ -21,6 +21,7 @@ ATTRIBUTES = {
 }
 _MAX_TEX = 4000
 _MAX_FORMULAS = 3000
+_FITS_A_PHONE = 24  # characters; a longer formula may scroll
 _SOME = rf"{{1,{_MAX_TEX}}}+"
 _TEX = re.compile(
     rf"\$\$(?P<block>[^$]{_SOME})\$\$"
@@ -45,9 +46,8 @@ _MATH = re.compile(r"<math\b([^<>]*)>.*?</math>", re.DOTALL)
 
 
 def may_have_tex(source: str) -> bool:
-    return ("\\" in source or source.count("$") > 1 or "latex" in source) and (
-        "latex" in source or any(map(_is_tex, _TEX.finditer(html.unescape(source))))
-    )
+    has_delimiters = "\\" in source or ("$" in source and source.count("$") > 1)
+    return "latex" in source or (has_delimiters and any(map(_is_tex, _TEX.finditer(html.unescape(source)))))
 
 
 def without_breaks(source: str) -> str:
@@ -86,7 +86,9 @@ def with_plain_form(cleaned: str) -> str:
         pair = (
             f'<span class="mathml" style="display:none">{math[0]}</span><span class="linear" dir="ltr">{words}</span>'
         )
-        return f'<span class="formula">{pair}</span>' if 'display="block"' in math[1] else pair
+        if 'display="block"' in math[1]:
+            return f'<span class="formula">{pair}</span>'
+        return f'<span class="long">{pair}</span>' if len(words) > _FITS_A_PHONE else pair
 
     return _MATH.sub(both, cleaned)
 

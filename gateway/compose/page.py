@@ -32,13 +32,16 @@ _COLOURS = {
     "name": ("#9560dd", "#6f3cc0", "#d2aeff"),
     "comment": ("#767d86", "#59616b", "#a3acb7"),
 }
-_LIGHT, _DARK = (
-    "".join(f".code-{kind}{{color:{each[at]}!important}}" for kind, each in _COLOURS.items()) for at in (1, 2)
+# Thunderbird drops @media rules, and in dark mode also `color`, but leaves this property alone.
+_CODE = "".join(
+    f".code-{kind}{{-webkit-text-fill-color:light-dark({light},{dark})}}\n"
+    for kind, (_, light, dark) in _COLOURS.items()
 )
 # Each is a sheet of its own, since some clients drop a whole sheet over one rule that they do not know.
 _SHEETS = {
-    'class="code-': f"<style>{_LIGHT}\n@media(prefers-color-scheme:dark){{{_DARK}}}</style>",
-    'class="mathml"': "<style>.formula{display:block;overflow:auto hidden;padding:.5em 0;text-align:center}</style>"
+    'class="code-': f"<style>{_CODE}</style>",
+    'class="mathml"': "<style>.formula{display:block;overflow:auto hidden;padding:.5em 0;text-align:center}"
+    ".long{display:inline-block;max-width:100%;overflow:auto hidden;padding:.2em 0;vertical-align:middle}</style>"
     "<style>.mathml:has(math){display:inline!important}.mathml:has(math)+.linear{display:none}</style>",
 }
 _COLUMN = (

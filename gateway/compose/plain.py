@@ -41,7 +41,7 @@ _BREAKS = {
 _MAX_INDENTS = 8
 _MATH = re.compile(r"<math\b.*?</math>", re.DOTALL)
 _DISPLAYED = re.compile(r'<span class="formula"><span[^<>]*></span>(<span[^<>]*>[^<]*</span>)</span>')
-_MARKED = re.compile(r"<(?:su[bp]|del|s|strike)[ >]")
+_MARKED = {"sub", "sup", "del", "s", "strike"}
 # Without the word, a footnote's [1] would be taken for the number of a link.
 _NOTE = re.compile(r'(?:(?<=<sup>)|(?<=">))\[(\w{1,5}|[*†‡]{1,3})\](?=</sup></a>|</a></sup>)')
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
@@ -77,9 +77,8 @@ def without_mathml(cleaned: str) -> str:
 
 def render(cleaned: str, links: Links) -> str:
     cleaned = without_mathml(cleaned)
-    if _MARKED.search(cleaned):
-        cleaned = markup.with_plain_marks(_NOTE.sub(r"[note \1]", cleaned))
-    pieces = _TAG.split(cleaned)
+    if not _MARKED.isdisjoint((pieces := _TAG.split(cleaned))[1::3]):
+        pieces = _TAG.split(markup.with_plain_marks(_NOTE.sub(r"[note \1]", cleaned)))
     writer = _Writer(links)
     writer.text(pieces[0])
     return writer.all(zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True))
@@ -133,7 +132,7 @@ class _Writer:
             elif tag == "table" and not self._is_in_a_cell:
                 text = self._table(tokens)
             if text:
-                self.text(text)
+                self._line.append(_unescape(text) if "&" in text else text)
         self.end_line(1)
         return "\n".join(self._lines)
 
@@ -173,14 +172,14 @@ class _Writer:
                 for line in text.strip("\n").split("\n"):
                     self._write(line.rstrip() or " ")
         if breaks > 1 and self._gap is None and not self._counters:
-            self._gap = self._prefix().rstrip()
+            self._gap = self._prefix().rstrip() if self._indents else ""
 
     def _write(self, line: str) -> None:
         if not line:
             return
-        prefix = self._prefix()
+        prefix = self._prefix() if self._indents else ""
         if self._gap is not None and self._lines:
-            self._lines.append(min(self._gap, prefix.rstrip(), key=len))
+            self._lines.append(prefix and min(self._gap, prefix.rstrip(), key=len))
         if self._bullet:
             prefix = prefix[: -len(self._bullet)] + self._bullet
         self._lines.append((prefix + line).rstrip())
@@ -208,7 +207,7 @@ class _Writer:
             self._line.append(" | ")
 
     def open_link(self, attributes: str) -> None:
-        href = _values(attributes).get("href", "")
+        href = _unescape(attributes.partition(' href="')[2].partition('"')[0].replace("&quot;", '"'))
         self._href, self._link_start = "" if href.startswith("#") else href, len(self._line)
 
     def close_link(self, _: str) -> None:

@@ -2,11 +2,13 @@
 
 import html
 import re
+from collections.abc import Set
 
 from gateway.common import markup, urls
 
 PLAY = "▶&#xFE0E;"
-HINT = re.compile(r"<(?i:iframe|video|audio|embed|object|noscript|lite-|amp-)|data-(?:video|youtube|embed)")
+_TAGS = {"iframe", "video", "audio", "embed", "object", "noscript", "lite", "amp"}
+_PLACEHOLDER = re.compile(r"data-(?:video|youtube|embed)")
 _PLAYER = re.compile(
     r"<(?P<kind>(?:amp-)?(?:iframe|video|audio)|embed|object|(?:lite|amp)-(?:youtube|vimeo)"
     r"|div(?=[^<>]{0,500}?\sdata-(?:video|youtube|embed)))\b(?P<attributes>[^<>]*+)>(?P<sources>(?:\s*+<source\b[^<>]*+>)*+)",
@@ -19,6 +21,10 @@ _VIDEO_PAGE = re.compile(
     r"https?://(?:(?:www\.|m\.)?youtube\.com/(?:watch|shorts/)|youtu\.be/|(?:player\.)?vimeo\.com/(?:video/)?\d)"
 )
 _LABELS = {"video": "Video", "audio": "Audio"}
+
+
+def are_in(source: str, tags: Set[str]) -> bool:
+    return not _TAGS.isdisjoint(tags) or ("div" in tags and _PLACEHOLDER.search(source) is not None)
 
 
 def is_video(url: str) -> bool:

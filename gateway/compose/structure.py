@@ -4,13 +4,13 @@ It takes a parse of its own, so only an item that shows a sign of such a part co
 """
 
 import re
+from collections.abc import Set
 
 from gateway.compose import code, direction, drawings, footnotes, formulas, tables, tree
 from gateway.compose.tree import Element
 
-_TAG_SIGN = re.compile(
-    r"<(?i:math|svg|pre|table|textarea|xmp|listing|su[bp]|input|ol[^<>]{0,99}reversed|mjx-|script\s+type=.math|code>[^<\n]*+\n)"
-)
+_TAGS = {"math", "svg", "pre", "table", "textarea", "xmp", "listing", "sub", "sup", "input", "mjx", "script"}
+_TAG_SIGN = re.compile(r"<(?i:ol[^<>]{0,99}reversed|code>[^<\n]*+\n)")
 _STYLE_SIGN = re.compile(
     r":\s*+(?i:none(?<!decoration:none)(?<!decoration: none)|hidden|line-through|super|sub|pre(?!-))\b"
 )
@@ -20,12 +20,14 @@ _PAGE_EDGE = re.compile(r"</?(?:html|body|head)\b[^<>]*+>", re.IGNORECASE)
 _MEANINGS = {"line-through": "s", ";vertical-align:super;": "sup", ";vertical-align:sub;": "sub"}
 
 
-def is_needed(source: str) -> bool:
+def is_needed(source: str, tags: Set[str]) -> bool:
+    """Returns whether HTML with these tags has a sign of such a part. Most has none, so the checks are cheap first."""
     return bool(
-        _TAG_SIGN.search(source)
+        not _TAGS.isdisjoint(tags)
+        or (("ol" in tags or "code" in tags) and _TAG_SIGN.search(source))
         or (("style=" in source or "STYLE=" in source) and _STYLE_SIGN.search(source))
         or ("hidden" in source and _HIDDEN_SIGN.search(source))
-        or (("id=" in source or "name=" in source or "#f" in source) and _ANCHOR_SIGN.search(source))
+        or ("#" in source and ("id=" in source or "name=" in source or "#f" in source) and _ANCHOR_SIGN.search(source))
         or formulas.may_have_tex(source)
         or direction.matters(source)
     )

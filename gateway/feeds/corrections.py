@@ -13,7 +13,7 @@ from html import escape
 from gateway.common import markup, urls
 from gateway.common.model import Enclosure, Item, Related
 from gateway.feeds import media, prose
-from gateway.feeds.node import Node, address, text_of
+from gateway.feeds.node import Node, address
 from gateway.feeds.xml import Element
 
 _STILL_ESCAPED = re.compile(r"&(?:amp;)*(#\d{2,5};|#x[\da-fA-F]{2,4};|quot;|apos;|[lr][sd]quo;|[mn]dash;|hellip;)")
@@ -22,18 +22,23 @@ _CLOSED_MARK = re.compile(r"</(?:su[bp]|del|s|strike)>", re.IGNORECASE)
 _PICTURE = re.compile(r"<img\b[^<>]*+>", re.IGNORECASE)
 _AVATAR = re.compile(r"//avatars\d*\.|gravatar\.com/|/avatars?[/.]")
 _SMALLEST_THUMBNAIL = 64  # pixels
+_ORIGINAL = frozenset({"feedburner:origlink"})
+_SECOND_BODIES = frozenset({"content:encoded", "atom:content"})
+_OTHER_LINKS = frozenset({"atom:link", "atom:content", "podcast:chapters", "podcast:transcript"})
 
 
 def of_entry(item: Item, entry: Node, url: str) -> Item:
-    link = _link(item, entry)
+    link = _link(item, entry) if ";" in item.link or entry.has_any(_ORIGINAL) else item.link
     changes: dict[str, object] = {
         "link": link,
         "base": link if item.base == item.link else item.base,
         "title": title(entry) or item.title,
         "author": _author(item, entry),
-        "html": _html(item, entry),
-        "related": _related(item, entry, link, url),
     }
+    if entry.has_any(_SECOND_BODIES):
+        changes["html"] = _html(item, entry)
+    if entry.has_any(_OTHER_LINKS) or (item.guid != link and item.guid.startswith("http")):
+        changes["related"] = _related(item, entry, link, url)
     if item.enclosures:
         changes["enclosures"] = _enclosures(item, entry, url)
     if item.thumbnail and _is_an_avatar(item, entry):
@@ -83,9 +88,9 @@ def _link(item: Item, entry: Node) -> str:
 
 def _author(item: Item, entry: Node) -> str:
     """Returns the entry's own author, else that of the feed that it was copied from, else its feed's."""
-    holders = (entry, *entry.nodes("atom:source"))
-    if holders[1:] or any(not text_of(each).isprintable() for each in entry.all("dc:creator", "rss:author")):
-        for holder in holders:
+    holders = entry.all("atom:source", "dc:creator")
+    if holders and (len(holders[0]) or not (holders[0].text or "").isprintable()):
+        for holder in (entry, *entry.nodes("atom:source")):
             people = (
                 prose.person(each, markup.with_windows_punctuation) for each in holder.all("dc:creator", "atom:author")
             )

@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Set
 from functools import lru_cache
 
 from lxml import etree
@@ -39,6 +40,9 @@ class Node:
     def all(self, *names: str) -> list[Element]:
         children = self._children
         return [child for name in names if name in children for child in children[name]]
+
+    def has_any(self, names: Set[str]) -> bool:
+        return not names.isdisjoint(self._children)
 
     def nodes(self, *names: str) -> list["Node"]:
         return [Node(child, self._own) for child in self.all(*names)]

@@ -50,7 +50,7 @@ _FURNITURE_TAGS = {"nav", "footer", "form", "button", "dialog"}
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:shar(?:e|ing|edaddy)|social|related|recommend\w*|comments?|newsletter|subscribe|signup|promo|ads?|advert\w*"
     r"|sponsor\w*|sidebar|breadcrumbs?|nav(?:igation|box|bar)?|menu|toc|tags|byline|author|avatar|editsection|noprint|paywall"
-    r"|cookie|modal|popup|pagination|toolbar|complementary|outbrain|taboola|catlinks|sr-only|screen-reader-text)(?![a-z])"
+    r"|cookie|modal|popup|pagination|toolbar|jump|skip|complementary|outbrain|taboola|catlinks|sr-only|screen-reader-text)(?![a-z])"
 )
 
 

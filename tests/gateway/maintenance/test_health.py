@@ -122,7 +122,8 @@ def test_a_reply_with_an_address_mends_the_feed(feedpost, site, other_site):
         site.put("/between", status=500)
         feedpost("fetch", "--all", code=3)
         answer = feedpost.ask(
-            body="Hi,\n\nyep", reply_to=feedpost.ask(body=f"It went from {site.origin}/between to {new}", reply_to=notice)
+            body="Hi,\n\nyep",
+            reply_to=feedpost.ask(body=f"It went from {site.origin}/between to {new}", reply_to=notice),
         )
         assert "Switched" in text_of(answer)
         eventually(lambda: feedpost.subjects(".Tech") == ["Post 1", "Post 2"])
