@@ -11,7 +11,7 @@ from gateway.cli.terminal import complain, say, say_lines, show_bytes
 from gateway.common.errors import UserError
 
 if TYPE_CHECKING:
-    from gateway.common.model import Subscription
+    from gateway.common.model import Outcome, Subscription
     from gateway.compose.notices import Section
     from gateway.context.app import App
 
@@ -24,7 +24,7 @@ Within = Annotated[str, typer.Option("--in", metavar="FEED", help="A feed or cat
 @command("subscribe")
 def add(
     context: typer.Context,
-    url: Annotated[str, typer.Argument(metavar="URL", help="A feed, or a page that names one.")],
+    url: Annotated[str, typer.Argument(metavar="URL", help="A feed, a page, or a name such as r/rust.")],
     category: Annotated[str, typer.Option(metavar="A/B", help="Its folder.")] = "",
     title: Annotated[str, typer.Option(help="Your own name for it.")] = "",
     every: Annotated[str, typer.Option(metavar="30m", help="How often to poll it.")] = "",
@@ -32,6 +32,7 @@ def add(
     catch_up: CatchUp = False,
     page: Annotated[bool, typer.Option("--page", help="It has no feed: make each new link an item.")] = False,
     selector: Annotated[str, typer.Option(help="CSS or XPath for the page's links. Implies --page.")] = "",
+    number: Annotated[int, typer.Option("--list", metavar="N", min=0, help="Follow that list of the page.")] = 0,
     header: Annotated[list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="Send this header.")] = None,
     _account: AccountName = None,
 ) -> None:
@@ -44,6 +45,13 @@ def add(
     if not all(":" in each for each in header or ()):
         raise UserError("Write --header as 'NAME: VALUE'.")
     headers = [(name, value) for name, _, value in (each.partition(":") for each in header or ())]
+    if number:
+        choices = once.run(app, lambda session: fetching.look_at(session, url, ""), delivers=False).result.choices
+        if number > len(choices):
+            raise UserError(
+                f"The page has {phrases.count(len(choices), 'list')}. 'feedpost preview URL --page' shows them."
+            )
+        page, selector = True, choices[number - 1].selector
     feed = FeedSpec(
         url,
         title,
@@ -55,10 +63,39 @@ def add(
     said, outcome = phrases.subscribed(done.result), done.result.outcome
     if outcome and outcome.error:
         complain(said.text)
+        _offer(outcome)
         raise typer.Exit(Exit.ERROR if outcome.no_such_feed else Exit.FEED_FAILED)
     say_lines(said.text + " To change it, use 'move' or 'set'." * (not done.result.is_new), said.points)
+    if outcome:
+        _offer(outcome)
     if done.result.meant:
         say(phrases.did_you_mean(done.result.subscription.category, done.result.meant))
+    exit_if_mail_waits(done.deliveries)
+
+
+def _offer(outcome: "Outcome") -> None:
+    """Says what else can be done with the address that was added, or was not."""
+    from gateway.commands import phrases
+
+    if outcome.article:
+        following = " To follow its site, add the site's own address." * bool(outcome.error)
+        say(f"That address is one article, which 'feedpost save URL' files in the folder Saved.{following}")
+    elif outcome.error and outcome.choices:
+        say_lines("To follow one of its lists, add it with --list NUMBER:", phrases.listed_on_page(outcome.choices))
+    elif outcome.is_doubtful:
+        advice = " To follow another, remove it and add it with --list NUMBER:" * bool(outcome.choices[1:])
+        say_lines(f"{phrases.DOUBT} The first of these is followed.{advice}", phrases.listed_on_page(outcome.choices))
+
+
+@command("save")
+def save(
+    context: typer.Context, url: Annotated[str, typer.Argument(metavar="URL")], _account: AccountName = None
+) -> None:
+    from gateway.commands import phrases, saving
+    from gateway.service import once
+
+    done = once.run(open_app(context), lambda session: saving.save(session, url))
+    say(phrases.saved(done.result))
     exit_if_mail_waits(done.deliveries)
 
 
@@ -199,7 +236,13 @@ def set_(
     """
     from gateway.commands import phrases, preferences
 
-    changed = preferences.assign(app := open_app(context), preferences.target_named(app, feed), changes)
+    target = preferences.target_named(app := open_app(context), feed)
+    if any(each.strip().lower().startswith("selector") for each in changes):
+        from gateway.commands import fetching
+        from gateway.service import once
+
+        once.run(app, lambda session: fetching.require_match(session, target, changes), delivers=False)
+    changed = preferences.assign(app, target, changes)
     keys = [each.partition("=")[0] for each in changes]
     messages = _move_along(app, preferences.feeds_of(app, changed)) if with_mail else None
     say(f"Changed {', '.join(keys)} of {changed.label}.{phrases.moved_along(messages)}")

@@ -1,12 +1,13 @@
 """How `preview` presents what it found."""
 
-from gateway.cli.terminal import say, show_json, show_table
+from gateway.cli.terminal import say, say_lines, show_json, show_table
 from gateway.commands import phrases
 from gateway.commands.preview import Entry, Preview
 from gateway.common import redaction
 from gateway.common.markup import shortened
 from gateway.compose import messages, preview
 from gateway.pages import documents
+from gateway.pages.index import Index
 from gateway.refresh.drafts import Draft
 
 
@@ -14,10 +15,25 @@ def show_as_json(shown: Preview) -> None:
     assert shown.fetched.feed
     hide, index = shown.fetched.feed.secrets.hide, shown.fetched.index
     entries = [
-        {"link": hide(item.link), "title": item.title, "outcome": outcome, "reason": reason, "filters": filters}
+        {
+            "link": hide(item.link),
+            "title": item.title,
+            "date": item.date and item.date.isoformat(),
+            "outcome": outcome,
+            "reason": reason,
+            "filters": filters,
+        }
         for item, outcome, reason, filters in shown.entries
     ]
-    show_json({"title": shown.title, "method": index and index.method, "entries": entries})
+    show_json(
+        {
+            "title": shown.title,
+            "method": index and _method(index),
+            "selector": index and index.selector,
+            "doubtful": _is_doubtful(index),
+            "entries": entries,
+        }
+    )
 
 
 def show(shown: Preview) -> None:
@@ -25,7 +41,7 @@ def show(shown: Preview) -> None:
     assert feed and response
     if shown.is_fallback:
         say("It names no feed, so this is what 'add --page' would do.\n")
-    found = f"{phrases.count(len(shown.entries), 'link' if index else 'item')}{f', by {index.method}' if index else ''}"
+    found = phrases.count(len(shown.entries), "link" if index else "item") + (f", by {_method(index)}" if index else "")
     say(f"{shown.title} ({redaction.of_address(response.url)}): {found}{', and then it is cut off' * feed.cut_off}\n")
     if shown.entries:
         headings = (
@@ -35,6 +51,11 @@ def show(shown: Preview) -> None:
             *["Filters"] * any(each.filters for each in shown.entries),
         )
         show_table(headings, (list(map(feed.secrets.hide_in, _row(each)))[: len(headings)] for each in shown.entries))
+    if index and (_is_doubtful(index) or index.choices[1:]):
+        opening = f"{phrases.DOUBT} " * _is_doubtful(index) + "The page has these lists, for 'add --list NUMBER':"
+        say_lines(f"\n{opening}", phrases.listed_on_page(index.choices))
+    for url in shown.fetched.other_feeds:
+        say(f"There is also the feed {redaction.without_tokens(url)}")
     for url in feed.further:
         say(f"Further reading: {redaction.without_tokens(url)}")
     if shown.first:
@@ -49,6 +70,14 @@ def page(shown: Preview) -> str:
     else:
         document, method, matched = documents.as_html("<p>This is a feed, so no links are picked.", ""), "the feed", []
     return preview.page(document.root, matched, method, shown.first_message, is_xml=document.is_xml)
+
+
+def _method(index: Index) -> str:
+    return index.method + f" (much as the selector '{index.selector}' would)" * bool(index.selector)
+
+
+def _is_doubtful(index: Index | None) -> bool:
+    return bool(index and index.found and index.found.is_doubtful)
 
 
 def _row(entry: Entry) -> tuple[str, ...]:

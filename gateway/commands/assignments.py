@@ -9,6 +9,7 @@ from gateway.common.errors import UserError, did_you_mean
 from gateway.common.markup import one_line
 from gateway.common.model import FetchAccess, Subscription
 from gateway.config import preferences
+from gateway.pages import sites
 
 MAIL_KEYS = ("title", "category", "every", "selector", *preferences.KEYS)
 KEYS = (*MAIL_KEYS, "url", "user", "password", "header.NAME")
@@ -61,15 +62,15 @@ def require_settable_by_mail(key: str) -> None:
 
 def check_selector(selector: str) -> str:
     if selector:
-        from gateway.pages import documents
+        from gateway.pages import selectors
 
-        documents.selector_path(selector)
+        selectors.parse(selector)
     return selector
 
 
 def access_for(typed: str) -> FetchAccess:
     """Returns the access for a typed address. A login in the address is kept apart, so that it is never shown."""
-    url = urls.typed(typed)
+    url = urls.typed(sites.spelled_out(typed))
     user, password = urls.credentials(url)
     return FetchAccess(urls.without_credentials(url), user=user, password=password)
 

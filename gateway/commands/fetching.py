@@ -3,14 +3,16 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 
 from gateway.commands import adding, assignments, subscriptions
 from gateway.commands.results import Refreshed, Subscribed
 from gateway.commands.session import Session
 from gateway.common import urls
 from gateway.common.durations import MINUTE
-from gateway.common.errors import UserError
+from gateway.common.errors import MatchesNothing, UserError
 from gateway.common.model import FeedSpec, Source, Subscription
+from gateway.refresh.fetched import Fetched
 from gateway.refresh.poller import Poll
 from gateway.state import conversations
 from gateway.state.leases import Wanted
@@ -25,6 +27,24 @@ async def subscribe(
         return result
     polled = await _awaited(session, [session.poller.poll_now(result.subscription, is_new=True)])
     return result._replace(outcome=next(iter(polled.outcomes), None))
+
+
+async def look_at(session: Session, url: str, page: str | None = None) -> Fetched:
+    """Fetches an address as a first poll would, and stores nothing."""
+    access = replace(assignments.access_for(url), trusted=session.app.account.is_operator)
+    return await session.poller.fetcher.poll(Source(0, access.url, urls.host(access.url), access, page=page))
+
+
+async def require_match(session: Session, target: object, changes: Sequence[str]) -> None:
+    """Raises UserError if the changes set a selector that picks nothing on the feed's page as it is now."""
+    if isinstance(target, Subscription) and (source := reduce(assignments.apply, changes, target).source).page not in (
+        None,
+        "",
+        target.source.page,
+    ):
+        fetched = await session.poller.fetcher.poll(replace(source, body_hash=None, downloaded_at=None))
+        if isinstance(fetched.error, MatchesNothing):
+            raise UserError(f"The selector was not set on {target.label}, since {fetched.error}.")
 
 
 async def refresh(session: Session, feeds: Subscription | Sequence[Subscription]) -> Refreshed:

@@ -15,10 +15,9 @@ from gateway.common.errors import UserError
 from gateway.common.model import Feed, Item, OutgoingMessage, Subscription
 from gateway.compose import messages
 from gateway.context.app import App
-from gateway.identity.decision import Guids
 from gateway.refresh.drafts import Draft
 from gateway.refresh.matching import match
-from gateway.refresh.plan import Plan, Recipient
+from gateway.refresh.plan import Recipient
 from gateway.state import conversations, items, outbox, sources, subscriptions
 from gateway.state.items import Filed
 from mailstore.remote.account import RemoteError
@@ -49,8 +48,7 @@ async def fetch(session: Session, message_id: str) -> bool:
         edits=filed.id if stored else None,
         secrets=feed.secrets,
     )
-    plan = Plan(subscription, Guids(subscription.guids), [], incomplete=[draft])
-    async with session.poller.enricher.complete([plan], subscription.source.access, asyncio.Event().wait):
+    async with session.poller.enricher.complete([draft], subscription.source.access, asyncio.Event().wait):
         if draft.item.html == item.html:
             found = "has no more text than the item" if draft.extract else "could not be fetched"
             raise UserError(f"The page {redaction.of_address(item.link)} {found}.")

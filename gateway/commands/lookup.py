@@ -10,6 +10,7 @@ from gateway.common.markup import one_line
 from gateway.common.model import Subscription
 from gateway.context.app import App
 from gateway.context.scopes import scope_of
+from gateway.pages import sites
 from gateway.state import subscriptions
 
 Feeds = Subscription | list[Subscription]
@@ -25,7 +26,7 @@ _UNSPACED_FROM = "\u0e00"  # from Thai on, most scripts put no spaces between wo
 def find(app: App, reference: str) -> Subscription:
     """Finds a feed by address, by title, or by a part of either that fits one feed alone."""
     with suppress(UserError), app.database.read() as db:
-        found = subscriptions.at_address(db, app.account.id, urls.typed(reference))
+        found = subscriptions.at_address(db, app.account.id, urls.typed(sites.spelled_out(reference)))
         if found and not found.ended:
             return found
     shown = urls.without_logins(one_line(reference))

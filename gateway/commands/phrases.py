@@ -11,6 +11,7 @@ from gateway.commands.results import (
     Refreshed,
     RenamedCategory,
     Restored,
+    Saved,
     Setting,
     Shown,
     Status,
@@ -18,9 +19,11 @@ from gateway.commands.results import (
     Undone,
 )
 from gateway.common import categories, durations, redaction
-from gateway.common.model import Outcome, Subscription
+from gateway.common.markup import shortened
+from gateway.common.model import Choice, Outcome, Subscription
 from gateway.compose.notices import Section
 
+DOUBT = "It is not clear which list on the page has its stories."
 _MOST_POINTS = 8
 _EFFECTS = {
     "mute": "are dropped",
@@ -62,7 +65,7 @@ def subscribed(result: Subscribed) -> Section:
     news = f"{count(outcome.new, 'item')} in {found.folder}{_old(outcome.old)}"
     news += f", and {outcome.told_elsewhere:,} that you have from another feed" if outcome.told_elsewhere else ""
     others = list(map(redaction.Secrets.of(asked.source.access.url).hide, outcome.other_feeds))
-    return Section(f"Subscribed to {found.label}: {news}." + " The page also names:" * bool(others), others)
+    return Section(f"Subscribed to {found.label}: {news}." + " There are also these feeds:" * bool(others), others)
 
 
 def refreshed(result: Refreshed) -> Section:
@@ -106,6 +109,17 @@ def full_text(*, is_in_place: bool) -> str:
     if is_in_place:
         return "The item's message now has the whole article."
     return "The item's message has left its folder, so the whole article is there as a new message."
+
+
+def saved(result: Saved) -> str:
+    return f"Saved “{result.title}” in the folder Saved." if result.is_new else f"“{result.title}” was saved before."
+
+
+def listed_on_page(choices: Sequence[Choice], first: int = 1) -> list[str]:
+    titles = ("; ".join(shortened(redaction.of_text(title), 70) for title in each.titles) for each in choices)
+    return [
+        f"{number}. {count(each.size, 'item')}, such as: {next(titles)}" for number, each in enumerate(choices, first)
+    ]
 
 
 def switched(result: Refreshed) -> list[Section]:

@@ -14,9 +14,10 @@ from gateway.common.errors import NotAFeed, UserError
 from gateway.common.model import Item, Source, Subscription
 from gateway.compose import messages
 from gateway.context.app import App
+from gateway.pages import sites
 from gateway.refresh import plan
 from gateway.refresh.drafts import Draft
-from gateway.refresh.fetch import Fetched
+from gateway.refresh.fetched import Fetched
 from gateway.refresh.matching import Matched
 from gateway.state import subscriptions
 
@@ -63,6 +64,8 @@ async def preview(
     if not subscription.id:  # it may lead to a feed that is followed
         followed = await asyncio.to_thread(_followed, app, fetched.response.permanent_url)
         subscription = followed or subscription
+    if index := fetched.index:
+        await asyncio.to_thread(lambda: (index.selector, index.choices))
     subscription = reduce(assignments.apply, changes, subscription)
     recipient = await asyncio.to_thread(plan.Recipient.of, app, subscription, feed)
     planned = await asyncio.to_thread(plan.make, app.database, recipient, feed)
@@ -73,15 +76,13 @@ async def preview(
     first = Draft(
         entries[0].item, recipient.sender, preferences, "<preview@feedpost>", app.database.now(), secrets=feed.secrets
     )
-    async with session.poller.enricher.complete(
-        [replace(planned, incomplete=[first])], fetched.access(source), asyncio.Event().wait
-    ):
+    async with session.poller.enricher.complete([first], fetched.access(source), asyncio.Event().wait):
         return Preview(recipient.sender.title, fetched, entries, is_fallback, first, first.message())
 
 
 def _subscription(app: App, reference: str) -> Subscription:
     """Returns the subscription that `reference` names, or else one as `add` would start it, which has no id."""
-    if "://" not in reference:
+    if "://" not in (reference := sites.spelled_out(reference)):
         with suppress(UserError):
             return lookup.find(app, reference)
     access = replace(assignments.access_for(reference), trusted=app.account.is_operator)

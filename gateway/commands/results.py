@@ -16,6 +16,11 @@ class Subscribed(NamedTuple):
     """An existing category that the new one is one slip from."""
 
 
+class Saved(NamedTuple):
+    title: str
+    is_new: bool
+
+
 class Moved(NamedTuple):
     feeds: Subscription | list[Subscription]
     category: str

@@ -26,6 +26,7 @@ COMMANDS = {
     "subscribe": Entry(
         Takes.OTHER, "subscribe example.org in Tech every 2h", "Subscribe to a feed, and fetch it.", "add"
     ),
+    "save": Entry(Takes.OTHER, "save example.org/article", "File a page's article in the folder Saved."),
     "unsubscribe": Entry(Takes.FEED, "unsubscribe FEED", "Unsubscribe. The feed's mail stays.", "remove"),
     "move": Entry(Takes.FEED, "move FEED to News", "Send a feed's future items to another folder."),
     "rename": Entry(Takes.FEED, "rename FEED to My name", "Rename a feed or a category."),

@@ -16,6 +16,10 @@ class NotAFeed(UserError):
     pass
 
 
+class MatchesNothing(NotAFeed):
+    """A selector picks nothing on its page."""
+
+
 class FetchError(UserError):
     """No usable response came."""
 

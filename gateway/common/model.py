@@ -96,6 +96,8 @@ class Feed:
     further: tuple[str, ...] = ()
     """The addresses of the feeds that it links to."""
     secrets: Secrets = NO_SECRETS
+    not_news: frozenset[str] = frozenset()
+    """For a page with no feed: the guids of the stories that it had at the last poll too, perhaps elsewhere."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,6 +166,7 @@ class Response:
     """`FetchAccess.private`, once a request has established it."""
     restricted: bool = False
     """Whether it came by way of an address that only the operator may reach."""
+    link_header: str = ""
 
 
 class Move(NamedTuple):
@@ -299,6 +302,15 @@ class Subscription:
         return self.url if self.whole_title == self.url else f"{self.whole_title} ({self.url})"
 
 
+class Choice(NamedTuple):
+    """A list on a page."""
+
+    selector: str
+    """Empty for the story finder's own."""
+    size: int
+    titles: tuple[str, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Outcome:
     """The result of a poll for one subscription."""
@@ -314,6 +326,11 @@ class Outcome:
     other_feeds: tuple[str, ...] = ()
     old: int = 0
     """New items that arrive read, since they are older than the backlog."""
+    article: str = ""
+    """The address that was asked for, if that is one article."""
+    choices: tuple["Choice", ...] = ()
+    """For a page with no feed, the lists that could be followed, the likeliest first."""
+    is_doubtful: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,7 +76,11 @@ def _parse(app: App, request: Request, topic: Topic | None) -> Parsed:
     with app.database.read() as db:
         proposals = conversations.proposals_of(db, app.account.id, next(iter(request.replies_to), ""))
         feed = subscriptions.get(db, topic.subscription_id) if topic and not topic.folder else None
-    if proposals and (number := grammar.choice(request.lines)) is not None and number <= len(proposals):
+    if (
+        proposals
+        and (number := grammar.choice(request.lines, [each["verb"] for each in proposals])) is not None
+        and number <= len(proposals)
+    ):
         return Parsed([Command(**proposals[number - 1])]) if number else Parsed(mistakes=["Nothing was done."])
     is_in_trouble = feed is not None and not feed.ended and (bool(feed.source.error) or feed.reported is Report.SILENT)
     return grammar.parse(

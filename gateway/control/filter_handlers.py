@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from gateway.commands import assignments, filed_mail, lookup, phrases, preferences, viewing
+from gateway.commands import assignments, fetching, filed_mail, lookup, phrases, preferences, viewing
 from gateway.commands.preferences import Target
 from gateway.common import durations, filters
 from gateway.common.errors import UserError
@@ -14,7 +14,7 @@ from gateway.compose.notices import Section
 from gateway.control.context import Context, Handler
 from gateway.control.grammar import Command
 
-_QUOTED = f"[{QUOTES[0]}“„«][^{QUOTES[0]}”“»]*[{QUOTES[0]}”“»]"
+_QUOTED = f"(?:“[^“”]*”|[{QUOTES[0]}“„«][^{QUOTES[0]}”“»]*[{QUOTES[0]}”“»])"
 _KEY = re.compile(rf"{_QUOTED}|(?:^| )([A-Za-z][\w.-]*) ?= ?")
 _PLACE = re.compile(rf"(.*?(?:{_QUOTED}|/.+/).*?) (?:in|from|for) (.+)", re.IGNORECASE)
 _IN = re.compile(r" (?:in|from|for) ", re.IGNORECASE)
@@ -35,9 +35,9 @@ async def _set(mail: Context, command: Command) -> list[Section]:
         value = text[key.end() : end].strip()
         assignments.require_settable_by_mail(key[1])
         changes.append(f"{key[1].lower()}={value[1:-1] if re.fullmatch(_QUOTED, value) else value}")
-    changed = await asyncio.to_thread(
-        lambda: preferences.assign(mail.app, _target(mail, text[: keys[0].start()]), changes)
-    )
+    target = await asyncio.to_thread(_target, mail, text[: keys[0].start()])
+    await fetching.require_match(mail.session, target, changes)
+    changed = await asyncio.to_thread(preferences.assign, mail.app, target, changes)
     said = [Section(f"Changed {changed.label}:", changes)]
     if command.with_mail:
         feeds = await asyncio.to_thread(preferences.feeds_of, mail.app, changed)

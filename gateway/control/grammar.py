@@ -30,7 +30,7 @@ _FILTERS = table.verbs(Takes.FILTER)
 VERBS = tuple(verb for verb in table.COMMANDS if " " not in verb)
 
 _ADDRESS = (
-    r"(?:https?|feed(?::https?)?)://[^\s<>]+"
+    r"(?:https?|feed(?::https?)?)://[^\s<>]+|/?[ru]/[\w+-]+/?|@[\w.-]+@[\w.-]+(?::\d+)?"
     r"|(?:[\w-]++\.)+[^\W\d_]{2,}(?::\d+)?(?:/[^\s<>]*)?|[\w.-]+:\d+(?:/[^\s<>]*)?"
 )
 _VERB = re.compile(r"(?:please,? )?([^\W\d_]+)(?:[:,]| |[.!]?$) ?(.*)", re.IGNORECASE)
@@ -61,6 +61,7 @@ _NEW_ADDRESS = re.compile(
     r"(?:(?:it|this|the|feed|is|has|it's|its|now|here|at|to|moved|new|address|url|try|please|use)[,:]? )*\S*(?://|www\.)\S+",
     re.IGNORECASE,
 )
+_SHORT_NAME = re.compile(r"/?[ru]/[\w+-]+/?|@[\w.-]+@[\w.-]+(?::\d+)?")
 _GREETING = re.compile(r"(?:hi|hello|hey|dear)\b[\w ]{0,20}[,!.]?", re.IGNORECASE)
 _YES = "yes|y|yep|yeah|ok|okay|sure|accept|subscribe|do it|use it"
 _ANSWER = re.compile(rf"(?:{_YES})(?:,? (?:{_YES}))?|(?P<number>\d{{1,3}})|(?P<no>no|n|nope)", re.IGNORECASE)
@@ -75,8 +76,8 @@ class Command:
     category: str = ""
     every: str = ""
     page: str | None = None
-    is_bare_line: bool = False
-    """A line below the verb may as well be the sender's name."""
+    is_bare_line: bool = field(default=False, compare=False)
+    """A line below the verb may as well be the sender's name, and an address with no verb may be one to save."""
     address: str = ""
     """The new one that `use` gives a feed."""
     older: str = ""
@@ -130,10 +131,13 @@ def parse(
     return parsed
 
 
-def choice(lines: Sequence[str]) -> int | None:
+def choice(lines: Sequence[str], verbs: Sequence[str] = ()) -> int | None:
     """Returns the number of the proposal that a reply accepts, counted from 1, or 0 if it declines."""
     first = next((each for each in lines if each and not _GREETING.fullmatch(each)), "")
-    found = _ANSWER.fullmatch(_COURTESY.sub("", first.strip(QUOTES + " ")))
+    word = _COURTESY.sub("", first.strip(QUOTES + " "))
+    if (verb := word.lower().removesuffix(" it").replace("follow", "subscribe")) in verbs:
+        return verbs.index(verb) + 1
+    found = _ANSWER.fullmatch(word)
     return None if not found else 0 if found["no"] else int(found["number"] or 1)
 
 
@@ -194,7 +198,7 @@ class _Reader:
         before = len(commands)
         if verb := _ALONE.get(_COURTESY.sub("", statement.lower().removeprefix("please ").strip(QUOTES + "? "))):
             commands += [] if verb == "catch up" and statement.endswith("?") else [Command(verb)]
-        elif STARTS_WITH_ADDRESS.match(statement):
+        elif STARTS_WITH_ADDRESS.match(statement) or _SHORT_NAME.fullmatch(statement):
             self._address(statement)
         elif (
             self._heading == "unsubscribe"
@@ -219,7 +223,7 @@ class _Reader:
         return replace(parsed, commands=list(dict.fromkeys(parsed.commands)))
 
     def _address(self, statement: str) -> None:
-        if self._heading == "unsubscribe":
+        if self._heading in ("unsubscribe", "save"):
             self._parsed.commands.append(Command(self._heading, _unlinked(statement)))
         elif command := _subscription(statement, self._parsed if self._heading else self._fallback):
             is_meant = (
@@ -229,7 +233,7 @@ class _Reader:
                 or command.every
                 or command.page is not None
             )
-            (self._parsed if is_meant else self._fallback).commands.append(command)
+            (self._parsed if is_meant else self._fallback).commands.append(replace(command, is_bare_line=not is_meant))
 
     def _sentence(self, statement: str) -> None:
         if not (match := _VERB.match(re.sub("(?i)^mark-read", "mark read", statement))):
@@ -245,6 +249,11 @@ class _Reader:
                 return
         if verb == "subscribe":
             self._parsed.commands += filter(None, [_subscription(rest, self._parsed)])
+        elif verb == "save":
+            if address := _TARGET.match(_unlinked(re.sub(r"(?i)^this(?: article| page)?:? ", "", rest))):
+                self._parsed.commands.append(Command(verb, _without_punctuation(address[1])))
+            elif not _COURTESY.sub("", rest):
+                self._heading = verb
         elif verb == "mark":
             self._parsed.commands += filter(None, [_marking(_COURTESY.sub("", rest))])
         elif verb == "catch" and (

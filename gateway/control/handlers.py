@@ -18,31 +18,19 @@ from gateway.commands import (
     undo,
     viewing,
 )
-from gateway.common import categories, durations, redaction, urls
+from gateway.common import categories, redaction, urls
 from gateway.common.errors import UserError
 from gateway.common.filters import QUOTES
-from gateway.common.model import DOMAIN, FeedSpec, Subscription
+from gateway.common.model import DOMAIN, Subscription
 from gateway.compose import messages
 from gateway.compose.notices import Attachment, Section
-from gateway.control import filter_handlers, help, list_handlers
+from gateway.control import address_handlers, filter_handlers, help, list_handlers
 from gateway.control.context import Context, Handler
 from gateway.control.grammar import Command
 from gateway.maintenance import reading_report
 
 _TO = re.compile(r"(?:^| )(?:to|into|as) ", re.IGNORECASE)
 _PREVIEWED = 50
-
-
-async def _subscribe(mail: Context, command: Command) -> list[Section]:
-    every = durations.interval(command.every) if command.every else None
-    feed = FeedSpec(command.target, category=command.category, every=every, page=command.page)
-    result = await fetching.subscribe(mail.session, feed, catch_up=command.catch_up)
-    mail.concerned.add((found := (result.outcome or result).subscription).id)
-    is_kept = not (result.outcome and result.outcome.no_such_feed)
-    return [
-        phrases.subscribed(result),
-        *_did_you_mean(mail, found.handle, found.category, result.meant * is_kept, with_mail=True),
-    ]
 
 
 async def _refresh(mail: Context, command: Command) -> list[Section]:
@@ -95,12 +83,7 @@ async def _move(mail: Context, command: Command) -> list[Section]:
     messages = await filed_mail.move_along(mail.session, lookup.listed(result.feeds)) if command.with_mail else None
     said = mail.with_undo(phrases.moved(result, messages), has_changed=result.feeds)
     moved = result.feeds.handle if isinstance(result.feeds, Subscription) else f"category:{result.category}"
-    return said + _did_you_mean(mail, moved, result.category, result.meant, with_mail=command.with_mail)
-
-
-def _did_you_mean(mail: Context, reference: str, category: str, meant: str, *, with_mail: bool) -> list[Section]:
-    command = Command("move", f"{reference} to {meant}", with_mail=with_mail)
-    return [mail.propose(phrases.did_you_mean(category, meant), command)] if meant else []
+    return said + address_handlers.did_you_mean(mail, moved, result.category, result.meant, with_mail=command.with_mail)
 
 
 async def _rename(mail: Context, command: Command) -> list[Section]:
@@ -180,7 +163,8 @@ def _feed_and_value(mail: Context, command: Command, what: str) -> tuple[str, st
 
 
 HANDLERS: dict[str, Handler] = {
-    "subscribe": _subscribe,
+    "subscribe": address_handlers.subscribe,
+    "save": address_handlers.save,
     "unsubscribe": _unsubscribe,
     "move": _move,
     "rename": _rename,

@@ -1,31 +1,82 @@
-"""Finds the feeds that a web page names."""
+"""Tells what a web page is and where its feed may be."""
 
 import re
+from urllib.parse import urlsplit
 
 from lxml import etree
-from w3lib.encoding import html_to_unicode
 
-from gateway.common import urls
-from gateway.pages import documents
+from gateway.common import markup, urls
+from gateway.pages.documents import Document
 
 _FEED_TYPES = {"application/rss+xml", "application/atom+xml", "application/rdf+xml", "application/feed+json"}
 _VAGUE_TYPES = {"application/json", "application/xml", "text/xml"}
 _FEED_WORD = re.compile(r"\b(?:feed|rss|atom)", re.IGNORECASE)
 _FEED_PATH = re.compile(r"(?:/(?:feed|rss|atom)(?:/|\.xml|\.json)?|\.rss|\.atom|/index\.xml)$", re.IGNORECASE)
+_USUAL_PATHS = ("/feed", "/rss", "/feed.xml", "/rss.xml", "/atom.xml", "/index.xml")
+_LINK_VALUE = re.compile(r"<([^<>]*)>([^<]*?)\s*(?:,\s*(?=<)|$)")
+_ARTICLE_TYPE = re.compile(r'"@type"\s*:\s*\[?\s*"(?:\w*Article|BlogPosting)"')
 _COMMENTS = re.compile(r"comment|kommentar|comentario", re.IGNORECASE)
 
 
-def feeds_named(body: bytes, url: str, content_type: str = "") -> list[str]:
+def feeds_named(document: Document, link_header: str = "") -> list[str]:
     """Returns the feeds that a page names, likeliest first. Plain links on its site count only if it declares none."""
-    document = documents.as_html(html_to_unicode(content_type, body)[1], url)
+    url = document.url
+    in_header = (
+        etree.Element(
+            "link",
+            {
+                name: markup.one_line(value)
+                for name, value in (*markup.attributes(rest.replace(";", " ")), ("href", target))
+                if name.isalpha()
+            },
+        )
+        for target, rest in _LINK_VALUE.findall(link_header)
+    )
     page, base = document.root, document.base
-    declared = sorted(filter(_declares_feed, page.iter("link")), key=_is_for_comments)
+    declared = sorted(filter(_declares_feed, (*page.iter("link"), *in_header)), key=_is_for_comments)
     found = [_address(link, base) for link in declared] or [
         target
         for link in page.iter("a")
         if _FEED_PATH.search(target := _address(link, base)) and urls.host(target) == urls.host(url)
     ]
     return list(dict.fromkeys(each for each in found if each.startswith(("http://", "https://"))))
+
+
+def usual_places(url: str) -> list[str]:
+    """Returns where a site that names no feed may have one: in a folder that the address ends in, then at the top."""
+    is_a_folder = urlsplit(url).path.strip("/") and urlsplit(url).path.endswith("/")
+    return [urls.join(url, each) for each in (*("feed", "index.xml") * bool(is_a_folder), *_USUAL_PATHS)]
+
+
+def is_article(page: Document) -> bool:
+    """Returns whether the page plainly is one article. Many lists call themselves articles, but have no date."""
+    stated = {
+        (each.get("property") or each.get("name") or "").lower(): each.get("content", "")
+        for each in page.root.iter("meta")
+    }
+    data = " ".join(each.text or "" for each in page.root.iter("script") if "ld+json" in each.get("type", ""))
+    articles = page.root.findall(".//article")
+    is_declared = "article:published_time" in stated or len(_ARTICLE_TYPE.findall(data)) == 1
+    is_single = len(articles) < 2 and stated.get("og:type") == "article"
+    prose = sum(len("".join(each.itertext())) for each in (articles[0].iter("p") if len(articles) == 1 else ()))
+    is_built_so = (
+        prose > 800
+        and page.root.find(".//h1") is not None
+        and not articles[0].xpath(".//*[self::h2 or self::h3]/a[starts-with(@href, '/')]")
+    )
+    return bool(urlsplit(page.url).path.strip("/")) and (is_declared or is_single or is_built_so)
+
+
+def headline(page: Document) -> str:
+    """Returns a page's title, without the site's name if its heading or its metadata shows where that starts."""
+    stated = (each.get("content", "") for each in page.root.iter("meta") if each.get("property") == "og:title")
+    candidates = map(markup.one_line, (*("".join(each.itertext()) for each in page.root.iter("h1")), *stated))
+    fitting = [
+        each
+        for each in candidates
+        if each and (not page.title or (each in page.title and 3 * len(each) > len(page.title)))
+    ]
+    return max(fitting, key=lambda each: (each != page.title, len(each)), default=page.title)
 
 
 def _address(link: etree._Element, base: str) -> str:

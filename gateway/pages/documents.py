@@ -60,6 +60,10 @@ def read(body: bytes, url: str, content_type: str = "") -> Document:
     return Document(url, text, _as_xml(text[first.start() :]), is_xml=True, style_sheet=sheet)
 
 
+def read_html(body: bytes, url: str, content_type: str = "") -> Document:
+    return as_html(html_to_unicode(content_type, body)[1], url)
+
+
 def as_html(text: str, url: str) -> Document:
     text = markup.without_crowded_tags(text)
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)

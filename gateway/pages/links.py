@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from lxml import etree
@@ -13,9 +13,20 @@ from gateway.pages import documents
 from gateway.pages.documents import Document
 
 LINK_TAGS = ("a", "area", "frame", "iframe")
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_UNSEEN = {"script", "style", "svg", "noscript", "template", "select"}
+_BREAKS = {"br", "p", "div", "li", "td", "th", "dt", "dd", *HEADINGS}
+_FOR_SCREEN_READERS = re.compile(r"sr-only|screen-?reader|visually-?hidden|\bdescriptor\b")
+_TITLE_CLASS = re.compile(r"(?<!sub)(?<!sub-)(?:title|headline|heading)|(?:^|[ _-])name(?: |$)", re.IGNORECASE)
+DATE = re.compile(
+    r"(?<!\d)(?:(?:19|20)\d\d ?[-/.年] ?\d\d? ?[-/.月] ?\d\d?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d"
+    r"|\d\d?(?:st|nd|rd|th|\.)? (?:de )?[^\W\d]{3,12}\.?,? (?:de )?(?:19|20)\d\d"
+    r"|[^\W\d]{3,12}\.? \d\d?(?:st|nd|rd|th)?,? (?:19|20)\d\d)(?!\d)"
+)
+_LONGEST_TEXT = 1200
 _USELESS = re.compile(
-    r"\W*(?:(?:read|learn|see|view|show)(?: the)?(?: full)? ?(?:more|on|story|article|post|details)?|more|details|here"
+    r"\W*(?:(?:read|learn|see|view|show)(?: the)?(?: full)? ?(?:more|on|story|article|post|(?:\w+ )?details)?"
+    r"|more|details|here"
     r"|click(?: here)?|link|permalink|continue(?: reading)?|full (?:story|article|text)|weiterlesen|mehr|lire la suite"
     r"|leer más|подробнее|更多|详细|详情|全文|阅读全文|查看|点击这里|続きを読む|\d+ comments?|comments?|https?://\S+|\d*)\W*",
     re.IGNORECASE,
@@ -27,6 +38,14 @@ class Link(NamedTuple):
     text: str
     """Empty if the page gives none that is of use."""
     element: Element | None = None
+    row: tuple[Element, ...] = ()
+    """The neighbouring elements that belong to this link alone."""
+    date: str = ""
+    summary: str = ""
+    """As HTML. For a row with no link of its own, it is the whole row."""
+    picture: str = ""
+    key: str = ""
+    """Identifies a row that has no link of its own."""
 
 
 def of_elements(elements: Iterable[Element], page: Document) -> list[Link]:
@@ -38,16 +57,6 @@ def of_elements(elements: Iterable[Element], page: Document) -> list[Link]:
     ]
 
 
-def selected(page: Document, selector: str) -> list[Link]:
-    """Returns the links that a selector picks. It may pick links, their addresses, or elements around or in them."""
-    elements = []
-    for node in documents.select(page.root, documents.selector_path(selector)):
-        if (element := _element_of(node)) is not None:
-            inside = list(element.iter(*LINK_TAGS)) or list(element.iterancestors("a"))
-            elements += inside
-    return merged(of_elements(elements, page))
-
-
 def by_rule(page: Document, text_path: str, address_path: str) -> list[Link]:
     texts, addresses = (documents.select(page.root, path) for path in (text_path, address_path))
     paired = texts if len(texts) == len(addresses) else _nearest(texts, addresses)
@@ -55,7 +64,7 @@ def by_rule(page: Document, text_path: str, address_path: str) -> list[Link]:
         Link(
             _address(_plain(address), page.url, page),
             useful(_plain(text)) if text is not None else "",
-            _element_of(address),
+            element_of(address),
         )
         for address, text in zip(addresses, paired, strict=True)
     )
@@ -66,7 +75,7 @@ def merged(links: Iterable[Link]) -> list[Link]:
     """Keeps one link for each address, with the best text: a heading's, else any written text, else a picture's."""
     found: dict[str, Link] = {}
     for link in links:
-        key = urls.link_key(link.url)
+        key = link.key or urls.link_key(link.url)
         if key not in found or _standing(link) > _standing(found[key]):
             found[key] = link
     return list(found.values())
@@ -77,13 +86,35 @@ def lineage(element: Element | None) -> list[Element]:
 
 
 def is_heading(link: Link) -> bool:
-    near = [] if link.element is None else [*islice(link.element.iterancestors(), 2), *link.element.iter(*_HEADINGS)]
-    return any(each.tag in _HEADINGS[:4] for each in near)
+    near = [] if link.element is None else [*islice(link.element.iterancestors(), 2), *link.element.iter(*HEADINGS)]
+    return any(each.tag in HEADINGS[:4] for each in near)
+
+
+def is_a_title(link: Link) -> bool:
+    """Returns whether the link is in or around a heading, or its class or its parent's calls it a title."""
+    return is_heading(link) or any(_TITLE_CLASS.search(each.get("class", "")) for each in lineage(link.element)[:2])
+
+
+def is_in_a_sentence(link: Link) -> bool:
+    if link.element is None or (parent := link.element.getparent()) is None or parent.tag not in ("p", "li"):
+        return False
+    before = (
+        parent.text if (previous := link.element.getprevious()) is None else f"{parent.text or ''}{previous.tail or ''}"
+    )
+    shown, before = words(link.element), (before or "").strip()
+    if re.fullmatch(r"[#!]\d+|[0-9a-f]{7,12}", shown):  # a changelog's reference
+        return len(before) + len(link.element.tail or "") > 5
+    return bool(shown) and len(before) > max(20, len(shown) * (parent.tag == "li"))
 
 
 def _standing(link: Link) -> tuple[bool, ...]:
     is_written = link.element is not None and any(map(str.strip, link.element.itertext()))
-    return (True, is_heading(link), is_written) if link.text else ()
+    return (True, is_heading(link), is_written and is_a_title(link), is_written) if link.text else ()
+
+
+def looks_like_a_date(text: str) -> bool:
+    """Returns whether a text is a date with a year, and at most a few more words."""
+    return (found := DATE.search(text[:60])) is not None and len(text) - len(found[0]) < 20
 
 
 def useful(text: str) -> str:
@@ -99,11 +130,53 @@ def _address(reference: str, base: str, page: Document) -> str:
     return url if is_elsewhere and url.startswith("http") and not reference.strip().startswith("#") else ""
 
 
+def words(element: Element) -> str:
+    """Returns the start of an element's visible text, on one line."""
+    pieces, size, walk = [], 0, etree.iterwalk(element, ("start", "end"))
+    for event, each in walk:
+        if event == "start" and (
+            each.tag in _UNSEEN or (each is not element and _FOR_SCREEN_READERS.search(each.get("class", "")))
+        ):
+            walk.skip_subtree()
+            continue
+        piece = each.text if event == "start" else each.tail if each is not element else ""
+        pieces.append(" " * (each.tag in _BREAKS) + (piece or ""))
+        if (size := size + len(pieces[-1].strip()) + 1) > _LONGEST_TEXT:
+            break
+    return markup.one_line("".join(pieces))
+
+
+def named_title(holder: Element) -> Element | None:
+    """Returns the first element within that is a heading, or else whose class says that it is a title."""
+    inner = list(islice(holder.iterdescendants(), 200))
+    named = (each for each in inner if _TITLE_CLASS.search(f"{each.get('class', '')} {each.get('itemprop', '')}"))
+    return next(
+        (each for each in chain((each for each in inner if each.tag in HEADINGS), named) if useful(words(each))), None
+    )
+
+
+def _headline_in(link: Element) -> Element:
+    """Returns the part of a link that is its title. A whole card may be one link."""
+    if not len(link):
+        return link
+    if (named := named_title(link)) is not None:
+        # A name of a word says too little by itself, if the card is short enough to be a title.
+        return link if named.tag not in HEADINGS and len(words(named)) < 12 and len(words(link)) < 90 else named
+    blocks = [
+        each for each in islice(link.iter("div", "p"), 50) if each.find(".//div") is None and each.find(".//p") is None
+    ]
+    lengths = [len(useful(words(each))) for each in blocks]
+    if sum(map(bool, lengths)) < 2 or len(words(link)) > 1.3 * sum(lengths) + len(blocks):
+        return link
+    long_enough = [each for each, length in zip(blocks, lengths, strict=True) if length >= min(max(lengths), 12)]
+    return next((each for each in long_enough if not looks_like_a_date(words(each))), long_enough[0])
+
+
 def _text(link: Element) -> str:
-    heading = next(link.iter(*_HEADINGS), link)  # a whole card may be one link
     choices = (
-        "".join(heading.itertext()),
+        words(_headline_in(link)),
         link.get("title", ""),
+        link.get("aria-label", ""),
         *(each.get("alt", "") for each in link.iter("img", "area")),
     )
     shown, full = useful(choices[0]), useful(choices[1])
@@ -116,7 +189,7 @@ def _plain(node: Any) -> str:
     return markup.visible_text(documents.content_of(node, is_xml=True))
 
 
-def _element_of(node: Any) -> Element | None:
+def element_of(node: Any) -> Element | None:
     element: Element | None = node if etree.iselement(node) else getattr(node, "getparent", lambda: None)()
     return element
 
@@ -125,14 +198,14 @@ def _nearest(texts: list[Any], addresses: list[Any]) -> list[Any]:
     """Returns for each address the text under the lowest ancestor that holds no other address."""
     text_under: dict[Element, Any] = {}
     for text in texts:
-        for ancestor in lineage(_element_of(text)):
+        for ancestor in lineage(element_of(text)):
             text_under.setdefault(ancestor, text)
     counts: dict[Element, int] = {}
-    for ancestor in (each for address in addresses for each in lineage(_element_of(address))):
+    for ancestor in (each for address in addresses for each in lineage(element_of(address))):
         counts[ancestor] = counts.get(ancestor, 0) + 1
     return [
         next(
-            (text_under[each] for each in lineage(_element_of(address)) if each in text_under and counts[each] == 1),
+            (text_under[each] for each in lineage(element_of(address)) if each in text_under and counts[each] == 1),
             None,
         )
         for address in addresses

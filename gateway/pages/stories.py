@@ -1,28 +1,23 @@
 """Finds a page's list of stories by itself.
 
-Links that sit alike in the page form a group. The group that reads most like headlines is the list,
-and other lists of equal standing join it, as do headlines whose addresses have the same shape.
+Links that sit alike in the page form a list, and each has a row. The list whose rows read most like stories is the
+main one. Lists of equal standing join it, as do headlines whose addresses have the same shape. A row gives one link.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import islice
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import zip_longest
 from statistics import median
 from typing import NamedTuple
 
 from gateway.common import urls
 from gateway.feeds.xml import Element
-from gateway.pages import links
+from gateway.pages import furniture, links, rows, sections, selectors
 from gateway.pages.documents import Document
-from gateway.pages.links import Link, is_heading, lineage
+from gateway.pages.links import Link, is_heading, is_in_a_sentence, lineage
 
-_FURNITURE = re.compile(
-    r"(?:^|[\s_-])(?:nav|navbar|navigation|menu|footer|foot|sidebar|breadcrumbs?|pagination|pager|share|social|tags?"
-    r"|tagcloud|byline|author|cookies?|banner|masthead|blogroll|ads?|sponsors?|promo|contentinfo|complementary)(?:$|[\s_-])",
-    re.IGNORECASE,
-)
 _PAGING = re.compile(
     r"\W*(?:(?:more|older|newer|next|prev|previous|all|view all|see all|back to)"
     r"(?:(?: \w+)? (?:stories|posts?|news|articles|entries|items|pages?|releases|results|top|home|list))?"
@@ -30,98 +25,185 @@ _PAGING = re.compile(
     r"|about(?: us)?|contact(?: us)?|log ?in|privacy(?: policy)?|更多.{0,4}|[上下]一页|首页|\d{1,3}|[«»‹›<>]+)\W*",
     re.IGNORECASE,
 )
-_STATE_CLASS = re.compile(r"\d|^(?:odd|even|first|last|alt|active|new|featured|sticky)$")
 _BLOCKS = {"ul", "ol", "dl", "table", "div"}
 _SMALLEST_LIST = 3
 _SHORTEST_HEADLINE = 14
+_OTHERS_OFFERED = 4
 
 
 class Stories(NamedTuple):
     links: list[Link]
-    selector: str
-    """CSS that picks the main list, or empty if the page has none."""
+    is_doubtful: bool = False
+    others: tuple[list[Link], ...] = ()
+    """The best of the lists that were left out."""
+
+
+@dataclass(slots=True)
+class _List:
+    links: list[Link]
+    score: float
+    weight: float
+    """The usual one of its links, as furniture goes."""
+
+    @property
+    def length(self) -> float:
+        return median(_length(link.text) for link in self.links)
+
+    @property
+    def address_length(self) -> float:
+        return median(len(link.url) - len(urls.origin(link.url)) for link in self.links)
+
+    @property
+    def reads_like_headlines(self) -> bool:
+        standing = [link for link in self.links if not is_in_a_sentence(link)]
+        is_enough = 2 * len(standing) > len(self.links) and len(standing) >= 2 + (not all(map(is_heading, standing)))
+        return is_enough and (all(map(is_heading, standing)) or self.length >= _SHORTEST_HEADLINE)
 
 
 def find(page: Document) -> Stories:
-    everything = links.of_elements(page.root.iter(*links.LINK_TAGS), page)
-    whole = {link.url for link in everything}
+    found = links.of_elements(page.root.iter(*links.LINK_TAGS), page)
+    everything = [link._replace(url=link.url.removesuffix("#")) for link in found]
+    whole, weights = {link.url for link in everything}, furniture.Weights(page.root)
     # "3 comments" points into a story that is listed already.
     everything = [link for link in everything if "#" not in link.url or link.url.partition("#")[0] not in whole]
-    candidates = _outside_furniture(page, everything, use_names=True)
-    if not any(map(_reads_like_headlines, _lists(candidates).values())):  # a name may have misled us
-        wider = _outside_furniture(page, everything, use_names=False)
-        candidates = wider if not candidates or any(map(_reads_like_headlines, _lists(wider).values())) else candidates
-    texts, lists = {link.url: link.text for link in links.merged(candidates)}, _lists(candidates)
-    place = max(lists, key=lambda each: _score(lists[each], texts), default="")
-    best = lists.get(place, [])
-    main = {link.url for link in best}
-    if len(main) < _SMALLEST_LIST and len(texts) <= 2 * _SMALLEST_LIST and not any(map(is_heading, best)):
-        return Stories(links.merged(link for link in candidates if not _is_paging(link)), "")
-    shapes = {shape for shape, count in Counter(map(_shape, main)).items() if 2 * count >= len(main)}
-    usual_length = median(_length(texts.get(url, "")) for url in main) if main else 0
-    main |= {link.url for group in _peers(best, lists.values(), candidates, usual_length) for link in group}
-
-    def belongs(link: Link) -> bool:
-        if link.element is not None and link.element.tag != "a":
-            return urls.host(link.url) == urls.host(page.url)
-        is_alike = _shape(link.url) in shapes and not _is_in_a_sentence(link)
-        is_headline = is_alike and (
-            is_heading(link) or "#" in _shape(link.url) or 2 * _length(link.text) >= max(usual_length, 30)
-        )
-        return (link.url in main or is_headline) and not (_is_paging(link) and not (link.url in main and is_alike))
-
-    return Stories(links.merged(link for link in candidates if belongs(link)), place)
-
-
-def _lists(candidates: list[Link]) -> dict[str, list[Link]]:
     groups: dict[str, list[Link]] = defaultdict(list)
-    for link in candidates:
-        groups[_place(link.element)].append(link)
-    return {place: _without_menus(group) for place, group in groups.items() if len({link.url for link in group}) >= 2}
-
-
-def _reads_like_headlines(group: list[Link]) -> bool:
-    standing = [link for link in group if not _is_in_a_sentence(link)]
-    return len({link.url for link in standing}) >= _SMALLEST_LIST and (
-        all(map(is_heading, standing)) or median(_length(link.text) for link in standing) >= _SHORTEST_HEADLINE
+    for link in everything:
+        groups[selectors.place(link.element)].append(link)
+    lists = [
+        _rated(group, weights, urls.host(page.url))
+        for alike in groups.values()
+        for group in _columns(alike)
+        if len({link.url for link in group}) > 1
+    ]
+    lists = sorted((each for each in lists if each.links), key=lambda each: -each.score)
+    is_sound = bool(lists) and lists[0].reads_like_headlines and lists[0].weight > furniture.NAMED / 2
+    is_clear = is_sound and (lists[0].weight == 1 or any(map(is_heading, lists[0].links)))
+    if not is_clear and (linkless := sections.lists(page, selectors.place, lambda element: weights.of(element) == 1)):
+        return Stories(links.merged(linkless[0]), others=tuple(each.links for each in lists[:_OTHERS_OFFERED]))
+    content = [link for link in everything if weights.of(link.element) > furniture.NAMED and not _is_paging(link)]
+    if not is_sound and len({link.url for link in content}) <= 2 * _SMALLEST_LIST:
+        found = links.merged(rows.titled(content))
+    else:
+        found = _joined(page, lists, everything, weights) if lists else []
+    taken = {link.url for link in found}
+    inside = {each for link in found for each in link.row}
+    others = [
+        each
+        for each in lists
+        if each.reads_like_headlines
+        and 2 * sum(link.url in taken or not inside.isdisjoint(lineage(link.element)) for link in each.links)
+        < len(each.links)
+    ]
+    is_doubtful = (
+        not is_sound or lists[0].weight <= furniture.NAMED or any(2 * each.score > lists[0].score for each in others)
+    )
+    return Stories(
+        [rows.described(link, page.base) for link in found],
+        is_doubtful,
+        tuple(each.links for each in others[:_OTHERS_OFFERED]),
     )
 
 
-def _peers(best: list[Link], lists: Iterable[list[Link]], order: list[Link], length: float) -> Iterator[list[Link]]:
-    """Yields the lists that rank with the best, as on a portal. Links among the best's own are bylines or the like."""
-    position = {link.element: at for at, link in enumerate(order)}
-    for group in lists:
-        if (
-            _reads_like_headlines(group)
-            and not position[best[0].element] <= position[group[0].element] <= position[best[-1].element]
-            and median(_length(link.text) for link in group) >= 0.6 * length
-            and (is_heading(group[0]) or not is_heading(best[0]))
-            and urls.host(group[0].url) == urls.host(best[0].url)
-        ):
-            yield group
+def _columns(group: list[Link]) -> list[list[Link]]:
+    """Splits links that stand side by side in each row, such as `abstract, pdf, other`, by their position."""
+    parents: dict[Element | None, list[Link]] = defaultdict(list)
+    for link in group:
+        parents[None if link.element is None else link.element.getparent()].append(link)
+    sizes = [len({shape(link.url) for link in each}) for each in parents.values()]
+    if len(sizes) < _SMALLEST_LIST or median(sizes) < 2 or max(map(len, parents.values())) > 8:
+        return [group]
+    return [list(filter(None, column)) for column in zip_longest(*parents.values())]
 
 
-def _outside_furniture(page: Document, found: Iterable[Link], *, use_names: bool) -> list[Link]:
-    around_main = {each for main in page.root.iter("main") for each in lineage(main)}
-    headers = [each for each in page.root.iter("header") if not _is_in_content(each)]
-    site_headers = set(headers if len(headers) < _SMALLEST_LIST else headers[:1])  # or else each post has one
-
-    @cache
-    def is_furniture(element: Element) -> bool:
-        if element.tag in ("nav", "footer", "aside"):
-            return True
-        if element in site_headers:
-            return len(headers) < _SMALLEST_LIST or _place(element) != _place(headers[1])
-        names = " ".join(element.get(name, "") for name in ("id", "class", "role"))
-        # A post's own classes name its tags and author, and a wrapper's name the layout.
-        is_content = (
-            element in around_main
-            or element.tag in ("html", "body", "article")
-            or re.search(r"\b(?:post|hentry|(?:has|with|no)-\w+)(?:\s|$)", names)
+def _rated(group: list[Link], weights: furniture.Weights, site: str) -> _List:
+    own = {link.element: link.text for link in group}
+    found = links.merged(rows.titled(_without_menus(group)))
+    score = 0.0
+    for link in found:
+        worth = min(_length(link.text) or 12, 70) ** 1.5 * weights.of(link.element)
+        is_headed = is_heading(link) or (
+            link.text != own[link.element] and any(map(_is_a_heading, rows.within(link.row, *links.HEADINGS)))
         )
-        return use_names and not is_content and bool(_FURNITURE.search(names))
+        worth *= 2.5 if is_headed else 0.1 if is_in_a_sentence(link) else 1
+        # A row's main link has the title itself, and is often there twice, on the picture too.
+        worth *= 0.7 if own[link.element] and link.text != own[link.element] else 1  # 'Ann' is not 'Read more'
+        worth *= 1.1 if urls.host(link.url) == site else 1
+        addresses = [each.get("href") for each in rows.within(link.row, "a")]
+        worth *= 0.6 if link.text != own[link.element] and len(set(addresses)) > 1 else 1
+        worth *= 1.6 if link.element is not None and addresses.count(link.element.get("href")) > 1 else 1
+        score += worth * (
+            1 + 0.5 * bool(rows.date_in(link.row)) + 0.3 * any(True for _ in rows.within(link.row, "img"))
+        )
+    return _List(found, score, median(weights.of(link.element) for link in found) if found else 0)
 
-    return [link for link in found if not any(map(is_furniture, lineage(link.element)))]
+
+def _is_a_heading(element: Element) -> bool:
+    return element.tag in links.HEADINGS[:4]
+
+
+def _joined(page: Document, lists: list[_List], everything: list[Link], weights: furniture.Weights) -> list[Link]:
+    """Returns the main list with all that belongs beside it, in the page's order."""
+    best = lists[0]
+    counts = Counter(shape(link.url) for link in best.links)
+    shapes = {each for each, count in counts.items() if 4 * count >= len(best.links) and count > 1}
+    is_telling = all(re.search("/0|#", each) for each in shapes)
+    shortest_address = min(best.address_length / 2, 22)
+    kind = selectors.place(best.links[0].element, 2)
+    chosen: dict[str, Link] = {}
+    inside: set[Element] = set()
+
+    def take(link: Link) -> None:
+        if link.url not in chosen:
+            chosen[link.url] = link
+            inside.update(link.row if len(links.words(link.row[0] if link.row else page.root)) < 1000 else ())
+
+    def is_free(link: Link) -> bool:
+        is_a_section = len(link.url) - len(urls.origin(link.url)) < shortest_address
+        return inside.isdisjoint(lineage(link.element)) and not (
+            is_a_section or _is_paging(link) or is_in_a_sentence(link)
+        )
+
+    for link in best.links:
+        is_alike = shape(link.url) in shapes
+        if (is_alike or not _is_paging(link)) and (is_alike or weights.of(link.element) >= best.weight):
+            take(link)
+    for other in lists[1:]:
+        free = list(filter(is_free, other.links))
+        alike = [link for link in free if shape(link.url) in shapes]
+        if 2 * len(free) <= len(other.links) or other.weight <= furniture.TAGGED:
+            continue
+        is_peer = other.reads_like_headlines and other.weight >= best.weight and other.length >= 0.6 * best.length
+        if (
+            is_peer
+            and (is_heading(free[0]) or not is_heading(best.links[0]))
+            and urls.host(free[0].url) == urls.host(best.links[0].url)
+        ):
+            for link in free:
+                take(link)
+        elif (
+            (other.weight >= best.weight or ("." in kind and selectors.place(free[0].element, 2) == kind))
+            and 2 * len(alike) > len(free)
+            and (is_telling or other.length >= best.length / 2)
+        ):
+            for link in alike:
+                take(link)
+    for link in (each for each in everything if each.url not in chosen and weights.of(each.element) >= best.weight):
+        if link.element is not None and link.element.tag != "a":
+            is_story = urls.host(link.url) == urls.host(page.url)
+        else:
+            is_long = 2 * _length(link.text) >= max(best.length, 30)
+            is_story = shape(link.url) in shapes and (is_heading(link) or is_telling or is_long) and is_free(link)
+        if is_story:
+            take(link)
+    titled = {link.url: link for link in links.merged(everything)}
+
+    def with_best_title(link: Link) -> Link:
+        other = titled.get(link.url, link)
+        is_better = other.text and (not link.text or (links.is_a_title(other) and not links.is_a_title(link)))
+        return link._replace(text=other.text) if is_better else link
+
+    order = dict.fromkeys(link.url for link in everything if link.url in chosen)
+    return links.merged(with_best_title(chosen[url]) for url in order)
 
 
 def _without_menus(group: list[Link]) -> list[Link]:
@@ -135,49 +217,15 @@ def _without_menus(group: list[Link]) -> list[Link]:
         block for block, members in blocks.items() if len(members) >= _SMALLEST_LIST and 0 < lengths[block] < shortest
     }
     # Short titles are still stories if their addresses are dated or numbered like the rest.
-    shapes = {_shape(link.url) for block, members in blocks.items() if block not in menus for link in members}
-    telling = {shape for shape in shapes if re.search("/0|#", shape)}
+    shapes = {shape(link.url) for block, members in blocks.items() if block not in menus for link in members}
+    telling = {each for each in shapes if re.search("/0|#", each)}
     in_menus = {link.element for block in menus for link in blocks[block]}
-    return [link for link in group if link.element not in in_menus or _shape(link.url) in telling]
-
-
-def _is_in_content(element: Element) -> bool:
-    return next(element.iterancestors("article", "main", "li", "section"), None) is not None
-
-
-def _place(element: Element | None) -> str:
-    """Returns the element's place in the page as a CSS selector."""
-    steps = []
-    for each in lineage(element)[:5]:
-        names = [
-            name
-            for name in each.get("class", "").split()
-            if re.fullmatch(r"[\w-]+", name) and not _STATE_CLASS.search(name)
-        ]
-        step = str(each.tag) + "".join(f".{name}" for name in names[:1] if each.tag not in ("body", "html"))
-        if each.tag == "td":  # a column holds one kind of thing
-            step += f":nth-of-type({1 + sum(1 for _ in islice(each.itersiblings('td', preceding=True), 50))})"
-        steps.append(step)
-    return " > ".join(reversed(steps))
-
-
-def _score(group: list[Link], texts: dict[str, str]) -> float:
-    distinct = {link.url: link for link in group}.values()
-    weights = (
-        min(_length(link.text or texts.get(link.url, "")) or 12, 70) ** 1.5
-        * (2.5 if is_heading(link) else 0.2 if _is_in_a_sentence(link) else 1)
-        for link in distinct
-    )
-    return float(sum(weights))
+    return [link for link in group if link.element not in in_menus or shape(link.url) in telling]
 
 
 def _length(text: str) -> int:
-    return len(text) + 2 * sum(sign >= "\u2e80" for sign in text)  # one Chinese character says more than a letter
-
-
-def _is_in_a_sentence(link: Link) -> bool:
-    parent = None if link.element is None else link.element.getparent()
-    return parent is not None and parent.tag == "p" and len(parent.text or "") > 20 and bool(link.text)
+    # One Chinese character says more than a letter.
+    return len(text) if text.isascii() else len(text) + 2 * sum(sign >= "\u2e80" for sign in text)
 
 
 def _is_paging(link: Link) -> bool:
@@ -185,9 +233,12 @@ def _is_paging(link: Link) -> bool:
     return bool(_PAGING.fullmatch(shown[:100]))
 
 
-def _shape(url: str) -> str:
+@lru_cache(maxsize=4096)
+def shape(url: str) -> str:
     """Returns the address without what differs from story to story."""
     address, _, query = urls.link_key(url).partition("#")[0].partition("?")
+    if re.search(r"/(?:19|20)\d\d/\d\d?/\d\d?/.{8}", address):  # such a site's sections and hosts differ, but not this
+        return ".".join(address.partition("/")[0].split(".")[-2:]) + "/0/0/0"
     site, *folders, last = [*address.split("/"), ""] if "/" not in address else address.split("/")
     kind = "#" if re.fullmatch(r"\D{0,12}\d+(?:\.\w+)?", last) else "*"
     keys = sorted(pair.partition("=")[0] + "#" * pair[-1:].isdigit() for pair in query.split("&"))

@@ -125,8 +125,8 @@ class Draft:
             self.filtered = filters.apply(item, self.preferences.rules, self.slow_rules)
             self.new = replace(self.new, date=self.date, withheld=self.filtered.why_muted)
 
-    def message(self) -> bytes:
-        attached = []
+    def message(self, files: Sequence[bytes] = ()) -> bytes:
+        attached = list(files)
         if self.enclosure_file and (recording := enclosures.recording(self.item)):
             name, media_type = enclosures.as_attachment(recording)
             attached.append(mime.attachment(name, media_type, self.enclosure_file.read_bytes()))

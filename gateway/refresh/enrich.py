@@ -9,7 +9,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from itertools import count
@@ -24,7 +24,6 @@ from gateway.context.app import App
 from gateway.refresh import sandbox
 from gateway.refresh.drafts import Draft
 from gateway.refresh.fetch import Fetcher
-from gateway.refresh.plan import Plan
 from gateway.refresh.scraper import Extract, Scraper
 from gateway.refresh.scratch import Scratch
 from gateway.web.client import Web
@@ -63,10 +62,10 @@ class Enricher:
 
     @asynccontextmanager
     async def complete(
-        self, plans: Iterable[Plan], access: FetchAccess, keep_lease: Callable[[], Coroutine[None, None, object]]
+        self, drafts: Sequence[Draft], access: FetchAccess, keep_lease: Callable[[], Coroutine[None, None, object]]
     ) -> AsyncIterator[None]:
         """Fetches what the drafts lack, which stays on disk within the block. It gives up if `keep_lease` returns."""
-        if not (drafts := [draft for each in plans for draft in each.incomplete]):
+        if not drafts:
             yield
             return
         with self._scratch.folder() as directory:
@@ -82,7 +81,7 @@ class Enricher:
             done.pop().result()
             yield
 
-    async def _enrich(self, drafts: list[Draft], access: FetchAccess, directory: Path) -> None:
+    async def _enrich(self, drafts: Sequence[Draft], access: FetchAccess, directory: Path) -> None:
         """Completes the drafts, the newest first, since time may run out."""
         try:
             scraper = await self._fetcher.scraper(access, with_rules=any(draft.wants_page for draft in drafts))

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from gateway.common import cadence, redaction
 from gateway.common.model import Feed, FetchAccess, LinkedFeed, Source, Validators
-from gateway.refresh.fetch import Fetched, Fetcher
+from gateway.refresh.fetch import Fetcher
+from gateway.refresh.fetched import Fetched
 
 MAX_DEPTH = 3
 MAX_FEEDS = 20

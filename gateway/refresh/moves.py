@@ -16,7 +16,7 @@ from gateway.compose.notices import Notice, Section
 from gateway.context.app import App
 from gateway.deliver import destination, notices
 from gateway.refresh.claims import Claim
-from gateway.refresh.fetch import Fetched
+from gateway.refresh.fetched import Fetched
 from gateway.state import accounts, sources, subscriptions
 
 _BEFORE_TELLING = DAY

@@ -28,6 +28,8 @@ from gateway.state import items, linked, sharing, subscriptions
 from gateway.state.database import Database
 from gateway.state.items import NewItem
 
+NOT_NEWS = "it was on the page before, outside the stories"
+_SIGN_OF_A_REDESIGN = 4  # fewer may have moved up from a box of what is to come
 WITH_PICTURES = 20
 """At a first fetch, so many of the latest items get their pictures."""
 
@@ -86,6 +88,10 @@ def for_each(app: App, claim: Claim, feed: Feed | None, waiting: Collection[int]
     return replace(claim, subscriptions=[each for each in claim.subscriptions if each.id not in faults]), plans
 
 
+def incomplete(plans: Sequence[Plan]) -> list[Draft]:
+    return [draft for each in plans for draft in each.incomplete]
+
+
 def make(database: Database, recipient: Recipient, feed: Feed) -> Plan:
     """Plans for one subscription. The source's lease keeps what it has read true until the plan is saved."""
     subscription, now = recipient.subscription, database.now()
@@ -126,6 +132,9 @@ def _draft_new(database: Database, recipient: Recipient, feed: Feed, plan: Plan,
     end_of_past = _end_of_past(database, subscription, plan.entries)
     read, seen, has_history = _known_elsewhere(database, subscription, feed)
     dates = messages.dates([each.item for each in plan.entries], now)
+    not_news = [each.item for each in plan.entries if each.is_new and each.item.guid in feed.not_news]
+    if subscription.fetched_at is not None and len(not_news) >= _SIGN_OF_A_REDESIGN:
+        seen |= dict.fromkeys(not_news, NOT_NEWS)
     backlog_age = recipient.preferences.backlog
     for position, entry in reversed([each for each in enumerate(plan.entries) if each[1].is_new]):
         item = entry.item
@@ -195,5 +204,5 @@ def _end_of_past(database: Database, subscription: Subscription, entries: Sequen
         return None
     if (newest := database.reading(lambda db: items.newest_date(db, subscription.id))) is None:
         return None
-    dates = [each.sighting.date for each in entries]
+    dates = [int(each.item.date.timestamp()) if each.item.date else None for each in entries]
     return backlog.end_of_past(dates, newest, subscription.fetched_at, subscription.past_offered_at)

@@ -13,7 +13,8 @@ from gateway.context.scopes import Scopes
 from gateway.refresh import linked, moves, plan, save
 from gateway.refresh.claims import Claim, Claims
 from gateway.refresh.enrich import Enricher
-from gateway.refresh.fetch import Fetched, Fetcher
+from gateway.refresh.fetch import Fetcher
+from gateway.refresh.fetched import Fetched
 from gateway.refresh.sleep import SleepDetector
 from gateway.refresh.threads import Threads
 from gateway.state import linked as linked_queries
@@ -58,7 +59,9 @@ class Refresher:
         if not claim.subscriptions:
             return absorbed
         claim, plans = await run(plan.for_each, app, claim, fetched.feed, waiting)
-        async with self.enricher.complete(plans, fetched.access(claim.source), partial(self.claims.keep, claim)):
+        async with self.enricher.complete(
+            plan.incomplete(plans), fetched.access(claim.source), partial(self.claims.keep, claim)
+        ):
             outcomes = await run(save.poll, app, claim, fetched, plans)
         return absorbed + await self._read_further(claim, outcomes)
 
@@ -100,7 +103,9 @@ class Refresher:
 
         async def file(state: LinkedFeed, feed: Feed | None) -> bool:
             served, plans = await run(plan.for_each, app, claim, feed and replace(feed, title=claim.source.title))
-            async with self.enricher.complete(plans, claim.source.access, partial(self.claims.keep, claim)):
+            async with self.enricher.complete(
+                plan.incomplete(plans), claim.source.access, partial(self.claims.keep, claim)
+            ):
                 filed = await run(save.linked_feed, app, served, state, plans)
             new.update(filed or {})
             return filed is not None and await self.claims.renew(claim)

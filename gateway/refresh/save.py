@@ -23,8 +23,8 @@ from gateway.deliver import notices
 from gateway.refresh import moves, schedule
 from gateway.refresh.claims import Claim
 from gateway.refresh.drafts import Draft
-from gateway.refresh.fetch import Fetched
-from gateway.refresh.plan import Plan, withhold_twins
+from gateway.refresh.fetched import Fetched
+from gateway.refresh.plan import NOT_NEWS, Plan, withhold_twins
 from gateway.state import accounts, digests, items, linked, outbox, sharing, sources, subscriptions
 
 _NO_SUCH_FEED = (404, 410)
@@ -78,6 +78,9 @@ def poll(app: App, claim: Claim, fetched: Fetched, plans: list[Plan]) -> list[Ou
             twins.get(each.id, 0),
             other_feeds=fetched.other_feeds,
             old=old.get(each.id, 0),
+            article=fetched.article,
+            choices=fetched.choices,
+            is_doubtful=bool(fetched.index and fetched.index.found and fetched.index.found.is_doubtful),
         )
         for each in claim.subscriptions
     ]
@@ -108,7 +111,14 @@ def failure(app: App, claim: Claim, fetched: Fetched) -> list[Outcome]:
     error = redaction.of_text(one_line(str(fetched.error)))
     return [
         moved_on.get(each.id)
-        or Outcome(each, error=error, maybe_offline=maybe_offline, no_such_feed=is_forbidden or is_absent)
+        or Outcome(
+            each,
+            error=error,
+            maybe_offline=maybe_offline,
+            no_such_feed=is_forbidden or is_absent,
+            article=fetched.article,
+            choices=fetched.choices,
+        )
         for each in claim.subscriptions
     ]
 
@@ -207,6 +217,14 @@ def _remember(db: Connection, app: App, plan: Plan) -> None:
         )
         notice = Notice("A filter takes too long", [Section(text), Section("'show' tells where the filter is set.")])
         notices.post_once(db, app, subscription, notice, cause=f"slow filter {rule}")
+    if held := [each.item for each in plan.drafts.values() if each.new and each.new.withheld == NOT_NEWS]:
+        text = (
+            f"{subscription.label} has been redesigned, or is now read in another way. That shows {len(held):,} "
+            "stories which were on the page before, so they were not delivered. They are:"
+        )
+        points = [f"{each.title} {redaction.without_tokens(each.link)}" for each in held]
+        notice = Notice(f"{subscription.title} shows older stories", [Section(text, points)])
+        notices.post_about(db, app, subscription, notice)
     if plan.old_news:
         subscriptions.update(db, subscription.id, past_offered_at=app.database.now())
         text = (

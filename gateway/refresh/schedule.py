@@ -12,7 +12,7 @@ from gateway.common.model import OPERATOR, Response, Source, Subscription, Valid
 from gateway.config import account_config
 from gateway.context.app import App
 from gateway.refresh.claims import Claim
-from gateway.refresh.fetch import Fetched
+from gateway.refresh.fetched import Fetched
 from gateway.state import accounts, leases, sources, subscriptions
 
 _REFUSALS_FOR_A_HOST = 3

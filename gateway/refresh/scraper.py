@@ -1,9 +1,6 @@
 """Reads pages that have no feed: the links of an index, and the fields of each page that it links to."""
 
 import asyncio
-import mimetypes
-import re
-from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,12 +8,12 @@ from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from gateway import feeds
-from gateway.common import markup, urls
-from gateway.common.errors import FetchError, NotAFeed, UserError
-from gateway.common.model import Enclosure, Feed, FetchAccess, Item, Response
-from gateway.common.redaction import Secrets
-from gateway.pages import documents, fulltext, links, programs, rules, scripts, stories
+from gateway.common import markup
+from gateway.common.errors import FetchError, MatchesNothing, NotAFeed, UserError
+from gateway.common.model import Enclosure, FetchAccess, Item, Response
+from gateway.pages import discovery, documents, fulltext, links, programs, rules, scripts, selectors, stories
 from gateway.pages.documents import Document
+from gateway.pages.index import Index
 from gateway.pages.links import Link
 from gateway.pages.rules import Rules
 from gateway.pages.scripts import Script
@@ -26,27 +23,6 @@ from gateway.web.client import Web
 
 _STYLE_SHEET_MEGABYTES, _STYLE_SHEET_SECONDS = 2, 15
 _PAGE_TYPES = ("text/html", "application/xhtml+xml", "text/xml", "application/xml")
-_TOKEN = re.compile(r"(?<=[?&;])(?:s|sid|\w{0,9}sess\w{0,9})=[\w.-]{16,}&?", re.IGNORECASE)
-
-
-@dataclass(frozen=True, slots=True)
-class Index:
-    page: Document
-    """After any transformation."""
-    links: list[Link]
-    method: str
-
-    def as_feed(self) -> Feed:
-        # A long token that several links share names the session, and not the story.
-        tokens = Counter(token for link in self.links for token in set(_TOKEN.findall(link.url)))
-        sessions = {token for token, count in tokens.items() if count >= max(2, len(self.links) / 2)}
-        found_items = tuple(_item(link, sessions) for link in self.links)
-        return Feed(
-            self.page.title,
-            self.page.url,
-            found_items,
-            secrets=Secrets.of(self.page.url, self.page.text, (each.url for each in self.links)),
-        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,25 +53,28 @@ class Scraper:
         self._sheet_lock = asyncio.Lock()
 
     async def index(self, response: Response, selector: str) -> Index:
-        """Finds the links on an index page, and raises UserError if there are none."""
+        """Finds the stories on an index page, and raises UserError if there are none."""
         page = await self._threads.run(documents.read, response.body, response.url, response.content_type)
         if page.is_xml and not page.style_sheet:
             raise NotAFeed("it is XML that is no feed and names no style sheet, so its links cannot be found")
         if page.is_xml and not selector and (rule := self._rules.for_style_sheet(page.style_sheet)):
             found = await self._threads.run(links.by_rule, page, rule.text_path, rule.address_path)
-            method = f"the rule in {rule.file}"
+            index = Index(page, found, f"the rule in {rule.file}")
         else:
             page = await self._transformed(page) if page.is_xml else page
             if selector:
-                found, method = await self._selected(page, selector), f"the selector '{selector}'"
+                index = Index(page, await self._selected(page, selector), f"the selector '{selector}'")
             else:
-                found, place = await self._threads.run(stories.find, page)
-                method = "the story finder" + (f" (much as the selector '{place}' would)" if place else "")
-        if not found:
-            raise FetchError(f"{method} finds no links on it. 'feedpost preview' shows what it sees")
-        if len(found) > feeds.MAX_ITEMS:
-            raise FetchError(f"{method} finds more than {feeds.MAX_ITEMS:,} links on it. Choose fewer with a selector")
-        return Index(page, found, method)
+                seen = await self._threads.run(stories.find, page)
+                index = Index(page, seen.links, "the story finder", seen)
+        if not index.links:
+            kind = MatchesNothing if selector else FetchError
+            raise kind(f"{index.method} finds no links on it. 'feedpost preview' shows what it sees")
+        if len(index.links) > feeds.MAX_ITEMS:
+            raise FetchError(
+                f"{index.method} finds more than {feeds.MAX_ITEMS:,} links on it. Choose fewer with a selector"
+            )
+        return index
 
     async def extract(self, item: Item, response: Response) -> Extract:
         """Returns the item, with what its own page adds to it."""
@@ -115,7 +94,7 @@ class Scraper:
         article = await self._threads.run(fulltext.extract, readable.text, readable.url, item.title or readable.title)
         if len(markup.visible_text(article)) > len(markup.visible_text(item.html)):
             item = replace(item, html=article, base=readable.base)
-        title = item.title or (readable.title if item.is_link else "")
+        title = item.title or (discovery.headline(readable) if item.is_link else "")
         return Extract(replace(item, title=title), script, source if script else None, missed)
 
     async def _transformed(self, page: Document) -> Document:
@@ -125,9 +104,11 @@ class Scraper:
 
     async def _selected(self, page: Document, selector: str) -> list[Link]:
         if not self._access.trusted:  # XPath can be made to run for ever, and the threads serve all accounts
-            path, text = (each.encode(errors="replace") for each in (documents.selector_path(selector), page.text))
+            path, text = (
+                each.encode(errors="replace") for each in (" | ".join(selectors.parse(selector).values()), page.text)
+            )
             await self._in_sandbox("select", path, text, f"the selector '{selector}'")
-        return await self._threads.run(links.selected, page, selector)
+        return await self._threads.run(selectors.apply, page, selector)
 
     async def _in_sandbox(self, job: str, program: bytes, document: bytes, name: str) -> bytes:
         async with self._slots:
@@ -150,14 +131,3 @@ class Scraper:
                 text = html_to_unicode(got.content_type, got.body)[1].lstrip().replace("\0", "")
                 self._sheets[url] = (text.partition("?>")[2] if text.startswith("<?xml ") else text).encode()
             return self._sheets[url]
-
-
-def _item(link: Link, sessions: set[str]) -> Item:
-    """Makes an item of a link. Its address alone identifies it, so the text is kept apart from the title."""
-    media_type = mimetypes.types_map.get("." + link.url.partition("?")[0].rpartition(".")[2].lower(), "")
-    is_file = media_type.startswith(("image/", "audio/", "video/")) or media_type.endswith(("pdf", "zip", "msword"))
-    enclosures = (Enclosure(link.url, media_type),) if is_file else ()
-    address = _TOKEN.sub(lambda token: "" if token[0] in sessions else token[0], link.url).rstrip("?&;")
-    return Item(
-        urls.link_key(address), address, base=link.url, enclosures=enclosures, link_text=link.text, is_link=True
-    )

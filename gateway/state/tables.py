@@ -301,6 +301,14 @@ proposals = Table(
     _number("noted_at", Double),
 )
 
+saved = Table(
+    "saved",
+    metadata,
+    _belongs_to("account_id", "accounts", primary_key=True),
+    Column("key", Text, primary_key=True),
+    _text("title"),
+)
+
 journal = Table(
     "journal",
     metadata,

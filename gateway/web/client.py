@@ -112,6 +112,7 @@ class Web:
                         retry_after=responses.retry_after(answer),
                         private=access.private,
                         restricted=restricted,
+                        link_header=", ".join(answer.headers.get_list("link"))[:10_000],
                     )
             chain.note_cookies(target, answer)
             following = urls.without_credentials(urls.join(url, urls.escaped(location.encode("latin-1"))))

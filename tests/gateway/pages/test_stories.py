@@ -2,7 +2,9 @@
 
 import pytest
 
-from gateway.pages import documents, links, stories
+from gateway.pages import documents, selectors, stories
+from tests.support import listings
+from tests.support.environment import shared
 
 URL = "https://town.example/news/"
 TITLES = [
@@ -96,7 +98,7 @@ def test_areas_frames_stray_quotes_and_useless_text():
 @pytest.mark.parametrize("selector", ["p.x a", "p.x", "a > b", "//p[@class='x']/a", "//p[@class='x']/a/@href"])
 def test_a_selector_overrides_the_finder(selector):
     page = documents.as_html(f"<ul>{MENU}</ul><p class=x><a href='z'><b>Zed</b></a></p>", URL)
-    assert [link[:2] for link in links.selected(page, selector)] == [(URL + "z", "Zed")]
+    assert [link[:2] for link in selectors.apply(page, selector)] == [(URL + "z", "Zed")]
 
 
 def rows(pattern, folder="s", titles=TITLES):
@@ -130,4 +132,60 @@ def test_no_story_is_lost(html, titles):
 
 def test_a_headline_wins_over_a_pictures_text():
     page = documents.as_html('<article><a href="z"><img alt="Photo"></a><h2><a href="z">Zed</a></h2></article>', URL)
-    assert [link.text for link in links.selected(page, "article")] == ["Zed"]
+    assert [link.text for link in selectors.apply(page, "article")] == ["Zed"]
+
+
+CARDS = "".join(
+    f'<div class="card hide-read-more-ad{" paid" * (n == 3)}"><img src="/{n}.jpg"><h3>{title}</h3><time datetime="2026-12-2{n}">Then</time>'
+    f'<p>The teaser of story {n}.</p><a class="by" href="/people/{n}">Ann</a><a class="more" href="/news/{n}" aria-label="Read more"></a></div>'
+    for n, title in enumerate(TITLES)
+)
+POPULAR = "".join(
+    f'<li><a href="/help/{n}">How to do the thing that everybody asks about, part {n}</a></li>' for n in range(6)
+)
+
+
+def test_a_row_gives_the_title_date_summary_and_picture():
+    found = stories.find(
+        documents.as_html(f"<body><main>{CARDS}</main><div class=popular><ul>{POPULAR}</ul></div>", URL)
+    ).links
+    assert [(each.url[-7:], each.text, each.date, each.summary, each.picture[-5:]) for each in found] == [
+        (f"/news/{n}", title, f"2026-12-2{n}", f"<p>The teaser of story {n}.</p>", f"{n}.jpg")
+        for n, title in enumerate(TITLES)
+    ]
+
+
+def test_a_selector_can_name_the_row_its_parts_and_what_to_leave_out():
+    found = selectors.apply(
+        documents.as_html(CARDS, URL), "row: .card; Title: p; link: .//a[@class='by']; except: .paid;"
+    )
+    assert [(each.url[-9:], each.text) for each in found] == [
+        (f"/people/{n}", f"The teaser of story {n}.") for n in range(3)
+    ]
+
+
+def test_links_side_by_side_are_one_story():
+    papers = (
+        f'<dt><a href="/abs/2603.0000{n}">arXiv:2603.0000{n}</a> <a href="/pdf/2603.0000{n}">pdf</a></dt><dd><div class="list-title">{title}</div></dd>'
+        for n, title in enumerate(TITLES)
+    )
+    assert find(f"<dl>{''.join(papers)}</dl>") == [
+        (f"https://town.example/abs/2603.0000{n}", title) for n, title in enumerate(TITLES)
+    ]
+
+
+def test_the_rows_of_a_table_with_no_links():
+    meetings = "".join(f"<tr><td>{n} March 2026</td><td>Council</td><td>Room {n}</td></tr>" for n in (3, 10, 17))
+    page = documents.as_html(
+        SEMANTIC.format(f"<table><tr><th>Day</th><th>Who</th><th>Where</th></tr>{meetings}</table>"), URL
+    )
+    found = stories.find(page).links
+    assert [each.text for each in found] == [f"{n} March 2026 · Council" for n in (3, 10, 17)] and "Where" in found[
+        0
+    ].summary
+    assert [each.key for each in selectors.apply(page, selectors.suggest(page, found))] == [each.key for each in found]
+
+
+@shared("pages")
+def test_real_pages():
+    assert len(wrong := listings.wrong_pages()) <= 3, wrong

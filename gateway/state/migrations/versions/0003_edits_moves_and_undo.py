@@ -1,4 +1,4 @@
-"""Adds a feed's guids, moves and own folder, an item's revisions, a change's outcome, and an answer's proposals."""
+"""Adds a feed's guids, moves and own folder, an item's revisions, a change's outcome, proposals, and saved pages."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -22,6 +22,12 @@ def upgrade() -> None:
         sa.Column("message_id", sa.Text, primary_key=True),
         sa.Column("commands", sa.JSON, nullable=False),
         sa.Column("noted_at", sa.Double, nullable=False, server_default="0"),
+    )
+    op.create_table(
+        "saved",
+        sa.Column("account_id", _INTEGER, sa.ForeignKey("accounts.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("title", sa.Text, nullable=False, server_default=""),
     )
     op.add_column("items", sa.Column("filed_at", sa.Double))
     op.add_column("items", sa.Column("revisions", sa.JSON))

@@ -1,0 +1,86 @@
+"""The stories of a page with no feed, as a feed."""
+
+import mimetypes
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gateway.common import urls
+from gateway.common.model import Choice, Enclosure, Feed, Item
+from gateway.common.redaction import NO_SECRETS, Secrets
+from gateway.feeds import dates
+from gateway.pages import links, selectors, stories
+from gateway.pages.documents import Document
+from gateway.pages.links import Link
+from gateway.pages.stories import Stories
+
+_TOKEN = re.compile(r"(?<=[?&;])(?:s|sid|\w{0,9}sess\w{0,9})=[\w.-]{16,}&?", re.IGNORECASE)
+_TITLES_SHOWN = 3
+_TELLING_TITLE = 12  # characters
+
+
+@dataclass(frozen=True)
+class Index:
+    page: Document
+    """After any transformation."""
+    links: list[Link]
+    method: str
+    found: Stories | None = None
+    """What the story finder saw, if it was asked."""
+
+    def as_feed(self, before: Document | None = None) -> Feed:
+        """Returns the stories as a feed. `before` is the page as it was at the last poll."""
+        # A long token that several links share names the session, and not the story.
+        tokens = Counter(token for link in self.links for token in set(_TOKEN.findall(link.url)))
+        sessions = {token for token, count in tokens.items() if count >= max(2, len(self.links) / 2)}
+        reader = dates.Reader(self.page.root.get("lang", ""), (link.date for link in self.links))
+        base = self.page.base
+        items = tuple(_item(link, sessions, reader, base) for link in self.links)
+        secrets = Secrets.of(self.page.url, self.page.text, (each.url for each in self.links))
+        if any(link.key for link in self.links) and not (secrets.query or secrets.segments):
+            secrets = NO_SECRETS  # such a row's link is the page itself
+        not_news = frozenset() if before is None else self._on(before, items)
+        return Feed(self.page.title, self.page.url, items, secrets=secrets, not_news=not_news)
+
+    @cached_property
+    def selector(self) -> str:
+        """One that gives the story finder's result, if there is a simple one. It is slow."""
+        return selectors.suggest(self.page, self.links) if self.found else ""
+
+    @cached_property
+    def choices(self) -> tuple[Choice, ...]:
+        """The story finder's list, then those others that a selector can name. It is slow."""
+        others = [(selectors.suggest(self.page, each), each) for each in (self.found.others if self.found else ())]
+        lists = [("", self.links), *(pair for pair in others if pair[0])]
+        return tuple(
+            Choice(name, len(each), tuple(link.text or link.url for link in each[:_TITLES_SHOWN]))
+            for name, each in lists
+        )
+
+    def _on(self, before: Document, items: tuple[Item, ...]) -> frozenset[str]:
+        """Returns the guids of the stories that the earlier page had, at that address or at one of another shape."""
+        old = links.of_elements(before.root.iter(*links.LINK_TAGS), before)
+        keys, text = {urls.link_key(link.url) for link in old}, " ".join(" ".join(before.root.itertext()).split())
+        shapes = {stories.shape(link.url) for link in old}
+
+        def was_there(link: Link) -> bool:
+            if link.key:
+                return all(part in text for part in link.text.split(" · "))
+            has_moved = stories.shape(link.url) not in shapes and len(link.text) >= _TELLING_TITLE and link.text in text
+            return has_moved or urls.link_key(link.url) in keys
+
+        return frozenset(item.guid for item, link in zip(items, self.links, strict=True) if was_there(link))
+
+
+def _item(link: Link, sessions: set[str], reader: dates.Reader, base: str) -> Item:
+    """Makes an item of a story. A link's address alone identifies it, so all else is left out of its literal form."""
+    date = reader.parse(link.date) if link.date else None
+    if link.key:
+        return Item(f"row:{link.key}", link.url, link.text, link.summary, base, date)
+    media_type = mimetypes.types_map.get("." + link.url.partition("?")[0].rpartition(".")[2].lower(), "")
+    is_file = media_type.startswith(("image/", "audio/", "video/")) or media_type.endswith(("pdf", "zip", "msword"))
+    enclosures = (Enclosure(link.url, media_type),) if is_file else ()
+    address = _TOKEN.sub(lambda token: "" if token[0] in sessions else token[0], link.url).rstrip("?&;")
+    bare = Item(urls.link_key(address), address, base=base, enclosures=enclosures, link_text=link.text, is_link=True)
+    return replace(bare, html=link.summary, published=date, thumbnail=link.picture, literal=bare)

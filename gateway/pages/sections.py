@@ -1,0 +1,81 @@
+"""Finds the rows of a page that have no link of their own: a changelog's sections, or a table of meetings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice, takewhile
+from urllib.parse import quote
+
+from lxml import etree
+
+from gateway.feeds.xml import Element
+from gateway.pages import links, rows
+from gateway.pages.documents import Document
+from gateway.pages.links import HEADINGS, Link, words
+
+_VERSION = re.compile(r"(?<![\d.])\d+\.\d+(?:\.\d+)?(?![\d%])|\b(?:19|20)\d\d\b")
+_DAY = re.compile(r"\b\d\d?(?:st|nd|rd|th|\.)? [A-Z][a-z]{2,8}\b|\b[A-Z][a-z]{2,8}\.? \d\d?\b")
+
+
+def lists(page: Document, place: Callable[[Element], str], is_content: Callable[[Element], bool]) -> list[list[Link]]:
+    """Returns each run of like elements of which most have a date or a version number, the longest first."""
+    groups: dict[str, list[Element]] = defaultdict(list)
+    for element in page.root.iter("tr", "li", "dt", "article", "details", *HEADINGS):
+        if (element.tag != "tr" or element.find("td") is not None) and is_content(element):
+            groups[place(element)].append(element)
+    found = []
+    for members in (each for each in groups.values() if len(each) > 1):
+        entries = of_elements(members, page)
+        is_headed = members[0].tag in HEADINGS
+        telling = sum(bool(each.date or (_VERSION if is_headed else _DAY).search(each.text[:80])) for each in entries)
+        if telling >= max(0.6 * len(entries), 2):
+            found.append(entries)
+    # A changelog's lines may have dates too, but they belong to their sections.
+    return sorted(found, key=lambda entries: -sum(len(each.summary) for each in entries))
+
+
+def of_elements(elements: Iterable[Element], page: Document) -> list[Link]:
+    rows_of_data = (each for each in elements if each.tag != "tr" or each.find("td") is not None)
+    return [entry for each in rows_of_data if (entry := _entry(each, page)).text]
+
+
+def _entry(element: Element, page: Document) -> Link:
+    row = _section(element)
+    heading = element if element.tag in (*HEADINGS, "dt") else next(element.iter(*HEADINGS, "summary"), None)
+    if element.tag == "tr":
+        cells = [words(each) for each in element.iterchildren("td", "th")]
+        title, content = " · ".join([each for each in cells if each][:2]), _as_table(element)
+    else:
+        title = words(element if heading is None else heading).strip("#¶§ ")
+        content = "".join(_written(each, heading) for each in row)
+    names = (each.get("id") or each.get("name") for each in (element, *islice(element.iterdescendants(), 3)))
+    anchor = next(filter(None, names), "")
+    url = page.url.partition("#")[0] + f"#{quote(anchor)}" * bool(anchor)
+    date = rows.date_in(row[:2]) or (found[0] if (found := links.DATE.search(title)) else "")
+    # An id may only count the rows, so the words identify it.
+    return Link(url, title[:200], element, row, date, content, key=f"{title[:200]} {date}")
+
+
+def _section(element: Element) -> tuple[Element, ...]:
+    if element.tag not in (*HEADINGS, "dt"):
+        return (element,)
+    ends = ("dt",) if element.tag == "dt" else HEADINGS[: HEADINGS.index(element.tag) + 1]
+    while element.getnext() is None and (parent := element.getparent()) is not None and len(parent) == 1:
+        element = parent  # a heading in a wrapper
+    following = takewhile(lambda each: next(each.iter(*ends, "footer"), None) is None, element.itersiblings())
+    return element, *following
+
+
+def _written(element: Element, heading: Element | None) -> str:
+    whole = etree.tostring(element, encoding="unicode", method="html", with_tail=element.tag in HEADINGS)
+    if heading is None:
+        return re.sub(r"^<li\b|(?<=</)li(?=>$)", lambda tag: "<div" if tag[0][0] == "<" else "div", whole)
+    return whole.replace(etree.tostring(heading, encoding="unicode", method="html", with_tail=False), "", 1)
+
+
+def _as_table(row: Element) -> str:
+    """Writes a table's row under the table's headings, which say what its cells mean."""
+    first = next((each for table in islice(row.iterancestors("table"), 1) for each in table.iter("tr")), row)
+    shown: Sequence[Element] = [first, row] if first is not row and first.find("td") is None else [row]
+    written = (etree.tostring(each, encoding="unicode", method="html", with_tail=False) for each in shown)
+    return f"<table>{''.join(written)}</table>"
