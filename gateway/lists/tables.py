@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from gateway.common import categories
 from gateway.common.errors import UserError
@@ -16,24 +17,30 @@ _ADDRESS = re.compile(r"(?:https?|feed)://\S+", re.IGNORECASE)
 _CHANNEL = re.compile(r"(?i:https?://(?:www\.)?youtube\.com/channel/)(UC[\w-]{22})/?")
 
 
+class _Shape(NamedTuple):
+    delimiter: str
+    headings: list[str]
+    start: int
+    """How many rows come before the first that has an address."""
+    is_youtube: bool
+
+
 def recognises(text: str) -> bool:
-    return bool(_delimiter(text))
+    return _shape(text) is not None
 
 
 def is_youtube(text: str) -> bool:
-    return recognises(text) and any(map(_channel, islice(_rows(text, _delimiter(text)), 2)))
+    return (shape := _shape(text)) is not None and shape.is_youtube
 
 
 def read(text: str) -> Contents:
-    contents = Contents()
+    contents, shape = Contents(), _shape(text)
+    assert shape
     try:
-        rows = list(_rows(text, _delimiter(text)))
+        for number, row in islice(enumerate(_rows(text, shape.delimiter), 1), shape.start, None):
+            contents.add(_channel(row) or _feed(dict(zip(shape.headings, row, strict=False))), f"Row {number}")
     except csv.Error as error:
         raise UserError(f"it is not valid CSV ({error}).") from None
-    # YouTube's headings are in the user's language, so its rows are known by their shape.
-    headings = [] if _channel(rows[0]) else [cell.lower() for cell in rows[0]]
-    for number, row in enumerate(rows[bool(headings) :], 1 + bool(headings)):
-        contents.add(_channel(row) or _feed(dict(zip(headings, row, strict=False))), f"Row {number}")
     return contents
 
 
@@ -64,12 +71,16 @@ def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
     return filter(any, rows)
 
 
-def _delimiter(text: str) -> str:
-    """Returns the sign that splits the start of the text into a heading and a row with an address, if any does."""
+def _shape(text: str) -> _Shape | None:
+    """Finds the first row with an address, and the headings above it. A title or a note may stand above those."""
     for sign in ",;\t":
-        rows = _rows(text[:10_000], sign)
-        first, second = next(rows, []), next(rows, [])
-        is_heading = len(first) == len(second) > 1 and "://" not in "".join(first) and not first[0].startswith("#")
-        if _channel(first) or (is_heading and any(map(_ADDRESS.fullmatch, second))):
-            return sign
-    return ""
+        above: list[str] = []
+        for start, row in enumerate(_rows(text[:10_000], sign)):
+            if "://" in "".join(row):
+                # YouTube's headings are in the user's language, so its rows are known by their shape.
+                has_headings = len(above) == len(row) > 1 and not above[0].startswith("#")
+                if _channel(row) or (has_headings and any(map(_ADDRESS.fullmatch, row))):
+                    return _Shape(sign, [cell.lower() for cell in above], start, _channel(row) is not None)
+                break
+            above = row
+    return None

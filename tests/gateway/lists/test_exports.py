@@ -30,12 +30,13 @@ def feeds(data):
     "data",
     [
         YOUTUBE.encode(),
+        f"sep=,\nMy channels\n\n{YOUTUBE}".encode(),
         YOUTUBE.partition("\n")[2].encode("utf-8-sig"),
         ("\n" + YOUTUBE).replace("\n", "\r\n").replace(",", ";").replace("; ", ", ").encode("cp1252"),
         YOUTUBE.replace(",", "\t").replace("\t ", ", ").encode("utf-16"),
         zipped({"Takeout/YouTube/Abos/Abos.csv": YOUTUBE, "Takeout/links.csv": "Id,Link\n1,https://b.example/\n"}),
     ],
-    ids=["plain", "no heading", "excel", "utf-16", "takeout"],
+    ids=["plain", "a title above", "no heading", "excel", "utf-16", "takeout"],
 )
 def test_youtubes_subscriptions(data):
     assert feeds(data) == [(FEED, "Änn, cooks", "YouTube")]
