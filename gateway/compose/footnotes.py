@@ -10,7 +10,7 @@ from gateway.compose.tree import Element
 
 PREFIX = "note-"
 _MARK = re.compile(r"[\[(]?(\d{1,4}[a-z]?|[a-z]|[*†‡]{1,3})[\])]?")
-_NOTE = re.compile(r"f(?:oo)?t?n|note|cite|ref", re.IGNORECASE)
+_NOTE = re.compile(r"f(?:oo)?t?n|f\d|note|cite|ref", re.IGNORECASE)
 _BACK = re.compile(r"fnref|ftnref|cite_ref|anchor|back", re.IGNORECASE)
 
 
@@ -33,6 +33,18 @@ def link_within(root: Element, base: str) -> None:
         _set_off(link, fragment)
     for target, name in names.items():
         _name(target, name)
+
+
+def may_have_inline_notes(source: str) -> bool:
+    return "sidenote" in source or "marginnote" in source or 'role="tooltip"' in source
+
+
+def bracket_inline_notes(root: Element) -> None:
+    """Puts brackets around a note that the page would show beside its sentence, so that the two do not run together."""
+    for note in root.iter("span"):
+        is_a_note = note.get("role") == "tooltip" or not {"sidenote", "marginnote"}.isdisjoint(tree.classes(note))
+        if is_a_note and (len(note) or (note.text or "").strip()):
+            note.text, note.tail = f" [{(note.text or '').lstrip()}", f"]{note.tail or ''}"
 
 
 def _set_off(link: Element, fragment: str) -> None:

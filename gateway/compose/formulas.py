@@ -36,6 +36,7 @@ _TEX = re.compile(
 )
 _BLOCK_WITH_BREAKS = re.compile(r"(\$\$|\\\[)(?:[^<$\[]|<br ?/?>){1,4000}?(?:\$\$|\\\])", re.IGNORECASE)
 _COMMAND = re.compile(r"\\[A-Za-z]{2}|[\^_][{\w\\]")
+_SHELL = re.compile(r"^_|/$|[A-Za-z]{4}|[A-Za-z]{2}_[A-Za-z]{2}")
 _ALGEBRA = re.compile(
     r"(?=.*[A-Za-z=])(?!\s*[A-Za-z]{2}\s*$)(?:[A-Za-z]{1,2}(?![A-Za-z])|[\d\s=<>+*/()\[\]|,.'!-])++", re.DOTALL
 )
@@ -47,7 +48,11 @@ _MATH = re.compile(r"<math\b([^<>]*)>.*?</math>", re.DOTALL)
 
 def may_have_tex(source: str) -> bool:
     has_delimiters = "\\" in source or ("$" in source and source.count("$") > 1)
-    return "latex" in source or (has_delimiters and any(map(_is_tex, _TEX.finditer(html.unescape(source)))))
+    return (
+        "latex" in source
+        or 'class="math ' in source
+        or (has_delimiters and any(map(_is_tex, _TEX.finditer(html.unescape(source)))))
+    )
 
 
 def without_breaks(source: str) -> str:
@@ -110,6 +115,8 @@ def _written_apart(element: Element) -> tuple[str, bool] | None:
     if "latex-rendered" in names:  # Substack
         with suppress(ValueError, LookupError, TypeError, RecursionError):
             return str(json.loads(element.get("data-attrs", ""))["persistentExpression"]), True
+    if "math" in names and not len(element) and (whole := _TEX.fullmatch((element.text or "").strip())):
+        return _formula(whole)
     if "math" in names and not len(element) and _COMMAND.search(tex := element.text or "") and not _TEX.search(tex):
         return tex, element.tag == "div" or "display" in names
     return None
@@ -149,6 +156,11 @@ def _is_tex(found: re.Match[str]) -> bool:
     tex, _ = _formula(found)
     if found["dollars"] and tex[0].isdigit() and not _COMMAND.search(tex) and "=" not in tex:
         return False  # $5k-10k$
+    if (found["dollars"] or found["block"]) and not re.search(r"[\\{=]", tex) and _SHELL.search(tex):
+        return False  # $_GET/$_POST
+    before, after = found.string[max(found.start() - 2, 0) : found.start()], found.string[found.end() : found.end() + 2]
+    if found["inline"] and (before in ("s/", "/^", "\\)") or after == "\\("):
+        return False  # a pattern's groups
     return bool(found["tagged"]) or _is_formula(tex) or bool(found["inline"] and not re.search(r"[^\W\d]{4}|[*]", tex))
 
 
@@ -163,12 +175,14 @@ def _converted(tex: str, *, is_displayed: bool) -> Element | None:
         return None  # a macro can expand without end
     tex = re.sub(r"\\(?:begin|end)\{(?:equation|gather|multline)\*?\}|\\label\{[^{}]*\}|\\nonumber", "", tex)
     tex = re.sub(r"(?<=\{)(?:aligned|eqnarray\*?|align)(?=\})", "align*", tex).replace("\xa0", " ")
+    tex = re.sub(r"(?<=\d)%", r"\\%", tex)  # TeX would take it for a comment
+    tex = re.sub(r"\\not\s*(=|\\in\b)", lambda sign: r"\neq " if sign[1] == "=" else r"\notin ", tex)
     try:
         written = convert(tex, display="block" if is_displayed else "inline")
     except Exception:  # it has a dozen errors of its own, and the TeX then stays as it was written
         return None
     # The library leaves < and & unescaped, and writes <mspace/>, which HTML takes for a start tag.
-    written = re.sub(r"<(?!/?(?:m[a-z]+|none)\b)", "&lt;", written)
+    written = re.sub(rf"<(?!/?(?:{'|'.join(TAGS)})\b)", "&lt;", written)
     parsed = tree.parse(re.sub(r"<(m[a-z]+|none)\b([^<>]*)/>", r"<\1\2></\1>", written))
     math = None if parsed is None else parsed.find("math")
     return math if math is not None and tree.text(math).strip() else None

@@ -43,6 +43,8 @@ def _written(element: Element, parts: list[str]) -> str:
     if tag in ("mtable", "mtr", "mmultiscripts"):
         return ("; " if tag == "mtable" else " ").join(part.strip() for part in parts)
     row = own + _row(list(element), parts)
+    if tag == "menclose" and "strike" in element.get("notation", ""):
+        return f"~~{row}~~"
     return f"√{_grouped(row)}" if tag == "msqrt" else row
 
 
@@ -53,7 +55,9 @@ def _row(children: list[Element], parts: list[str]) -> str:
         before, after = parts[at - 1][-1:] if at else "", "".join(parts[at + 1 : at + 2])[:1]
         while child.tag in ("mrow", "mstyle") and len(child) == 1:
             child = child[0]
-        if child.tag == "mfrac" and " choose " not in part and (before.isalnum() or after.isalnum() or after == "("):
+        if child.tag == "mfrac" and before.isdigit() and re.fullmatch(r"\d+/\d+", part) and not after.isalnum():
+            part = f" {part}"  # two and a half
+        elif child.tag == "mfrac" and " choose " not in part and (before.isalnum() or after.isalnum() or after == "("):
             part = f"({part})"
         elif child.tag in _NEEDS_A_GAP and after.isalnum():
             part += " "

@@ -7,11 +7,12 @@ from collections.abc import Set
 from gateway.common import markup, urls
 
 PLAY = "▶&#xFE0E;"
-_TAGS = {"iframe", "video", "audio", "embed", "object", "noscript", "lite", "amp"}
-_PLACEHOLDER = re.compile(r"data-(?:video|youtube|embed)")
+_TAGS = {"iframe", "video", "audio", "embed", "object", "noscript", "lite", "amp", "script"}
+_PLACEHOLDER = re.compile(r"data-(?:video|youtube|embed)|(?:flourish|native-video)-embed")
 _PLAYER = re.compile(
     r"<(?P<kind>(?:amp-)?(?:iframe|video|audio)|embed|object|(?:lite|amp)-(?:youtube|vimeo)"
-    r"|div(?=[^<>]{0,500}?\sdata-(?:video|youtube|embed)))\b(?P<attributes>[^<>]*+)>(?P<sources>(?:\s*+<source\b[^<>]*+>)*+)",
+    r"|script(?=[^<>]{0,500}?//gist\.github\.com/)"
+    r"|div(?=[^<>]{0,500}?(?:\sdata-(?:video|youtube|embed)|(?:flourish|native-video)-embed)))\b(?P<attributes>[^<>]*+)>(?P<sources>(?:\s*+<source\b[^<>]*+>)*+)",
     re.IGNORECASE,
 )
 _ADDRESS = re.compile(r"data-(?:[a-z]+-){0,3}(?:src|url)(?:-[a-z]+)?|src|data")
@@ -37,7 +38,12 @@ def as_links(source: str, base: str) -> str:
     def link(player: re.Match[str]) -> str:
         nonlocal last
         kind, values = player["kind"].lower().removeprefix("amp-"), _values(player["attributes"])
-        url = _address(values, base) or _address(_values(player["sources"]), base) or _by_id(kind, values)
+        url = (
+            _by_site(kind, values, base)
+            or _address(values, base)
+            or _address(_values(player["sources"]), base)
+            or _by_id(kind, values)
+        )
         # A lazy player is followed by a copy for browsers that run no scripts.
         written, last = _link(url, kind, values, base) if url and url != last else "", url
         return player[0] + written if kind == "div" else written
@@ -52,6 +58,16 @@ def _values(attributes: str) -> dict[str, str]:
 def _address(values: dict[str, str], base: str) -> str:
     names = sorted(filter(_ADDRESS.fullmatch, values), key=lambda name: not name.startswith("data-"))
     return next(filter(None, (urls.resolve(base, values[name]) for name in names)), "")
+
+
+def _by_site(kind: str, values: dict[str, str], base: str) -> str:
+    """Returns where to see what has no page at its own address."""
+    if kind == "script":
+        return re.sub(r"\.js(?:\?.*)?$", "", _address(values, base))
+    if "flourish-embed" in values.get("class", ""):
+        return urls.resolve("https://public.flourish.studio/", values.get("data-src", ""))
+    is_on_the_page = "native-video-embed" in values.get("class", "") or ("srcdoc" in values and "src" not in values)
+    return base if is_on_the_page else ""
 
 
 def _by_id(kind: str, values: dict[str, str]) -> str:

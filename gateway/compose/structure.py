@@ -28,6 +28,7 @@ def is_needed(source: str, tags: Set[str]) -> bool:
         or (("style=" in source or "STYLE=" in source) and _STYLE_SIGN.search(source))
         or ("hidden" in source and _HIDDEN_SIGN.search(source))
         or ("#" in source and ("id=" in source or "name=" in source or "#f" in source) and _ANCHOR_SIGN.search(source))
+        or ("span" in tags and footnotes.may_have_inline_notes(source))
         or formulas.may_have_tex(source)
         or direction.matters(source)
     )
@@ -44,6 +45,7 @@ def rewrite(source: str, base: str) -> str:
     for element in list(root.iter("span", "font", "input", "ol")):
         _spell_out(element)
     footnotes.link_within(root, base)
+    footnotes.bracket_inline_notes(root)
     tree.without_emptied(root)
     tables.unwrap_layout(root)
     if direction.matters(source):

@@ -175,6 +175,8 @@ class _Pairing:
         is_dated_alike = entry.date is not None and entry.date == old.date
         if _content(old) in self._contents and _content(old) != _content(entry):
             return True  # what it stood for is listed under another
+        if any(item.id not in self._taken and old not in item.sightings for item in self._twins(entry, old)):
+            return True  # it now stands for what another stood for
         if entry.link != old.link and entry.title != old.title and not (is_dated_alike and self._is_own_time(entry)):
             is_telling = entry.words >= TELLING_WORDS or (entry.text == old.text and len(self._entries) > 1)
             if not (is_telling and self._is_own(entry, "text") and likeness.is_close(entry, old)):
@@ -186,6 +188,11 @@ class _Pairing:
         if entry.date is None and entry.text is None and entry.media is None and self._is_own(entry, "link"):
             return False  # a headline alone may be rewritten
         return likeness.is_unrelated(entry, old, self._boilerplate, has_own_file=self._files[entry.media] == 1)
+
+    def _twins(self, entry: Sighting, old: Sighting) -> list[Known]:
+        """Returns the known items that had just the entry's title and content, if `old` had another title."""
+        titled = self._holders.get(("title", entry.title), []) if entry.title and entry.title != old.title else []
+        return [item for item in titled[-CANDIDATES_PER_KEY:] if _content(entry) in map(_content, item.sightings)]
 
     def _matches(self, is_same: Callable[[Sighting, Sighting], bool]) -> list[tuple[int, Known]]:
         """Returns the unpaired entries and items that fit each other, those with the most keys in common first."""

@@ -33,7 +33,15 @@ def feeds_named(document: Document, link_header: str = "") -> list[str]:
         for target, rest in _LINK_VALUE.findall(link_header)
     )
     page, base = document.root, document.base
-    declared = sorted(filter(_declares_feed, (*page.iter("link"), *in_header)), key=_is_for_comments)
+    # A category's page names the whole site's feed first, and then its own.
+    folder = url.partition("?")[0].rstrip("/") + "/"
+    declared = sorted(
+        filter(_declares_feed, (*page.iter("link"), *in_header)),
+        key=lambda link: (
+            _is_for_comments(link),
+            bool(urlsplit(url).path.strip("/")) and not _address(link, base).startswith(folder),
+        ),
+    )
     found = [_address(link, base) for link in declared] or [
         target
         for link in page.iter("a")

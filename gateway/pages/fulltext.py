@@ -52,6 +52,12 @@ _FURNITURE = re.compile(
     r"|sponsor\w*|sidebar|breadcrumbs?|nav(?:igation|box|bar)?|menu|toc|tags|byline|author|avatar|editsection|noprint|paywall"
     r"|cookie|modal|popup|pagination|toolbar|jump|skip|complementary|outbrain|taboola|catlinks|sr-only|screen-reader-text)(?![a-z])"
 )
+_UNSEEN = re.compile(r"editsection|noprint|sr-only|screen-reader-text")
+_CONTENT = re.compile(r"(?<![a-z])(?:math|callout|admonition|wp-caption|footnotes|doc-endnotes|embed)(?![a-z])")
+_CLOSING_HEADING = re.compile(r"further reading|references|sources|(?:foot)?notes|bibliography")
+_TEASER = re.compile(
+    r"\W*(?:(?:read|see) (?:more|also|next)|also read|related|more|subscribe|sign up)\b", re.IGNORECASE
+)
 
 
 def extract(page: str, url: str, title: str) -> str:
@@ -155,7 +161,10 @@ def _trim(article: Element, counts: _Counts) -> None:
         for at, child in enumerate(children):
             is_after = is_last and at > end and child.tag in _BLOCKS
             has_ended |= (
-                is_after and child.tag not in ("figure", "pre", "table", "p", "ul", "ol") and bool(counts.words[child])
+                is_after
+                and child.tag not in ("figure", "pre", "table", "p", "ul", "ol")
+                and bool(counts.words[child])
+                and not _is_named_content(child)
             )
             if has_ended or _is_furniture(child, counts) or not (parent.tag in _WHOLE or _belongs(child, counts)):
                 child.tag = "dropped"
@@ -165,14 +174,37 @@ def _trim(article: Element, counts: _Counts) -> None:
             child.tag = "dropped"
 
 
+def _is_named_content(element: Element) -> bool:
+    """Returns whether a class, or a heading's words, say that this is a formula, a callout, notes or the like."""
+    if element.tag in ("h2", "h3", "h4"):
+        return bool(_CLOSING_HEADING.fullmatch(" ".join(_words("".join(element.itertext())))))
+    names = f"{element.get('class')} {element.get('role')}".lower()
+    return any(each != "embed" or element.find(".//blockquote") is not None for each in _CONTENT.findall(names))
+
+
+def _is_in_the_text(element: Element, counts: _Counts) -> bool:
+    """Returns whether it is a table's cell, or part of a quotation, of code or of one of the article's sentences."""
+    if (parent := element.getparent()) is None:
+        return False
+    is_inline = element.tag == "button" or element.tag not in _BLOCKS
+    is_in_a_sentence = is_inline and parent.tag in ("p", "li", "dd") and counts.found[parent] > counts.found[element]
+    return element.tag in ("td", "th") or parent.tag in ("blockquote", "code") or is_in_a_sentence
+
+
 def _is_furniture(element: Element, counts: _Counts) -> bool:
-    names = " ".join(element.get(name, "") for name in ("class", "id", "role"))
+    is_headed = len(element) and element[0].tag in ("h2", "h3", "h4", "h5", "h6")
+    # A section's id is often made of its heading's words.
+    is_headed = is_headed and 2 * counts.linked[element] < counts.words[element]
+    is_headed = is_headed and any(counts.found[each] for each in (element, *islice(element.itersiblings(), 2)))
+    names = " ".join(element.get(name, "") for name in ("class", "role", *(() if is_headed else ("id",))))
     if element.tag in ("h1", "h2", "h3", "h4", "h5", "h6", "figure", "img") or (
         element.tag == "span" and not element.get("class")
     ):
         return False  # a heading's id is made of its words
     if not (element.tag in _FURNITURE_TAGS or _FURNITURE.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "-", names).lower())):
         return False
+    if _is_in_the_text(element, counts) or _is_named_content(element):
+        return bool(_UNSEEN.search(names))
     if str(element.tag).startswith("mjx-") or (element.tag not in _BLOCKS and counts.found[element] > 1):
         return False  # a formula, or words of a sentence
     if element.tag == "button" and element.find(".//img") is not None:
@@ -185,11 +217,13 @@ def _belongs(element: Element, counts: _Counts) -> bool:
     """Returns whether an element within the article is part of it. The extractor often misses all but paragraphs."""
     if element.tag not in _BLOCKS or counts.found[element] or not counts.words[element]:
         return True
+    if any(map(_is_named_content, (element, *islice(element.iterancestors(), 2)))):
+        return True
     if element.tag in ("pre", "table", "figure") or (element.tag.startswith("h") and element.tag != "header"):
         return True
     is_mostly_links = 2 * counts.linked[element] > counts.words[element]
     if element.tag in _WHOLE:
-        return not is_mostly_links or element.tag != "p" or next(element.iter("img"), None) is not None
+        return not (is_mostly_links and element.tag == "p" and _TEASER.match("".join(element.itertext())))
     return not is_mostly_links and next(element.iter(*_STRUCTURE, "li", "blockquote"), None) is not None
 
 

@@ -77,13 +77,15 @@ def within(row: Sequence[Element], *tags: str) -> Iterator[Element]:
 def date_in(row: Sequence[Element]) -> str:
     if stated := next((each.get("datetime") for each in within(row, "time") if each.get("datetime")), ""):
         return stated
-    texts = (
-        markup.one_line(text[:200])
+    parts = [
+        (is_own and each.tag in ("a", *HEADINGS), text)
         for each in within(row)
         if each.tag != "script"
-        for text in (each.text, each.tail)
+        for is_own, text in ((True, each.text), (False, each.tail))
         if text
-    )
+    ]
+    # A date in the headline may be what the story is about, so it comes last.
+    texts = (markup.one_line(text[:200]) for _, text in sorted(parts, key=lambda part: part[0]))
     return next((found[0] for text in texts if len(text) < 60 and (found := links.DATE.search(text))), "")
 
 

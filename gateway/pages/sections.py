@@ -1,10 +1,11 @@
 """Finds the rows of a page that have no link of their own: a changelog's sections, or a table of meetings."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice, takewhile
 from urllib.parse import quote
+from zlib import crc32
 
 from lxml import etree
 
@@ -15,6 +16,16 @@ from gateway.pages.links import HEADINGS, Link, words
 
 _VERSION = re.compile(r"(?<![\d.])\d+\.\d+(?:\.\d+)?(?![\d%])|\b(?:19|20)\d\d\b")
 _DAY = re.compile(r"\b\d\d?(?:st|nd|rd|th|\.)? [A-Z][a-z]{2,8}\b|\b[A-Z][a-z]{2,8}\.? \d\d?\b")
+_RELEASE = re.compile(
+    r"\W*(?:v|version |release )?\d+\.\d+[\w.+-]*\W*(?:$|\d{4}-|\d\d? \w+ \d{4}|\w+ \d\d?, \d{4})", re.I
+)
+_TIME = re.compile(r"\d\d?(?:[:.]\d\d| ?[ap]\.?m\b)", re.IGNORECASE)
+
+
+def releases(page: Document, is_content: Callable[[Element], bool]) -> list[Link]:
+    """Returns a changelog's sections: those whose heading, of any level, is a version number and at most a date."""
+    headings = [each for each in page.root.iter(*HEADINGS) if _is_a_release(each) and is_content(each)]
+    return of_elements(headings, page) if len(headings) > 1 else []
 
 
 def lists(page: Document, place: Callable[[Element], str], is_content: Callable[[Element], bool]) -> list[list[Link]]:
@@ -36,22 +47,33 @@ def lists(page: Document, place: Callable[[Element], str], is_content: Callable[
 
 def of_elements(elements: Iterable[Element], page: Document) -> list[Link]:
     rows_of_data = (each for each in elements if each.tag != "tr" or each.find("td") is not None)
-    return [entry for each in rows_of_data if (entry := _entry(each, page)).text]
+    entries = [entry for each in rows_of_data if (entry := _entry(each, page)).text]
+    # Rows with one title and date are told apart by the rest of their words.
+    counts = Counter(each.key for each in entries)
+    return [each if counts[each.key] == 1 else each._replace(key=f"{each.key} {_checksum(each)}") for each in entries]
+
+
+def _checksum(entry: Link) -> int:
+    return crc32(" ".join(word for part in entry.row for word in "".join(part.itertext()).split()).encode())
+
+
+def _is_a_release(element: Element) -> bool:
+    return element.tag in HEADINGS and _RELEASE.match(words(element)) is not None
 
 
 def _entry(element: Element, page: Document) -> Link:
     row = _section(element)
     heading = element if element.tag in (*HEADINGS, "dt") else next(element.iter(*HEADINGS, "summary"), None)
     if element.tag == "tr":
-        cells = [words(each) for each in element.iterchildren("td", "th")]
-        title, content = " · ".join([each for each in cells if each][:2]), _as_table(element)
+        cells = [text for each in element.iterchildren("td", "th") if (text := words(each))]
+        title, content = " · ".join(cells[: 2 + any(map(_TIME.match, cells[1:2]))]), _as_table(element)
     else:
         title = words(element if heading is None else heading).strip("#¶§ ")
         content = "".join(_written(each, heading) for each in row)
     names = (each.get("id") or each.get("name") for each in (element, *islice(element.iterdescendants(), 3)))
     anchor = next(filter(None, names), "")
     url = page.url.partition("#")[0] + f"#{quote(anchor)}" * bool(anchor)
-    date = rows.date_in(row[:2]) or (found[0] if (found := links.DATE.search(title)) else "")
+    date = rows.date_in(row[:1]) or rows.date_in(row[1:2]) or (found[0] if (found := links.DATE.search(title)) else "")
     # An id may only count the rows, so the words identify it.
     return Link(url, title[:200], element, row, date, content, key=f"{title[:200]} {date}")
 
@@ -62,7 +84,9 @@ def _section(element: Element) -> tuple[Element, ...]:
     ends = ("dt",) if element.tag == "dt" else HEADINGS[: HEADINGS.index(element.tag) + 1]
     while element.getnext() is None and (parent := element.getparent()) is not None and len(parent) == 1:
         element = parent  # a heading in a wrapper
-    following = takewhile(lambda each: next(each.iter(*ends, "footer"), None) is None, element.itersiblings())
+    following = takewhile(
+        lambda each: next(each.iter(*ends, "footer"), None) is None and not _is_a_release(each), element.itersiblings()
+    )
     return element, *following
 
 

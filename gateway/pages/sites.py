@@ -25,12 +25,12 @@ _TABLE = (
     (_YOUTUBE, r"/user/([\w.-]+).*", _VIDEOS + "user={1}"),
     (_YOUTUBE, r"/(?:playlist|watch)\?(?:.*&)?list=((?!RD)[\w-]+).*", _VIDEOS + "playlist_id={1}"),
     (_REDDIT, r"((?:/r/[\w+]+)?)/search/?\?(.+)", "{0}{1}/search.rss?{2}"),
-    (_REDDIT, r"/r/([\w+]+(?:/(?:new|top|hot|rising|comments/\w+(?:/[^/?]+)?))?)/?(\?.*)?", "{0}/r/{1}/.rss{2}"),
+    (_REDDIT, r"/r/([\w+]+(?:/(?:new|top|hot|best|rising|comments/\w+(?:/[^/?]+)?))?)/?(\?.*)?", "{0}/r/{1}/.rss{2}"),
     (_REDDIT, rf"/u(?:ser)?/([\w-]+(?:/submitted|/comments)?){_END}", "{0}/user/{1}/.rss"),
     (_GITHUB, rf"/({_NAME}/{_NAME})/(tags|commits(?:/[^?]*[^?/])?){_END}", "{0}/{1}/{2}.atom"),
     (
         _GITHUB,
-        rf"/({_NAME}/{_NAME}?)(?:\.git|/releases(?:/[^?]*)?)?{_END}",
+        rf"/({_NAME}/{_NAME}?)(?:\.git|/(?:releases|tree|blob)(?:/[^?]*)?)?{_END}",
         "{0}/{1}/releases.atom {0}/{1}/tags.atom {0}/{1}/commits.atom",
     ),
     (_GITHUB, rf"/([\w-]+){_END}", "{0}/{1}.atom"),
@@ -46,17 +46,18 @@ _TABLE = (
     (_CODEBERG, rf"/({_NAME}/{_NAME}?)(?:\.git|/releases)?{_END}", "{0}/{1}/releases.rss {0}/{1}/tags.rss {0}/{1}.rss"),
     (_CODEBERG, rf"/({_NAME}){_END}", "{0}/{1}.rss"),
     (r"bsky\.app", rf"/profile/([\w.:-]+){_END}", "{0}/profile/{1}/rss"),
+    (r"open\.substack\.com", r"/pub/([\w-]+)(?:[/?].*)?", "{scheme}://{1}.substack.com/feed"),
     (r"[\w-]+\.substack\.com", rf"(?:/archive|/about)?{_END}", "{0}/feed"),
     (r"(?:www\.)?medium\.com", rf"/(@?{_NAME}|tag/{_NAME}){_END}", "{0}/feed/{1}"),
     (r"(?!www\.)[\w-]+\.medium\.com", _END, "{0}/feed"),
     (r"(?!www\.)[\w-]+\.tumblr\.com", rf"(/tagged/{_NAME})?{_END}", "{0}{1}/rss"),
-    (r"(?:www\.)?tumblr\.com", rf"/([A-Za-z0-9-]+){_END}", "{scheme}://{1}.tumblr.com/rss"),
+    (r"(?:www\.)?tumblr\.com", rf"(?:/blog/view|/blog)?/([A-Za-z0-9-]+){_END}", "{scheme}://{1}.tumblr.com/rss"),
     (r"(?:www\.)?arxiv\.org", r"/(?:list|archive)/([\w.-]+)(?:[/?].*)?", "{scheme}://rss.arxiv.org/rss/{1}"),
     (_STACK, rf"/questions/tagged/({_NAME}){_END}", "{0}/feeds/tag?tagnames={1}&sort=newest"),
     (_STACK, r"/(question|user)s/(\d+)(?:[/?].*)?", "{0}/feeds/{1}/{2}"),
     (r"pypi\.org", r"/project/([\w.-]+)(?:[/?].*)?", "{0}/rss/project/{1}/releases.xml"),
 )
-_A_FEED = re.compile(r"\.(?:rss|atom|xml|json)/?(?:\?|$)|/(?:feed|rss)/?$|[?&]format=atom")
+_A_FEED = re.compile(r"\.(?:rss|atom|xml)/?(?:\?|$)|^/(?:feed|rss)/?$|[?&]format=atom")
 _PODCAST = re.compile(r"(?:podcasts|itunes)\.apple\.com/(?:\w\w/)?podcast/(?:[^/]*/)?id(\d+)")
 _CHANNEL = re.compile(rb'(?:videos\.xml\?channel_id=|"externalId":"|rel="canonical" href="[^"]*/channel/)(UC[\w-]{22})')
 _OWNER = re.compile(rb'"channelId":"(UC[\w-]{22})')
@@ -99,7 +100,9 @@ def lookup_for(url: str) -> Lookup | None:
     parts = urlsplit(url)
     if podcast := _PODCAST.match(f"{parts.hostname}{parts.path}"):
         return Lookup(f"{parts.scheme}://itunes.apple.com/lookup?id={podcast[1]}", {})
-    if re.fullmatch(_YOUTUBE, parts.hostname or "") and re.match(r"/(?:@|c/|watch|shorts/)", parts.path):
+    if parts.hostname == "youtu.be" and (video := re.fullmatch(r"/([\w-]+)", parts.path)):
+        return lookup_for(f"{parts.scheme}://www.youtube.com/watch?v={video[1]}")
+    if re.fullmatch(_YOUTUBE, parts.hostname or "") and re.match(r"/(?:@|c/|watch|shorts/|live/)", parts.path):
         return Lookup(
             f"{parts.scheme}://www.youtube.com{parts.path}{'?' * bool(parts.query)}{parts.query}",
             {"Cookie": YOUTUBE_CONSENT},

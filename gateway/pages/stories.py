@@ -78,8 +78,8 @@ def find(page: Document) -> Stories:
     lists = sorted((each for each in lists if each.links), key=lambda each: -each.score)
     is_sound = bool(lists) and lists[0].reads_like_headlines and lists[0].weight > furniture.NAMED / 2
     is_clear = is_sound and (lists[0].weight == 1 or any(map(is_heading, lists[0].links)))
-    if not is_clear and (linkless := sections.lists(page, selectors.place, lambda element: weights.of(element) == 1)):
-        return Stories(links.merged(linkless[0]), others=tuple(each.links for each in lists[:_OTHERS_OFFERED]))
+    if linkless := _linkless(page, lists[0].links if lists else [], weights, is_clear=is_clear):
+        return Stories(links.merged(linkless), others=tuple(each.links for each in lists[:_OTHERS_OFFERED]))
     content = [link for link in everything if weights.of(link.element) > furniture.NAMED and not _is_paging(link)]
     if not is_sound and len({link.url for link in content}) <= 2 * _SMALLEST_LIST:
         found = links.merged(rows.titled(content))
@@ -102,6 +102,23 @@ def find(page: Document) -> Stories:
         is_doubtful,
         tuple(each.links for each in others[:_OTHERS_OFFERED]),
     )
+
+
+def _linkless(page: Document, best: list[Link], weights: furniture.Weights, *, is_clear: bool) -> list[Link]:
+    """Returns the page's sections or rows, if they are its items rather than the links of its best list."""
+
+    def is_content(element: Element) -> bool:
+        return weights.of(element) == 1
+
+    own = [link for link in best if urls.host(link.url) == urls.host(page.url)]
+    holders = {each for link in best for each in lineage(link.element)}
+    releases = sections.releases(page, is_content)
+    is_about_them = not is_clear or any(not holders.isdisjoint(each.row) for each in releases)
+    if releases and is_about_them and not any(map(is_heading, own)):
+        return releases
+    found = [] if is_clear else next(iter(sections.lists(page, selectors.place, is_content)), [])
+    holders = {each for link in own for each in lineage(link.element)}
+    return [] if all(each.row[0].tag == "li" and each.row[0] in holders for each in found) else found
 
 
 def _columns(group: list[Link]) -> list[list[Link]]:

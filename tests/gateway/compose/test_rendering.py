@@ -41,6 +41,18 @@ def as_text(html):
         (r"\begin{align} a &amp;= 1 \\ b &amp;= 2 \end{align}", "a = 1; b = 2"),
         ('<span class="MathJax_Preview">x2</span><script type="math/tex">x^2</script>', "x^2"),
         ("<math><mfenced><mi>a</mi><mi>b</mi></mfenced></math>", "(a, b)"),
+        *((each, each) for each in ("$_GET/$_POST", "cd $my_dir/$(date)", "$$ and tmp_file is $$", r"s/\(a\)\(b\)/x/")),
+        (r"\(5% + x\), $2\frac{1}{2}$, $a \not= b$, $\cancel{x}y$", "5%+x, 2 1/2, a ≠ b, ~~x~~y"),
+        (r"$\text{a&lt;max}$", "a<max"),
+        (r'<span class="math inline">\(abcd\)</span>', "abcd"),
+        ('Costs 5<span class="sidenote">20 in Canada.</span> now', "Costs 5 [20 in Canada.] now"),
+        ('5<a href="#f1n"><font>1</font></a>', "5[note 1] [1]"),
+        ('<script src="https://gist.github.com/u/a.js"></script>', "▶\ufe0e Embedded content on gist.github.com [1]"),
+        (
+            '<div class="flourish-embed" data-src="visualisation/1"></div>',
+            "▶\ufe0e Embedded content on public.flourish.studio [1]",
+        ),
+        ('<iframe srcdoc="x"></iframe>', "▶\ufe0e Embedded content on blog.example [1]"),
         ("The <math> element", "The element"),
         (
             "x<sup>n+1</sup> 2<sup>3</sup>4 1<sup>st</sup> A<sup>®</sup> e<sup>x<sup>2</sup></sup>",
@@ -197,6 +209,43 @@ def test_full_text_keeps_the_pages_own_markup():
     assert text.startswith("Paragraph 0") and text.endswith(
         "## Figures\n\nA | B\n--+--\n1 | 2\n\n* One\n\n    if a:\n      b()\n\nSo x is the last word that the article has to say."
     )
+
+
+@pytest.mark.parametrize(
+    ("inside", "after", "wanted"),
+    [
+        (
+            "<table><tr><th>Title<th class=author>Author<tr><td>Emma<td class=author>Austen</table>",
+            "",
+            "Emma  | Austen",
+        ),
+        (r'<div class="math notranslate">\[ x^2 = z \]</div>', "", "x^2 = z"),
+        ('<div class="kg-callout-card"><div class="kg-callout-text">Back up first!</div></div>', "", "Back up first!"),
+        (
+            "<p>You must do it all just as <span class=author>Knuth</span> said, and press <button>OK</button> at the end.",
+            "",
+            "as Knuth said, and press OK at",
+        ),
+        (
+            "<section id=cookie-use><h2>Cookie use</h2><p>Cookies are kept for one hour, and no more.</section>",
+            "",
+            "one hour",
+        ),
+        ("<blockquote><p>To be, or not to be, that is it.</p><footer>Hamlet</footer></blockquote>", "", "Hamlet"),
+        ('<p><a href="a.pdf">Download the report</a></p>', "", "Download the report"),
+        ('<div class="social-embed"><blockquote><a href="/t">A short post</a></blockquote></div>', "", "A short post"),
+        (
+            "",
+            '<div class="wp-caption"><img src="/a.jpg"><p class="wp-caption-text">The harbour</p></div>',
+            "The harbour",
+        ),
+        ("", '<div class="footnotes"><ol><li><a href="/c">A citation</a></ol></div>', "A citation"),
+        ("", '<h2>Further reading</h2><ul><li><a href="/b">A book</a></ul>', "A book"),
+    ],
+)
+def test_full_text_does_not_take_the_authors_work_for_furniture(inside, after, wanted):
+    page = f"<html><article><div>{PROSE}{inside}{PROSE.replace('Paragraph', 'Passage')}{after}</div></article></html>"
+    assert wanted in as_text(fulltext.extract(page, BASE, "Post 1"))
 
 
 @shared("articles")

@@ -186,6 +186,44 @@ def test_the_rows_of_a_table_with_no_links():
     assert [each.key for each in selectors.apply(page, selectors.suggest(page, found))] == [each.key for each in found]
 
 
+def found_in(html):
+    return stories.find(documents.as_html(SEMANTIC.format(html), URL)).links
+
+
+def test_rows_with_one_date_are_each_an_item():
+    cells = [(3, "Planning", "A"), (3, "Finance", "A"), (3, "Finance", "B"), (4, "Planning", "A")]
+    table = "".join(f"<tr><td>{day} March 2026<td>18:00<td>{who}<td>Room {room}" for day, who, room in cells)
+    assert [each.text for each in found_in(f"<table>{table}</table>")] == [
+        f"{day} March 2026 · 18:00 · {who}" for day, who, _ in cells
+    ]
+
+
+def test_an_archive_of_short_titles_is_its_links():
+    archive = "".join(
+        f'<li><span>Mar {n}, 2025</span> <a href="/2025/03/0{n}/p.html">Part {n}</a>' for n in range(1, 6)
+    )
+    assert [each.text for each in found_in(f"<ul>{archive}</ul>")] == [f"Part {n}" for n in range(1, 6)]
+
+
+@pytest.mark.parametrize("heading", ["{}", '<a href="https://code.example/compare/{0}">{0}</a>'])
+def test_a_changelog_is_its_releases_whatever_their_headings_and_links(heading):
+    versions = {"1.1.1": "h3", "1.1.0": "h2", "1.0.1": "h3", "1.0.0": "h2"}
+    log = "".join(
+        f"<{tag}>{heading.format(name)} - 2024-04-11</{tag}><ul><li>Note on {name}"
+        f'<li><a href="https://code.example/pull/{name}">A long line about what was fixed in {name}</a></ul>'
+        for name, tag in versions.items()
+    )
+    found = found_in(f"<h1>News</h1>{log}")
+    assert [(each.text[:5], each.summary.count("Note on")) for each in found] == [(name, 1) for name in versions]
+
+
+def test_a_date_beside_the_headline_wins_over_one_in_it():
+    rows = "".join(
+        f'<li><a href="/n/{n}">Apply for grant {n} by 1 May 2030</a> <span>3 March 2025</span>' for n in "123"
+    )
+    assert [each.date for each in found_in(f"<ul>{rows}</ul>")] == ["3 March 2025"] * 3
+
+
 @shared("pages")
 def test_real_pages():
     assert len(wrong := listings.wrong_pages()) <= 3, wrong

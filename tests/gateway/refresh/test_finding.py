@@ -33,6 +33,11 @@ HTML = {"content_type": "text/html"}
         ("codeberg.org/ann/tool/commits/branch/main", "codeberg.org/ann/tool/rss/branch/main"),
         ("bsky.app/profile/ann.example.org", "bsky.app/profile/ann.example.org/rss"),
         ("ann.substack.com/archive", "ann.substack.com/feed"),
+        ("open.substack.com/pub/ann", "ann.substack.com/feed"),
+        ("github.com/ann/feed/tree/main", "github.com/ann/feed/releases.atom"),
+        ("pypi.org/project/feed/", "pypi.org/rss/project/feed/releases.xml"),
+        ("www.reddit.com/r/rss", "www.reddit.com/r/rss/.rss"),
+        ("www.tumblr.com/blog/view/ann", "ann.tumblr.com/rss"),
         ("medium.com/@ann", "medium.com/feed/@ann"),
         ("www.tumblr.com/ann", "ann.tumblr.com/rss"),
         ("arxiv.org/list/cs.AI/recent", "rss.arxiv.org/rss/cs.AI"),
@@ -51,6 +56,19 @@ HTML = {"content_type": "text/html"}
 def test_what_an_address_tells(pasted, feed):
     assert sites.feeds_for(f"https://{pasted}")[:1] == [f"https://{feed}"] * bool(feed)
     assert sites.feeds_for(f"https://{feed or pasted}") == []
+
+
+def test_a_short_video_address_is_looked_up():
+    assert sites.lookup_for("https://youtu.be/abc").url == "https://www.youtube.com/watch?v=abc"
+
+
+def test_a_categorys_page_gives_the_categorys_feed(feedpost, site):
+    named = "".join(
+        f'<link rel="alternate" type="application/rss+xml" href="{site.put(path, rss(n))}">'
+        for n, path in enumerate(("/feed/", "/category/rust/feed/"))
+    )
+    feedpost("add", site.put("/category/rust/", f"<html><head>{named}</head><body>Rust</body></html>"))
+    assert feedpost.subjects() == ["Post 1"]
 
 
 def test_short_names():
