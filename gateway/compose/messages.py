@@ -4,6 +4,7 @@ import hmac
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from gateway.common import markup, urls
 from gateway.common.model import DOMAIN, Item
@@ -55,7 +56,8 @@ def dates(items: Sequence[Item], now: float) -> list[float]:
     """Returns the messages' dates. Items with no believable date get one that keeps their place in the feed."""
     own = [stamp if item.date and (stamp := item.date.timestamp()) <= now else None for item in items]
     known = [each for each in own if each is not None]
-    order = list(range(len(items)))[:: -1 if known and known[0] < known[-1] else 1]  # from the newest
+    is_oldest_first = sum((later > earlier) - (later < earlier) for earlier, later in pairwise(known)) > 0
+    order = list(range(len(items)))[:: -1 if is_oldest_first else 1]  # from the newest
     found, last = [0.0] * len(items), int(now) + 1.0
     for at in order:
         # One that is dated in the future is news, wherever it stands.
