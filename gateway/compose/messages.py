@@ -62,7 +62,7 @@ def dates(items: Sequence[Item], now: float) -> list[float]:
     for at in order:
         # One that is dated in the future is news, wherever it stands.
         found[at] = date if (date := own[at]) is not None else int(now) - at if items[at].date else last - 1
-        last = last if items[at].date and own[at] is None else found[at]
+        last = min(last, found[at]) if items[at].date and own[at] is None else found[at]
     return found
 
 
