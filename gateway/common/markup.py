@@ -26,6 +26,7 @@ _C1 = re.compile("[\x80-\x9f]")
 _SCRIPT = re.compile(r"<(su[bp])\b[^<>]*+>((?:[^<]++|<(?!/?su[bp]\b))*+)</\1\s*>(?=(\d?))", re.IGNORECASE)
 _STRIKE = re.compile(r"</?(?:del|s|strike)(?:\s[^<>]*+)?>", re.IGNORECASE)
 _ORDINAL = re.compile(r"st|nd|rd|th|e|er|re|ème|[oa]")
+_FRACTION = re.compile(r"<sup>(?:(?<=(\d)<sup>)|)(\d{1,9})</sup>[/⁄]<sub>(\d{1,9})</sub>")
 _SCRIPT_DEPTH = 4
 
 
@@ -88,6 +89,7 @@ def with_windows_punctuation(text: str) -> str:
 
 def with_plain_marks(source: str) -> str:
     """Writes superscripts, subscripts and struck-out text as plain text has them: `10^6`, `H_2O`, `~~old~~`."""
+    source = _FRACTION.sub(lambda found: " " * bool(found[1]) + f"{found[2]}/{found[3]}", source)
     for _ in range(_SCRIPT_DEPTH):
         source, count = _SCRIPT.subn(_marked, source)
         if not count:

@@ -42,6 +42,8 @@ def rewrite(source: str, base: str) -> str:
     formulas.to_mathml(root)  # first, since MathML is often hidden beside a drawing of it
     _remove_hidden(root)
     code.to_blocks(root)
+    for icon in (each for cell in root.iter("td") for each in cell if each.tag in ("i", "span") and not len(each)):
+        icon.text = icon.text or icon.get("aria-label")  # a font would have drawn the cell's tick
     for element in list(root.iter("span", "font", "input", "ol")):
         _spell_out(element)
     footnotes.link_within(root, base)

@@ -53,6 +53,8 @@ def as_text(html):
             "▶\ufe0e Embedded content on public.flourish.studio [1]",
         ),
         ('<iframe srcdoc="x"></iframe>', "▶\ufe0e Embedded content on blog.example [1]"),
+        ("1<sup>1</sup>/<sub>2</sub> or <sup>3</sup>⁄<sub>4</sub> cups", "1 1/2 or 3/4 cups"),
+        ('<table><tr><td>A<td><i aria-label="Yes"></i><tr><td>B<td>No</table>', "A | Yes\nB | No"),
         ("The <math> element", "The element"),
         (
             "x<sup>n+1</sup> 2<sup>3</sup>4 1<sup>st</sup> A<sup>®</sup> e<sup>x<sup>2</sup></sup>",
