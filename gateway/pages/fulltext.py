@@ -15,6 +15,7 @@ from lxml import etree
 
 from gateway.common import markup
 from gateway.feeds.xml import Element
+from gateway.pages.links import HEADINGS
 
 logging.getLogger("trafilatura").addHandler(logging.NullHandler())
 logging.getLogger("trafilatura").propagate = False
@@ -26,26 +27,10 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _UNREAD = {"script", "style", "noscript", "template", "svg", "math", "title", "select"}
 _BLOCKS = {
     *("div", "section", "article", "main", "header", "footer", "aside", "nav", "form", "p", "ul", "ol", "dl", "table"),
-    *("figure", "pre", "blockquote", "h1", "h2", "h3", "h4", "h5", "h6", "button", "dialog", "details", "center"),
+    *("figure", "pre", "blockquote", *HEADINGS, "button", "dialog", "details", "center"),
 }
-_WHOLE = {"ul", "ol", "dl", "table", "figure", "pre", "blockquote", "p", "h1", "h2", "h3", "h4", "h5", "h6", "details"}
-_STRUCTURE = (
-    "img",
-    "picture",
-    "pre",
-    "table",
-    "math",
-    "svg",
-    "iframe",
-    "video",
-    "audio",
-    "h1",
-    "h2",
-    "h3",
-    "h4",
-    "h5",
-    "h6",
-)
+_WHOLE = {"ul", "ol", "dl", "table", "figure", "pre", "blockquote", "p", *HEADINGS, "details"}
+_STRUCTURE = ("img", "picture", "pre", "table", "math", "svg", "iframe", "video", "audio", *HEADINGS)
 _FURNITURE_TAGS = {"nav", "footer", "form", "button", "dialog"}
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:shar(?:e|ing|edaddy)|social|related|recommend\w*|comments?|newsletter|subscribe|signup|promo|ads?|advert\w*"
@@ -192,14 +177,12 @@ def _is_in_the_text(element: Element, counts: _Counts) -> bool:
 
 
 def _is_furniture(element: Element, counts: _Counts) -> bool:
-    is_headed = len(element) and element[0].tag in ("h2", "h3", "h4", "h5", "h6")
+    is_headed = len(element) and element[0].tag in HEADINGS[1:]
     # A section's id is often made of its heading's words.
     is_headed = is_headed and 2 * counts.linked[element] < counts.words[element]
     is_headed = is_headed and any(counts.found[each] for each in (element, *islice(element.itersiblings(), 2)))
     names = " ".join(element.get(name, "") for name in ("class", "role", *(() if is_headed else ("id",))))
-    if element.tag in ("h1", "h2", "h3", "h4", "h5", "h6", "figure", "img") or (
-        element.tag == "span" and not element.get("class")
-    ):
+    if element.tag in (*HEADINGS, "figure", "img") or (element.tag == "span" and not element.get("class")):
         return False  # a heading's id is made of its words
     if not (element.tag in _FURNITURE_TAGS or _FURNITURE.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "-", names).lower())):
         return False

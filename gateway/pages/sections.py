@@ -32,7 +32,7 @@ def lists(page: Document, place: Callable[[Element], str], is_content: Callable[
     """Returns each run of like elements of which most have a date or a version number, the longest first."""
     groups: dict[str, list[Element]] = defaultdict(list)
     for element in page.root.iter("tr", "li", "dt", "article", "details", *HEADINGS):
-        if (element.tag != "tr" or element.find("td") is not None) and is_content(element):
+        if _has_data(element) and is_content(element):
             groups[place(element)].append(element)
     found = []
     for members in (each for each in groups.values() if len(each) > 1):
@@ -46,11 +46,15 @@ def lists(page: Document, place: Callable[[Element], str], is_content: Callable[
 
 
 def of_elements(elements: Iterable[Element], page: Document) -> list[Link]:
-    rows_of_data = (each for each in elements if each.tag != "tr" or each.find("td") is not None)
-    entries = [entry for each in rows_of_data if (entry := _entry(each, page)).text]
+    entries = [entry for each in filter(_has_data, elements) if (entry := _entry(each, page)).text]
     # Rows with one title and date are told apart by the rest of their words.
     counts = Counter(each.key for each in entries)
     return [each if counts[each.key] == 1 else each._replace(key=f"{each.key} {_checksum(each)}") for each in entries]
+
+
+def _has_data(element: Element) -> bool:
+    """Returns whether it is anything but a table's row of headings."""
+    return element.tag != "tr" or element.find("td") is not None
 
 
 def _checksum(entry: Link) -> int:
