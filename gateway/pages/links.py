@@ -81,6 +81,12 @@ def merged(links: Iterable[Link]) -> list[Link]:
     return list(found.values())
 
 
+def in_order(links: Iterable[Link], page: Document) -> list[Link]:
+    """Sorts links by their place in the page."""
+    places: dict[Element | None, int] = {element: place for place, element in enumerate(page.root.iter())}
+    return sorted(links, key=lambda link: places.get(link.element, 0))
+
+
 def lineage(element: Element | None) -> list[Element]:
     return [] if element is None else [element, *element.iterancestors()]
 

@@ -19,6 +19,7 @@ _DAY = re.compile(r"\b\d\d?(?:st|nd|rd|th|\.)? [A-Z][a-z]{2,8}\b|\b[A-Z][a-z]{2,
 _RELEASE = re.compile(
     r"\W*(?:v|version |release )?\d+\.\d+[\w.+-]*\W*(?:$|\d{4}-|\d\d? \w+ \d{4}|\w+ \d\d?, \d{4})", re.I
 )
+_LONGEST_WEEKDAY = 9
 _TIME = re.compile(r"\d\d?(?:[:.]\d\d| ?[ap]\.?m\b)", re.IGNORECASE)
 
 
@@ -28,8 +29,8 @@ def releases(page: Document, is_content: Callable[[Element], bool]) -> list[Link
     return of_elements(headings, page) if len(headings) > 1 else []
 
 
-def lists(page: Document, place: Callable[[Element], str], is_content: Callable[[Element], bool]) -> list[list[Link]]:
-    """Returns each run of like elements of which most have a date or a version number, the longest first."""
+def longest_list(page: Document, place: Callable[[Element], str], is_content: Callable[[Element], bool]) -> list[Link]:
+    """Returns the longest run of like elements of which most have a date or a version number."""
     groups: dict[str, list[Element]] = defaultdict(list)
     for element in page.root.iter("tr", "li", "dt", "article", "details", *HEADINGS):
         if _has_data(element) and is_content(element):
@@ -42,7 +43,40 @@ def lists(page: Document, place: Callable[[Element], str], is_content: Callable[
         if telling >= max(0.6 * len(entries), 2):
             found.append(entries)
     # A changelog's lines may have dates too, but they belong to their sections.
-    return sorted(found, key=lambda entries: -sum(len(each.summary) for each in entries))
+    return max(found, key=lambda entries: sum(len(each.summary) for each in entries), default=[])
+
+
+def among(stories: Sequence[Link], page: Document) -> list[Link]:
+    """Returns the dated rows with no link that stand among dated rows with one, as a meeting with no agenda yet."""
+    linked = [each.row[0] for each in stories if len(each.row) == 1 and each.row[0].tag not in HEADINGS]
+    dated = Counter(_kind(each) for each in linked if _date_in(words(each)))
+    kinds = {kind for kind, count in Counter(map(_kind, linked)).items() if 2 * dated[kind] > count}
+    parents = dict.fromkeys(
+        parent for each in linked if _kind(each) in kinds and (parent := each.getparent()) is not None
+    )
+    unlinked = (
+        each
+        for parent in parents
+        for each in parent
+        if _kind(each) in kinds and not links.of_elements(each.iter(*links.LINK_TAGS), page)
+    )
+    return of_elements(filter(_is_more_than_a_date, unlinked), page)
+
+
+def _kind(row: Element) -> tuple[object, ...]:
+    """Returns what like rows share. In a table that is the number of cells, as their classes may differ."""
+    cells = len(row.findall("td"))
+    return row.getparent(), row.tag, cells or frozenset(row.get("class", "").split()[:1]) - {"odd", "even"}
+
+
+def _date_in(text: str) -> re.Match[str] | None:
+    return links.DATE.search(text) or _DAY.search(text)
+
+
+def _is_more_than_a_date(row: Element) -> bool:
+    if not (date := _date_in(text := words(row))):
+        return False
+    return len(row.findall("td")) > 1 or len(re.findall(r"\w", text)) - len(date[0]) > _LONGEST_WEEKDAY
 
 
 def of_elements(elements: Iterable[Element], page: Document) -> list[Link]:

@@ -7,7 +7,7 @@ main one. Lists of equal standing join it, as do headlines whose addresses have 
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import zip_longest
 from statistics import median
 from typing import NamedTuple
@@ -38,14 +38,14 @@ class Stories(NamedTuple):
     """The best of the lists that were left out."""
 
 
-@dataclass(slots=True)
+@dataclass
 class _List:
     links: list[Link]
     score: float
     weight: float
     """The usual one of its links, as furniture goes."""
 
-    @property
+    @cached_property
     def length(self) -> float:
         return median(_length(link.text) for link in self.links)
 
@@ -97,11 +97,10 @@ def find(page: Document) -> Stories:
     is_doubtful = (
         not is_sound or lists[0].weight <= furniture.NAMED or any(2 * each.score > lists[0].score for each in others)
     )
-    return Stories(
-        [rows.described(link, page.base) for link in found],
-        is_doubtful,
-        tuple(each.links for each in others[:_OTHERS_OFFERED]),
-    )
+    described = [rows.described(link, page.base) for link in found]
+    if unlinked := sections.among(found, page):
+        described = links.in_order([*described, *unlinked], page)
+    return Stories(described, is_doubtful, tuple(each.links for each in others[:_OTHERS_OFFERED]))
 
 
 def _linkless(page: Document, best: list[Link], weights: furniture.Weights, *, is_clear: bool) -> list[Link]:
@@ -116,7 +115,7 @@ def _linkless(page: Document, best: list[Link], weights: furniture.Weights, *, i
     is_about_them = not is_clear or any(not holders.isdisjoint(each.row) for each in releases)
     if releases and is_about_them and not any(map(is_heading, own)):
         return releases
-    found = [] if is_clear else next(iter(sections.lists(page, selectors.place, is_content)), [])
+    found = [] if is_clear else sections.longest_list(page, selectors.place, is_content)
     holders = {each for link in own for each in lineage(link.element)}
     return [] if all(each.row[0].tag == "li" and each.row[0] in holders for each in found) else found
 
