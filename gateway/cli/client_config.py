@@ -1,15 +1,12 @@
 """What to type into a mail client."""
 
-import socket
-
+from gateway.commands.connecting import client_settings, server
 from gateway.common.errors import UserError
-from gateway.config.settings import ServerSettings
+from gateway.common.model import Server
 from gateway.context.app import App
 from gateway.control import authority
 from gateway.deliver import destination
 from gateway.deliver.interface import Destination
-from gateway.desktop.thunderbird import Server
-from mailstore.access.limits import is_loopback
 
 _NEOMUTT = """\
 # Save as ~/.config/neomutt/neomuttrc, or start neomutt with -F FILE. It holds your password.
@@ -64,13 +61,6 @@ CopyArrivalDate yes
 SyncState *"""
 
 
-def server(listener: ServerSettings) -> Server:
-    host = socket.gethostname() if listener.host in ("0.0.0.0", "::") else listener.host
-    if listener.tls_port:
-        return Server(host, listener.tls_port, "SSL/TLS")
-    return Server(host, listener.port, "none" if is_loopback(listener.host) else "STARTTLS")
-
-
 def _url(server: Server, scheme: str, user: str) -> str:
     host = f"[{server.host}]" if ":" in server.host else server.host
     return f"{scheme}{'s' * (server.security == 'SSL/TLS')}://{user}@{host}:{server.port}/"
@@ -112,16 +102,7 @@ def _for_remote(place: Destination) -> str:
 
 
 def _for_built_in(app: App, password: str) -> str:
-    rows = [
-        ("Email address", app.account.address),
-        ("User name", app.account.name),
-        ("Password", password),
-        ("Incoming (IMAP)", _describe(app.settings.imap)),
-        ("Outgoing (SMTP)", _describe(app.settings.smtp)),
-        ("News (NNTP)", _describe(app.settings.nntp)),
-        ("Authentication", "normal password"),
-    ]
-    lines = "\n".join(f"  {label:<17}{value}" for label, value in rows)
+    lines = "\n".join(f"  {label:<17}{value}" for label, value in client_settings(app, password))
     return (
         f"Add this account to your mail client:\n\n{lines}\n\n"
         f"Then mail an OPML file, or 'subscribe ADDRESS', to {app.settings.control.address}.\n"
@@ -142,8 +123,3 @@ def configuration(app: App, password: str | None, client: str) -> str:
         return _MBSYNC.format(**values, host=imap.host, port=imap.port, security=security)
     tls = "no" if imap.security == smtp.security == "none" else "yes"
     return _NEOMUTT.format(**values, imap_url=_url(imap, "imap", user), smtp_url=_url(smtp, "smtp", user), tls=tls)
-
-
-def _describe(listener: ServerSettings) -> str:
-    host, port, security = server(listener)
-    return f"{host}, port {port}, security: {security}" if listener.enabled else "turned off"

@@ -36,8 +36,8 @@ log = logging.getLogger(__name__)
 def serve(
     context: typer.Context,
     roles: Annotated[
-        str, typer.Option(metavar="fetch,deliver,imap,smtp,nntp", help="Do only these, beside other workers.")
-    ] = "fetch,deliver,imap,smtp,nntp",
+        str, typer.Option(metavar="fetch,deliver,imap,...", help="Do only these, beside other workers.")
+    ] = "fetch,deliver,imap,smtp,nntp,console",
     log_file: Annotated[Path | None, typer.Option("--log", metavar="FILE", help="Write all output there.")] = None,
     variables: Annotated[Path | None, typer.Option(hidden=True)] = None,
 ) -> None:
@@ -62,12 +62,14 @@ def serve(
     is_json = log_settings.format == "json"
 
     def on_ready() -> None:
-        if is_json or chosen != set(serve.ROLES):
+        if is_json or chosen | {"console"} != set(serve.ROLES):
             log.info(
                 "feedpost is running, with the roles %s.", ",".join(each for each in serve.ROLES if each in chosen)
             )
         else:
             say(f"feedpost is running. Ctrl-C stops it.\n\n{instructions}\n")
+            if running.console.origin:
+                say(f"The console is at {running.console.origin}. 'feedpost console' opens it.\n")
 
     try:
         app = open_app(context, whole_home=True)
@@ -75,7 +77,8 @@ def serve(
         instructions = client_config.instructions(
             app, accounts.known_password(app) if watched else None, is_private=watched
         )
-        asyncio.run(serve.Service(app, chosen).run(on_ready))
+        running = serve.Service(app, chosen)
+        asyncio.run(running.run(on_ready))
     except KeyboardInterrupt:
         (log.info if is_json else say)("Stopped.")
     except (FeedpostError, OSError) as error:

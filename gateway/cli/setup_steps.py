@@ -11,7 +11,7 @@ from pathlib import Path
 from gateway.cli import client_config
 from gateway.cli.feeds import import_and_report
 from gateway.cli.terminal import complain, say, say_lines
-from gateway.commands import accounts, preferences, viewing
+from gateway.commands import accounts, connecting, preferences, viewing
 from gateway.common.errors import UserError
 from gateway.config.home import usual_path
 from gateway.context.app import App
@@ -117,7 +117,7 @@ class Setup:
         )
         if not has_consent and self._choose(question, ("yes", "no"), "yes") != "yes":
             return False
-        servers = map(client_config.server, (app.settings.imap, app.settings.smtp))
+        servers = map(connecting.server, (app.settings.imap, app.settings.smtp))
         account = thunderbird.Account(str(app.home.path), app.account.name, app.account.address, *servers)
         while True:
             try:

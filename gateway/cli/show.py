@@ -44,7 +44,10 @@ def show(
     shown = viewing.show(app := open_app(context), preferences.target_named(app, feed))
     if as_json:
         show_json(
-            {name: [each._asdict() for each in getattr(shown, name)] for name in ("settings", "filters", "narrower")}
+            {
+                name: [{"key": key, "value": value, "origin": origin} for key, value, origin, _ in getattr(shown, name)]
+                for name in ("settings", "filters", "narrower")
+            }
         )
     else:
         for section in phrases.shown(shown):

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from gateway.common import categories, durations, urls
+from gateway.common import categories, durations, filters, urls
 from gateway.common.errors import UserError, did_you_mean
 from gateway.common.markup import one_line
 from gateway.common.model import FetchAccess, Subscription
@@ -42,6 +42,18 @@ def apply(subscription: Subscription, assignment: str) -> Subscription:
     return replace(subscription, source=replace(source, access=_apply_to_access(source.access, key, value)))
 
 
+def own_values(subscription: Subscription) -> dict[str, str]:
+    """Returns what is set on the feed itself, as it would be typed, for each key of mail's that is no filter."""
+    chosen = {key: subscription.options.get(key, "") for key in preferences.KEYS if key not in filters.ACTIONS}
+    return {
+        "title": subscription.own_title,
+        "category": subscription.category,
+        "every": durations.spell(subscription.every) if subscription.every else "",
+        **({} if subscription.source.page is None else {"selector": subscription.source.page}),
+        **{key: str(value).lower() if isinstance(value, bool) else str(value) for key, value in chosen.items()},
+    }
+
+
 def apply_to_scope(values: dict[str, Any], assignment: str) -> dict[str, Any]:
     key, equals, value = assignment.partition("=")
     if not equals or _preference(key) not in preferences.KEYS:
@@ -64,7 +76,7 @@ def check_selector(selector: str) -> str:
     if selector:
         from gateway.pages import selectors
 
-        selectors.parse(selector)
+        selectors.paths(selector)
     return selector
 
 

@@ -37,6 +37,12 @@ def is_companion(data: bytes) -> bool:
     return data.startswith(formats.SQLITE_MAGIC) or formats.is_rss2email_state(_text(data[:100_000] + data[-1000:]))
 
 
+def sort_out(files: Sequence[tuple[str, bytes]]) -> tuple[list[tuple[str, bytes]], list[Companion]]:
+    """Splits named files that came together into the lists and their companions."""
+    lists = [(name, data) for name, data in files if not is_companion(data)] or list(files)
+    return lists, [Companion(data) for _, data in files if is_companion(data)]
+
+
 def companions_of(path: Path, data: bytes) -> list[Companion]:
     """Reads the other reader's record from beside the list, or else from its usual place. Mail never calls this."""
     kind = None if data.startswith(archives.MAGIC) else formats.recognise(_list_text(data))

@@ -12,6 +12,7 @@ from gateway.common import urls
 from gateway.common.durations import MINUTE
 from gateway.common.errors import MatchesNothing, UserError
 from gateway.common.model import FeedSpec, Source, Subscription
+from gateway.context.app import App
 from gateway.refresh.fetched import Fetched
 from gateway.refresh.poller import Poll
 from gateway.state import conversations
@@ -32,7 +33,9 @@ async def subscribe(
 async def look_at(session: Session, url: str, page: str | None = None) -> Fetched:
     """Fetches an address as a first poll would, and stores nothing."""
     access = replace(assignments.access_for(url), trusted=session.app.account.is_operator)
-    return await session.poller.fetcher.poll(Source(0, access.url, urls.host(access.url), access, page=page))
+    return await session.poller.fetcher.poll(
+        Source(0, access.url, urls.host(access.url), access, page=page), session.app.account.id
+    )
 
 
 async def require_match(session: Session, target: object, changes: Sequence[str]) -> None:
@@ -42,7 +45,9 @@ async def require_match(session: Session, target: object, changes: Sequence[str]
         "",
         target.source.page,
     ):
-        fetched = await session.poller.fetcher.poll(replace(source, body_hash=None, downloaded_at=None))
+        fetched = await session.poller.fetcher.poll(
+            replace(source, body_hash=None, downloaded_at=None), target.account_id
+        )
         if isinstance(fetched.error, MatchesNothing):
             raise UserError(f"The selector was not set on {target.label}, since {fetched.error}.")
 
@@ -64,12 +69,15 @@ async def refresh(session: Session, feeds: Subscription | Sequence[Subscription]
     )
 
 
+def offer_for(app: App, feed: Subscription) -> str:
+    """Returns the address that the last notice about the feed has offered, if any."""
+    return app.database.reading(lambda db: conversations.offer_for(db, feed.id))
+
+
 async def use_offer(session: Session, feed: Subscription, url: str = "") -> Refreshed:
     """Switches a feed to the address that a notice offered, by default the last one, and polls it."""
     app = session.app
-    if not (
-        url := url or await asyncio.to_thread(app.database.reading, lambda db: conversations.offer_for(db, feed.id))
-    ):
+    if not (url := url or await asyncio.to_thread(offer_for, app, feed)):
         raise UserError(f"No new address has been offered for {feed.label}.")
     return await refresh(session, await asyncio.to_thread(subscriptions.accept_offer, app, feed, url))
 
@@ -79,7 +87,7 @@ async def mend(session: Session, feed: Subscription, url: str) -> Refreshed:
     app = session.app
     access = replace(assignments.apply(feed, f"url={url}").source.access, trusted=app.account.is_operator)
     tried = await session.poller.fetcher.poll(
-        Source(0, access.url, urls.host(access.url), access, page=feed.source.page)
+        Source(0, access.url, urls.host(access.url), access, page=feed.source.page), app.account.id
     )
     if tried.error:
         raise UserError(f"{feed.label} keeps its address, since the new one fails: {tried.error}.")

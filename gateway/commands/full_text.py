@@ -47,6 +47,7 @@ async def fetch(session: Session, message_id: str) -> bool:
         () if stored else (message_id,),
         edits=filed.id if stored else None,
         secrets=feed.secrets,
+        account_id=app.account.id,
     )
     async with session.poller.enricher.complete([draft], subscription.source.access, asyncio.Event().wait):
         if draft.item.html == item.html:

@@ -1,6 +1,7 @@
 """Looks up an account's feeds."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
 from gateway.common import categories, urls
@@ -61,6 +62,20 @@ def select(app: App, reference: str) -> Feeds:
     if (name := category_named(app, reference)) is not None:
         return [each for each in app.feeds() if is_within(each.category, name)]
     return find(app, reference)
+
+
+def with_ids(app: App, ids: Collection[int]) -> list[Subscription]:
+    """Returns those of these feeds that the account follows."""
+    if len(ids) != 1:
+        return [each for each in app.feeds() if each.id in ids]
+    with app.database.read() as db:
+        found = [subscriptions.get(db, each) for each in ids if subscriptions.exists(db, each)]
+    return [each for each in found if each.account_id == app.account.id and not (each.ended or each.alias_of)]
+
+
+def categories_of(app: App) -> list[str]:
+    used = app.database.reading(lambda db: subscriptions.categories(db, app.account.id))
+    return sorted(filter(None, used), key=str.casefold)
 
 
 def listed(feeds: Feeds) -> list[Subscription]:

@@ -211,13 +211,14 @@ def moved_along(messages: int | None) -> str:
 
 def undone(result: Undone) -> Section:
     points = first_of(list(map(_restored, result.restored)), 20)
+    points += (f"The rule {name} is as it was before." for name in result.rules)
     points += [f"Marked {count(len(result.unread), 'message')} as unread again."] * bool(result.unread)
     return Section("Undone.", points + ["The mail that was moved along is back where it was."] * bool(result.folders))
 
 
 def shown(result: Shown) -> list[Section]:
     def points(settings: Sequence[Setting]) -> list[str]:
-        return [f"{each.key} = {_value(each.value)} ({each.origin})" for each in settings]
+        return [f"{each.key} = {value(each.value)} ({each.origin})" for each in settings]
 
     return [
         Section(f"The settings of {result.label}:", points(result.settings)),
@@ -242,7 +243,7 @@ def every(seconds: int | None) -> str:
 
 def _restored(what: Restored) -> str:
     subject = what.subject
-    settings = "; ".join(f"{key} is {_value(value)}" for key, value in what.settings.items())
+    settings = "; ".join(f"{key} is {value(each)}" for key, each in what.settings.items())
     if not isinstance(subject, Subscription):
         return f"For {f'the category {subject}' if subject else 'all feeds'}, {settings}."
     if subject.ended:
@@ -251,10 +252,10 @@ def _restored(what: Restored) -> str:
     return f"{subject.label} is {place}{'; ' * bool(settings)}{settings}."
 
 
-def _value(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(str, value))
-    return "not set" if value in (None, "") else str(value).lower() if isinstance(value, bool) else str(value)
+def value(setting: object) -> str:
+    if isinstance(setting, list):
+        return ", ".join(map(str, setting))
+    return "not set" if setting in (None, "") else str(setting).lower() if isinstance(setting, bool) else str(setting)
 
 
 def tally(feeds: list[Subscription]) -> str:

@@ -32,6 +32,8 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Preview:
+    subscription: Subscription
+    """It has no id if the account has never followed the address."""
     title: str
     fetched: Fetched
     entries: list[Entry]
@@ -56,9 +58,9 @@ async def preview(
     source = replace(
         source, page=source.page if page is None else page or source.page or "", body_hash=None, downloaded_at=None
     )
-    fetched = await fetcher.poll(source)
+    fetched = await fetcher.poll(source, app.account.id)
     if is_fallback := source.page is None and not source.succeeded_at and isinstance(fetched.error, NotAFeed):
-        fetched = await fetcher.poll(replace(source, page=""))
+        fetched = await fetcher.poll(replace(source, page=""), app.account.id)
     if not (feed := fetched.feed) or not fetched.response:
         raise UserError(f"{source.url}: {fetched.error}.")
     if not subscription.id:  # it may lead to a feed that is followed
@@ -71,13 +73,19 @@ async def preview(
     planned = await asyncio.to_thread(plan.make, app.database, recipient, feed)
     entries = await asyncio.to_thread(lambda: [_explained(each, planned, recipient) for each in planned.entries])
     if not entries:
-        return Preview(recipient.sender.title, fetched, entries, is_fallback)
+        return Preview(subscription, recipient.sender.title, fetched, entries, is_fallback)
     preferences = replace(recipient.preferences, pictures=with_pictures, attach=False)
     first = Draft(
-        entries[0].item, recipient.sender, preferences, "<preview@feedpost>", app.database.now(), secrets=feed.secrets
+        entries[0].item,
+        recipient.sender,
+        preferences,
+        "<preview@feedpost>",
+        app.database.now(),
+        secrets=feed.secrets,
+        account_id=app.account.id,
     )
     async with session.poller.enricher.complete([first], fetched.access(source), asyncio.Event().wait):
-        return Preview(recipient.sender.title, fetched, entries, is_fallback, first, first.message())
+        return Preview(subscription, recipient.sender.title, fetched, entries, is_fallback, first, first.message())
 
 
 def _subscription(app: App, reference: str) -> Subscription:

@@ -1,5 +1,6 @@
 """What the commands return, for the command line or control mail to put into words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -65,12 +66,16 @@ class Undone(NamedTuple):
     """The items whose messages are to be unread again."""
     folders: dict[int, str]
     """Where the messages of these items are to go back to."""
+    rules: Sequence[str] = ()
+    """The names of the rule files that are as they were."""
 
 
 class Setting(NamedTuple):
     key: str
     value: object
     origin: str
+    set_for: str | None = None
+    """If a command has set it: `all`, `category:NAME`, or an empty string for one feed."""
 
 
 class Shown(NamedTuple):

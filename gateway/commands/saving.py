@@ -55,7 +55,7 @@ async def _draft(session: Session, response: Response, access: FetchAccess, mess
     app, site = session.app, urls.host(response.url).removeprefix("www.")
     item = Item(link=response.url, base=response.url, is_link=True)
     if not response.body.startswith(b"%PDF"):
-        item = (await (await session.poller.fetcher.scraper(access)).extract(item, response)).item
+        item = (await (await session.poller.fetcher.scraper(access, app.account.id)).extract(item, response)).item
         if not (item.html or item.enclosures):
             raise UserError(f"{redaction.of_address(access.url)} was not saved, since no article was found on it.")
     layers = await asyncio.to_thread(lambda: Scopes(app).around(FOLDER))

@@ -6,6 +6,9 @@ from gateway.context.app import App
 from gateway.deliver.interface import Destination
 from gateway.refresh.poller import Poller
 
+PATIENCE = 15
+"""Of a server's sessions, in seconds. A slow feed must not keep an answer, and the requests behind it, waiting."""
+
 
 @dataclass(frozen=True, slots=True)
 class Session:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from gateway.commands import filed_mail
+from gateway.commands import filed_mail, rules
 from gateway.commands.results import Restored, Undone
 from gateway.commands.session import Session
 from gateway.commands.subscriptions import claim_address
@@ -43,14 +43,20 @@ def _restore_latest(db: Connection, app: App, about: Sequence[str]) -> Undone:
     journal.expire(db)
     standing = journal.change_ids(db, app.account.id)
     if about and not (standing := [each for each in about[:1] if each in standing]):
-        raise UserError("That message has no change left to undo. Send 'undo' by itself for the latest change.")
+        raise UserError("There is no change left to undo there. 'undo' by itself takes back the latest change.")
     followed = subscriptions.count(db, app.account.id)
     for change_id in standing:
         changes = journal.take(db, app.account.id, change_id, app.change_id)
+        files = {each.before["rule"]: each.before["text"] for each in changes if "rule" in each.before}
+        for name, text in files.items():
+            rules.store(db, app, name, text)
         undone = Undone(
-            _take_back(db, app, [each for each in changes if each.before.keys().isdisjoint(filed_mail.CHANGES)]),
+            _take_back(
+                db, app, [each for each in changes if each.before.keys().isdisjoint(("rule", *filed_mail.CHANGES))]
+            ),
             [item for each in changes for item in each.before.get("unread", ())],
             {int(item): folder for each in changes for item, folder in each.before.get("folders", {}).items()},
+            sorted(files),
         )
         if subscriptions.count(db, app.account.id) > followed:
             app.config.require_room_for(subscriptions.count(db, app.account.id))
@@ -129,8 +135,8 @@ def _reverted(current: Mapping[str, Any], before: Mapping[str, Any], after: Mapp
     for key in (key for key in before.keys() | after.keys() if before.get(key) != after.get(key)):
         result[key] = before.get(key)
         if key in filters.ACTIONS and current.get(key) != after.get(key):
-            old, new, rules = (list(each.get(key, ())) for each in (before, after, current))
-            kept = [rule for rule in rules if rule in old or rule not in new]
+            old, new, present = (list(each.get(key, ())) for each in (before, after, current))
+            kept = [rule for rule in present if rule in old or rule not in new]
             result[key] = kept + [rule for rule in old if rule not in new and rule not in kept] or None
     return {key: value for key, value in result.items() if value is not None}
 

@@ -46,8 +46,15 @@ def show(app: App, target: Target) -> Shown:
         values = ((key, value if key in filters.ACTIONS else [value]) for key, value in layer.values.items())
         is_settings = layer.is_from_file and layer.scope == ALL
         variables = {name.upper() for name in os.environ} if is_settings else set()
+        reference = "" if layer.scope is None else f"category:{layer.scope}" if layer.scope else "all"
+        set_for = None if layer.is_from_file else reference
         return [
-            Setting(key, each, f"set by {name}" if (name := f"FEEDPOST_ITEMS__{key.upper()}") in variables else origin)
+            Setting(
+                key,
+                each,
+                f"set by {name}" if (name := f"FEEDPOST_ITEMS__{key.upper()}") in variables else origin,
+                set_for,
+            )
             for key, listed in values
             for each in listed
         ]

@@ -353,6 +353,15 @@ class Account:
         return f"{self.name}@{DOMAIN}"
 
 
+class Server(NamedTuple):
+    """A mail server, as a client's settings name it."""
+
+    host: str
+    port: int
+    security: str
+    """none, STARTTLS or SSL/TLS."""
+
+
 @dataclass(frozen=True, slots=True)
 class FeedSpec:
     """One feed in a subscription list."""

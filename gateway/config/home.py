@@ -80,6 +80,10 @@ class Home:
         return self.path / "service-variables.json"
 
     @property
+    def console_address(self) -> Path:
+        return self.path / "console-address"
+
+    @property
     def locks(self) -> Path:
         return self.path / "locks"
 

@@ -78,6 +78,12 @@ class Nntp(ServerSettings):
     )
 
 
+class Console(Section):
+    enabled: bool = _about("Whether `serve` runs [the console](console.md).", default=True)
+    host: str = _about("The address to listen on. On any but loopback it is HTTPS.", "127.0.0.1", min_length=1)
+    port: Port = _about("If this default is taken, `serve` says so and goes on.", 2080)
+
+
 class Tls(Section):
     certificate: str = _about("A PEM chain. It is read again when it changes.")
     key: str = _about("A PEM key with no passphrase, unless it is in the certificate's file.")
@@ -186,6 +192,7 @@ class Settings(BaseSettings):
     imap: Imap = Imap()
     smtp: Smtp = Smtp()
     nntp: Nntp = Nntp()
+    console: Console = Console()
     tls: Tls = Tls()
     database: Database = Database()
     log: Log = Log()

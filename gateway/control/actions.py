@@ -37,8 +37,7 @@ async def carry_out(session: Session, request: Request) -> Answer:
     parsed = await asyncio.to_thread(_parse, app, request, topic)
     mail = Context(session, request, topic)
     sections = [Section(request.problem)] if request.problem else []
-    lists = [(name, data) for name, data in request.files if not feed_lists.is_companion(data)] or request.files
-    companions = [feed_lists.Companion(data) for _, data in request.files if feed_lists.is_companion(data)]
+    lists, companions = feed_lists.sort_out(request.files)
     for name, data in lists:
         sections += await list_handlers.import_file(
             mail, name or "The list", data, companions, catch_up=parsed.catch_up

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 
 from sqlalchemy import Connection
 
-from gateway.commands.session import Session
+from gateway.commands.session import PATIENCE, Session
 from gateway.common.errors import StorageError
 from gateway.compose import messages
 from gateway.compose.notices import Notice, Section
@@ -17,8 +17,6 @@ from gateway.control.actions import Answer
 from gateway.deliver import notices
 from gateway.state import accounts, conversations, subscriptions
 from gateway.state.database import Database
-
-_PATIENCE = 15  # seconds; a slow feed must not keep the answer, and the requests behind it, waiting
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +30,7 @@ def accept(database: Database, account_id: int, content: bytes, key: str | None 
 
 class Requests:
     def __init__(self, session: Session) -> None:
-        self._session = replace(session, patience=_PATIENCE)
+        self._session = replace(session, patience=PATIENCE)
         self._app = session.app
 
     def welcome(self) -> None:

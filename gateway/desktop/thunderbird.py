@@ -12,6 +12,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from gateway.common.errors import UserError
+from gateway.common.model import Server
 from gateway.desktop import profiles
 from gateway.desktop.profiles import Value
 
@@ -23,12 +24,6 @@ _SECURITY = {"none": 0, "STARTTLS": 2, "SSL/TLS": 3}
 _NORMAL_PASSWORD = 3
 
 _Preferences = Mapping[str, Value]
-
-
-class Server(NamedTuple):
-    host: str
-    port: int
-    security: str
 
 
 class Account(NamedTuple):

@@ -56,7 +56,7 @@ async def _review_account(app: App, successor: _Successor, account_id: int, foun
     now, database = app.database.now(), app.database
     if not (owner := await asyncio.to_thread(app.of_account, account_id)):
         return []
-    if await asyncio.to_thread(database.reading, lambda db: subscriptions.any_untried(db, account_id, now)):
+    if await asyncio.to_thread(database.reading, lambda db: subscriptions.count_untried(db, account_id, now)):
         return found  # an import is under way
     if not any(map(_is_news, found)):
         await _tell(owner, successor, found)

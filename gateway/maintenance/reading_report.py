@@ -1,6 +1,7 @@
 """Which feeds are read, which never are, and which have gone quiet, going by the mail's flags."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -24,7 +25,7 @@ QUIET_DAYS = 60
 
 
 @dataclass(slots=True)
-class _Tally:
+class Tally:
     feed: Subscription
     newest: float
     read: int = 0
@@ -34,7 +35,7 @@ class _Tally:
 
 async def _sections(destination: Destination, feeds: list[Subscription]) -> list[Section]:
     app = destination.app
-    tallies = await _count(destination, feeds)
+    tallies = await count(destination, feeds)
     quiet_before = app.database.now() - QUIET_DAYS * DAY
     groups = {
         "Feeds that you read": [each for each in tallies if each.read and each.newest >= quiet_before],
@@ -94,15 +95,15 @@ def _to_report_on(app: App) -> list[Subscription]:
     return [each for each in app.feeds() if scopes.of(each).report]
 
 
-async def _count(destination: Destination, feeds: list[Subscription]) -> list[_Tally]:
+async def count(destination: Destination, feeds: Sequence[Subscription], latest: int = LATEST) -> list[Tally]:
+    """Counts how many of each feed's latest messages are read. Raises RemoteError or OSError."""
     app = destination.app
 
-    def load(db: Connection) -> tuple[dict[int, _Tally], list[items.Filed]]:
+    def load(db: Connection) -> tuple[dict[int, Tally], list[items.Filed]]:
         tallies = {
-            each.id: _Tally(each, items.newest_date(db, each.id) or each.news_at or app.database.now())
-            for each in feeds
+            each.id: Tally(each, items.newest_date(db, each.id) or each.news_at or app.database.now()) for each in feeds
         }
-        return tallies, [item for each in feeds for item in items.filed(db, each.id, latest=LATEST)]
+        return tallies, [item for each in feeds for item in items.filed(db, each.id, latest=latest)]
 
     tallies, filed = await asyncio.to_thread(app.database.reading, load)
     for name, group in categories.by_folder(filed).items():
@@ -114,7 +115,7 @@ async def _count(destination: Destination, feeds: list[Subscription]) -> list[_T
     return list(tallies.values())
 
 
-def _bar(destination: Destination, tally: _Tally) -> Bar:
+def _bar(destination: Destination, tally: Tally) -> Bar:
     feed = tally.feed
     link = destination.sender(feed.title, feed.handle).unsubscribe_link
     figure = f"{tally.read} of {tally.kept} read" if tally.kept else ""

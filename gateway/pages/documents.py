@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from cssselect import HTMLTranslator, SelectorError
@@ -17,6 +18,7 @@ from gateway.feeds.xml import Element
 _FIRST_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<([^\W\d][\w:.-]*+)", re.DOTALL)
 _STYLE_SHEET = re.compile(r"<\?xml[-:]stylesheet\b([^<>]*)>", re.IGNORECASE)
 _HREF = re.compile(r"""href\s*=\s*["']([^"']*)""")
+_DEEPEST_PREDICATE = 8  # each level can triple the time, even on an empty page
 _HTML_ROOTS = {"html", "head", "body", "frameset"}
 
 
@@ -82,6 +84,9 @@ def _as_xml(text: str) -> Element:
 
 
 def check_xpath(path: str) -> str:
+    unquoted = re.sub(r"""\"[^"]*\"|'[^']*'""", "", path)
+    if max(accumulate((sign == "[") - (sign == "]") for sign in unquoted), default=0) > _DEEPEST_PREDICATE:
+        raise UserError(f"an XPath may have at most {_DEEPEST_PREDICATE} brackets within each other")
     try:
         etree.XPath(path.strip())(etree.Element("probe"))
     except (etree.XPathError, ValueError) as error:
@@ -91,8 +96,9 @@ def check_xpath(path: str) -> str:
 
 def from_css(selector: str) -> str:
     try:
-        return HTMLTranslator().css_to_xpath(selector)
-    except (SelectorError, RecursionError) as error:
+        etree.XPath(path := HTMLTranslator().css_to_xpath(selector))
+        return path
+    except (SelectorError, RecursionError, ValueError, etree.XPathError) as error:
         raise UserError(f"'{selector}' is not a valid CSS selector ({error})") from None
 
 

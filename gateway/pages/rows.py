@@ -11,10 +11,10 @@ from gateway.feeds.xml import Element
 from gateway.pages import links
 from gateway.pages.links import HEADINGS, Link, lineage, useful, words
 
-_ABOVE_A_ROW = {"body", "html", "main", "table", "tbody", "ul", "ol", "dl"}
+ABOVE_A_ROW = {"body", "html", "main", "table", "tbody", "ul", "ol", "dl"}
 _LEVELS = 7
 _MAX_ELEMENTS = 300  # of a row, which are looked at
-_CODE = re.compile(r"(?:[A-Za-z]{1,8}[:.#] ?)?(?=(?:\S*\d){4})\S+")  # such as a docket number
+CODE = re.compile(r"(?:[A-Za-z]{1,8}[:.#] ?)?(?=(?:\S*\d){4})\S+")  # such as a docket number
 _SHORTEST_SUMMARY = 40
 
 
@@ -30,7 +30,7 @@ def with_rows(group: Sequence[Link]) -> list[Link]:
     rows = []
     for link in group:
         own = list(
-            takewhile(lambda each: owners[each] and each.tag not in _ABOVE_A_ROW, lineage(link.element)[:_LEVELS])
+            takewhile(lambda each: owners[each] and each.tag not in ABOVE_A_ROW, lineage(link.element)[:_LEVELS])
         )
         rows.append(link._replace(row=_with_neighbours(own[-1], owners) if own else ()))
     return rows
@@ -49,7 +49,7 @@ def titled(group: Sequence[Link]) -> list[Link]:
         if (
             not link.text
             or repeats[link.text] >= most
-            or _CODE.fullmatch(link.text)
+            or CODE.fullmatch(link.text)
             or links.looks_like_a_date(link.text)
         ):
             return link._replace(text=title_beside(link) or (link.text if repeats[link.text] < most else ""))
@@ -140,7 +140,7 @@ def title_beside(link: Link, *, is_sure: bool = False) -> str:
             for each in group
             if not _leads_elsewhere(each, address)
             and (text := useful(words(each) if each.tag in HEADINGS else _first_line(each)))
-            and not (_CODE.fullmatch(text) or links.looks_like_a_date(text) or text == words(link.element))
+            and not (CODE.fullmatch(text) or links.looks_like_a_date(text) or text == words(link.element))
         ]
         if texts:
             return next((each for each in texts if group is not plain or len(each) >= 15), max(texts, key=len))

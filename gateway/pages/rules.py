@@ -1,4 +1,4 @@
-"""The files of the home's `rules/` folder: `xmlhref` XML for links, and TOML for fields."""
+"""Rule files: `xmlhref` XML for links, and TOML for fields."""
 
 import re
 import tomllib
@@ -12,6 +12,7 @@ from w3lib.encoding import html_to_unicode
 from gateway.common import urls
 from gateway.common.errors import UserError
 from gateway.feeds import xml
+from gateway.feeds.xml import Element
 from gateway.pages import documents, scripts
 from gateway.pages.scripts import Script
 
@@ -26,6 +27,13 @@ class LinkRule(NamedTuple):
 class Rules:
     by_style_sheet: dict[str, LinkRule] = field(default_factory=dict)
     scripts: list[Script] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=dict)
+    """The text of each, by name."""
+
+    def before(self, others: "Rules") -> "Rules":
+        """Returns both sets of rules. Where both have one for a page, this set's is used."""
+        scripts = [*self.scripts, *(each for each in others.scripts if each.file not in self.files)]
+        return Rules(others.by_style_sheet | self.by_style_sheet, scripts, others.files | self.files)
 
     def for_style_sheet(self, url: str) -> LinkRule | None:
         return self.by_style_sheet.get(urls.link_key(url))
@@ -38,7 +46,7 @@ def parse(files: Mapping[str, bytes]) -> Rules:
     """Parses the rule files. Raises UserError, which names the file."""
     rules = Rules()
     for name, data in sorted(files.items()):
-        text = html_to_unicode(None, data)[1]
+        text = rules.files[name] = html_to_unicode(None, data)[1]
         try:
             if name.lower().endswith(".toml"):
                 rules.scripts.append(scripts.parse(name, tomllib.loads(text)))
@@ -49,9 +57,12 @@ def parse(files: Mapping[str, bytes]) -> Rules:
     return rules
 
 
+def xml_of(text: str) -> Element:
+    return xml.strictly(re.sub(r"^\s*<\?xml\b[^<>]*>", "", text))
+
+
 def _link_rules(name: str, text: str) -> dict[str, LinkRule]:
-    root = xml.strictly(re.sub(r"^\s*<\?xml\b[^<>]*>", "", text))
-    sites = [site for section in root.iter("xmlhref") for site in section.iter("xslsite")]
+    sites = [site for section in xml_of(text).iter("xmlhref") for site in section.iter("xslsite")]
     if not sites:
         raise UserError("it has no xslsite inside an xmlhref")
     found = {}

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -13,7 +14,7 @@ from gateway.common import markup
 from gateway.common.errors import UserError
 from gateway.common.model import Item
 from gateway.feeds import dates
-from gateway.pages import documents
+from gateway.pages import documents, links
 from gateway.pages.documents import Document
 
 Fields = dict[str, str]
@@ -73,12 +74,16 @@ def filled(item: Item, fields: Fields, base: str) -> Item:
         title=line.get("title") or item.title,
         html=(content if _BLOCK_TAG.search(content) else content.replace("\n", "<br>\n")) or item.html,
         base=base,
-        published=dates.parse(line.get("date", "")) or item.published,
+        published=_date(line.get("date", "")) or item.published,
         author=line.get("author") or item.author,
         tags=tuple(filter(None, (markup.one_line(markup.visible_text(each)) for each in keywords))) or item.tags,
         credit=line.get("source", "")[:200],
         section=line.get("category", "")[:200],
     )
+
+
+def _date(text: str) -> datetime | None:
+    return dates.parse(text) or (dates.parse(found[0]) if (found := links.DATE.search(text[:200])) else None)
 
 
 def parse(file: str, written: Mapping[str, Any]) -> Script:
@@ -92,23 +97,24 @@ def parse(file: str, written: Mapping[str, Any]) -> Script:
     parsed: list[Step] = []
     for number, step in enumerate(steps, 1):
         try:
-            parsed.append(_step(step, known={"page", *(each.field for each in parsed)}))
+            parsed.append(parse_step(step, known={"page", *(each.field for each in parsed)}))
         except UserError as error:
             raise UserError(f"step {number}: {error}") from None
     return Script(file, tuple(pages or ()), bool(written.get("transform")), tuple(parsed))
 
 
-def _step(written: object, known: set[str]) -> Step:
+def parse_step(written: object, known: set[str]) -> Step:
+    """Parses one step, after steps that have set the `known` fields. Raises UserError."""
     if not isinstance(written, dict) or not isinstance(written.get("field"), str):
         raise UserError('it needs a field, as in { field = "title", xml = "heading" }')
     names = written.keys() - {"field", "with"}
-    if len(names) != 1 or not names <= _OPERATIONS.keys():
+    if len(names) != 1 or not names <= OPERATIONS.keys():
         raise UserError(
-            f"it needs exactly one of {', '.join(_OPERATIONS)}, and has {', '.join(sorted(names)) or 'none'}"
+            f"it needs exactly one of {', '.join(OPERATIONS)}, and has {', '.join(sorted(names)) or 'none'}"
         )
     [name] = names
     value, other = written[name], written.get("with")
-    is_valid, expected, build = _OPERATIONS[name]
+    is_valid, expected, build = OPERATIONS[name]
     if not is_valid(value):
         raise UserError(f"{name} takes {expected}")
     if name.startswith("replace") != isinstance(other, str):
@@ -162,7 +168,7 @@ def _is_text(value: object) -> bool:
 
 
 _MARKERS = "two markers, such as " + '["(", ")"]'
-_OPERATIONS: dict[str, tuple[Callable[[Any], bool], str, Callable[[Any, str], _Action]]] = {
+OPERATIONS: dict[str, tuple[Callable[[Any], bool], str, Callable[[Any, str], _Action]]] = {
     "xml": (_is_text, "an XPath", lambda path, _: _nodes(documents.check_xpath(path))),
     "css": (_is_text, "a CSS selector", lambda selector, _: _nodes(documents.from_css(selector))),
     "set": (lambda value: isinstance(value, str), "a text", lambda text, _: lambda *_: html.escape(text, quote=False)),

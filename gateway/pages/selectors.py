@@ -1,12 +1,12 @@
 """Selectors, which pick a page's stories in place of the story finder.
 
 One is CSS or XPath for links, or for elements around them. It may instead name rows, and then their parts:
-`row: .card; title: h3; date: time; except: .sponsored`.
+`row: .card; title: h3; date: time; except: .sponsored`. Each further `row` starts another block with parts of its own.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import islice, takewhile
 from os.path import commonprefix
 
 from lxml import etree
@@ -23,40 +23,109 @@ PARTS = ("row", "title", "link", "date", "summary", "picture", "except")
 _PART = re.compile(rf"(?:^|;)\s*({'|'.join(PARTS)})\s*(?::\s|=)", re.IGNORECASE)
 _STATE_CLASS = re.compile(r"\d|^(?:odd|even|first|last|alt|active|new|featured|sticky)$")
 _LONGEST = 1000
+_CONTINUED = ("tr", "dt", *links.HEADINGS)
+_MOST_SIBLINGS = 5
+
+_Test = Callable[[Element], bool]
 
 
-def parse(selector: str) -> dict[str, str]:
-    """Returns the XPath of each part that is named, with that of a plain selector under "". Raises UserError."""
+Block = dict[str, str]
+"""The CSS or XPath of each part that is named. That of a plain selector is under the empty name."""
+
+
+def split(selector: str) -> list[Block]:
+    """Splits a selector into blocks, each of which starts at a `row`. Raises UserError."""
     first, *rest = _PART.split(selector)
     named = [("", first)] * bool(first.strip()) + list(zip(map(str.lower, rest[::2]), rest[1::2], strict=True))
-    parts = {name: documents.selector_path(re.sub(r"^\.(?=//)", "", text.strip().rstrip(";"))) for name, text in named}
-    if len(parts) < len(named) or ("" in parts) == ("row" in parts):
+    blocks: list[list[tuple[str, str]]] = [[]]
+    for name, text in named:
+        if name == "row" and any(each in ("", "row") for each, _ in blocks[-1]):
+            blocks.append([])
+        blocks[-1].append((name, text.strip().rstrip(";")))
+    if any(len(parts := dict(each)) < len(each) or not parts.keys() & {"", "row"} for each in blocks):
         raise UserError(
-            f"Write the selector like 'row: .card; title: h3', with each of {', '.join(PARTS)} at most once."
+            f"Write the selector like 'row: .card; title: h3', with each of {', '.join(PARTS[1:])} once at most."
         )
-    return parts
+    return list(map(dict, blocks))
+
+
+def joined(blocks: Sequence[Block]) -> str:
+    ordered = ((name, block[name]) for block in blocks for name in ("", *PARTS) if name in block)
+    return "; ".join(f"{name}: {text}" if name else text for name, text in ordered)
+
+
+def paths(selector: str) -> list[str]:
+    """Returns the XPath of each of the selector's parts. Raises UserError."""
+    return [_path(text) for block in split(selector) for text in block.values()]
+
+
+def elements(page: Document, text: str) -> list[Element]:
+    """Returns the elements that one CSS selector or XPath picks."""
+    nodes = documents.select(page.root, _path(text))
+    return [element for node in nodes if (element := links.element_of(node)) is not None]
 
 
 def apply(page: Document, selector: str) -> list[Link]:
-    picked = {name: _elements(page, path) for name, path in parse(selector).items()}
-    left_out = set(picked.pop("except", ()))
+    blocks = split(selector)
+    is_wanted = _not_left_out(page, blocks)
+    found = [link for block in blocks for link in _of_block(page, block, is_wanted)]
+    found = links.merged(links.in_order(found, page) if blocks[1:] else found)
+    return [each if each.key else rows.described(each, page.base) for each in found]
 
-    def is_wanted(element: Element | None) -> bool:
-        return left_out.isdisjoint(lineage(element))
 
-    if "" in picked and len(picked) == 1:
-        elements = list(filter(is_wanted, picked[""]))
-        around = (each for element in elements for each in list(element.iter(*LINK_TAGS)) or element.iterancestors("a"))
-        found = rows.titled(links.of_elements(filter(is_wanted, around), page)) or sections.of_elements(elements, page)
-    else:
-        chosen = list(filter(is_wanted, picked.pop("row" if "row" in picked else "")))
-        parts: dict[Element, dict[str, Element]] = {each: {} for each in chosen}
-        for name, elements in picked.items():
-            for element in filter(is_wanted, elements):
-                if (row := next((each for each in lineage(element) if each in parts), None)) is not None:
-                    parts[row].setdefault(name, element)
-        found = [link for row in chosen for link in _of_row(row, parts[row], page, has_own_link="link" in picked)]
-    return [each if each.key else rows.described(each, page.base) for each in links.merged(found)]
+def marked(page: Document, selector: str) -> dict[Element, str]:
+    """Returns the elements that play a part in the selector's result, each with the name of that part."""
+    blocks = split(selector)
+    found: dict[Element, str] = {}
+    is_wanted = _not_left_out(page, blocks)
+    for block in blocks:
+        found |= dict.fromkeys(elements(page, block["except"]) if "except" in block else (), "except")
+        for row, parts in rows_of(page, block, is_wanted).items():
+            found |= {row: "row"} | {element: name for name, element in parts.items() if element is not row}
+    return found
+
+
+def rows_of(page: Document, block: Block, is_wanted: _Test = lambda _: True) -> dict[Element, dict[str, Element]]:
+    """Returns a block's rows, each with the first element of each named part."""
+    picked = {name: list(filter(is_wanted, elements(page, text))) for name, text in block.items() if name != "except"}
+    found: dict[Element, dict[str, Element]] = {each: {} for each in picked.pop("row" if "row" in picked else "")}
+    owner = owners(found) if picked else {}
+    for name, chosen in picked.items():
+        for element in chosen:
+            if (row := row_of(element, owner)) is not None:
+                found[row].setdefault(name, element)
+    return found
+
+
+def owners(chosen: Collection[Element]) -> dict[Element, Element]:
+    """Maps each row, and the siblings that continue it as `dd` does `dt`, to that row."""
+    found = {each: each for each in chosen}
+
+    def continues(sibling: Element) -> bool:
+        return sibling not in found and sibling.tag not in _CONTINUED[1:]
+
+    for row in chosen:
+        if row.tag in _CONTINUED:
+            following = takewhile(continues, row.itersiblings())
+            found |= dict.fromkeys(list(islice(following, 1 if row.tag == "tr" else _MOST_SIBLINGS)), row)
+    return found
+
+
+def row_of(element: Element, owner: Mapping[Element, Element]) -> Element | None:
+    return next((owner[each] for each in lineage(element) if each in owner), None)
+
+
+def _not_left_out(page: Document, blocks: Sequence[Block]) -> _Test:
+    left_out = {each for block in blocks if "except" in block for each in elements(page, block["except"])}
+    return lambda element: not left_out or left_out.isdisjoint(lineage(element))
+
+
+def _of_block(page: Document, block: Block, is_wanted: _Test) -> list[Link]:
+    found = rows_of(page, block, is_wanted)
+    if block.keys() - {"", "except"}:
+        return [link for row in found for link in _of_row(row, found[row], page, has_own_link="link" in block)]
+    around = (each for element in found for each in list(element.iter(*LINK_TAGS)) or element.iterancestors("a"))
+    return rows.titled(links.of_elements(filter(is_wanted, around), page)) or sections.of_elements(found, page)
 
 
 def suggest(page: Document, found: Sequence[Link]) -> str:
@@ -87,12 +156,13 @@ def place(element: Element | None, depth: int = 5) -> str:
 
 
 def _candidates(found: Sequence[Link]) -> Iterator[str]:
-    elements = [each.element for each in found if each.element is not None]
+    has_rows = any(each.key for each in found)
+    chosen = [each.row[0] if has_rows and each.row else each.element for each in found]
     for depth in (2, 3, 5, 8):
         places: dict[str, list[str]] = {}
-        for element in elements:
+        for element in (each for each in chosen if each is not None):
             places.setdefault(place(element, depth), []).append(element.get("href", ""))
-        if found and found[0].key:
+        if has_rows:
             yield f"row: {', '.join(places)}"
             continue
         yield ", ".join(places)
@@ -106,8 +176,8 @@ def _common_start(addresses: list[str]) -> str:
     return re.sub(r"[^/?=]*$", "", re.split(r"""["'\\\d\s]""", shared)[0])
 
 
-def _elements(page: Document, path: str) -> list[Element]:
-    return [element for node in documents.select(page.root, path) if (element := links.element_of(node)) is not None]
+def _path(text: str) -> str:
+    return documents.selector_path(re.sub(r"^\.(?=//)", "", text))
 
 
 def _of_row(row: Element, parts: dict[str, Element], page: Document, *, has_own_link: bool) -> list[Link]:
@@ -128,7 +198,7 @@ def _of_row(row: Element, parts: dict[str, Element], page: Document, *, has_own_
     images = [] if (picture := parts.get("picture")) is None else picture.iter("img")
     return [
         link._replace(
-            text=words(parts["title"]) if "title" in parts else link.text,
+            text=link.text if (title := parts.get("title")) is None else _title(title, link),
             date=link.date if date is None else rows.date_in([date]) or markup.one_line(words(date)),
             summary=link.summary
             if summary is None
@@ -136,3 +206,8 @@ def _of_row(row: Element, parts: dict[str, Element], page: Document, *, has_own_
             picture=next(filter(None, (rows.picture_of(each, page.base) for each in images)), ""),
         )
     ]
+
+
+def _title(element: Element, link: Link) -> str:
+    is_cut_short = element is link.element and words(element).endswith(("...", "…"))
+    return link.text if is_cut_short else words(element) or link.text

@@ -35,6 +35,8 @@ class Draft:
     edits: int | None = None
     """The id of the item whose message it replaces."""
     secrets: Secrets = NO_SECRETS
+    account_id: int | None = None
+    """Whose rules apply to its page."""
     is_no_news: bool = False
     read_before: float = -math.inf
     """At a feed's first fetch, the start of the backlog."""

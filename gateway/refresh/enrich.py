@@ -9,7 +9,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from itertools import count
@@ -21,6 +21,7 @@ from gateway.common.errors import FetchError, UserError
 from gateway.common.model import FetchAccess, Item, Response
 from gateway.compose import enclosures, pictures, rasters
 from gateway.context.app import App
+from gateway.pages.rules import Rules
 from gateway.refresh import sandbox
 from gateway.refresh.drafts import Draft
 from gateway.refresh.fetch import Fetcher
@@ -83,11 +84,12 @@ class Enricher:
 
     async def _enrich(self, drafts: Sequence[Draft], access: FetchAccess, directory: Path) -> None:
         """Completes the drafts, the newest first, since time may run out."""
+        accounts = {draft.account_id for draft in drafts if draft.wants_page}
         try:
-            scraper = await self._fetcher.scraper(access, with_rules=any(draft.wants_page for draft in drafts))
+            scrapers = await self._fetcher.scrapers(access, accounts) if accounts else {}
         except UserError:  # it is the pages that are held up by a wrong rule file, and not the feeds
-            scraper = await self._fetcher.scraper(access, with_rules=False)
-        run = _Run(self, scraper, access, directory)
+            scrapers = dict.fromkeys(accounts, self._fetcher.scraper_with(access, Rules()))
+        run = _Run(self, scrapers, access, directory)
         tasks = [asyncio.create_task(run.complete(draft)) for draft in sorted(drafts, key=lambda draft: -draft.date)]
         try:
             await asyncio.wait(tasks)
@@ -100,13 +102,15 @@ class Enricher:
 
 
 class _Run:
-    def __init__(self, enricher: Enricher, scraper: Scraper, access: FetchAccess, directory: Path) -> None:
+    def __init__(
+        self, enricher: Enricher, scrapers: Mapping[int | None, Scraper], access: FetchAccess, directory: Path
+    ) -> None:
         self._downloads: dict[str, asyncio.Task[Path | None]] = {}
         self._enricher = enricher
-        self._scraper = scraper
+        self._scrapers = scrapers
         self._access = access
         self._directory = directory
-        self._extracts: dict[Item, asyncio.Task[Extract | None]] = {}
+        self._extracts: dict[tuple[Item, Scraper], asyncio.Task[Extract | None]] = {}
         self._own_pages = asyncio.Semaphore(PER_HOST)
         self._file_numbers = count()
         self._seconds_spent = 0.0
@@ -129,17 +133,17 @@ class _Run:
         await asyncio.gather(*work, *([self._recording(draft)] if draft.wants_recording else []))
 
     async def _full_text(self, draft: Draft) -> None:
-        if draft.item not in self._extracts:
-            self._extracts[draft.item] = asyncio.create_task(self._extract(draft.item))
-        if extract := await asyncio.shield(self._extracts[draft.item]):
+        if (key := (draft.item, self._scrapers[draft.account_id])) not in self._extracts:
+            self._extracts[key] = asyncio.create_task(self._extract(*key))
+        if extract := await asyncio.shield(self._extracts[key]):
             await asyncio.to_thread(draft.take, extract)
 
-    async def _extract(self, item: Item) -> Extract | None:
+    async def _extract(self, item: Item, scraper: Scraper) -> Extract | None:
         async with self._own_pages, self._enricher.page_slots:  # a page is in memory until its article is out
             page = await self._get(item.link, MAX_PAGE_MEGABYTES, PAGE_SECONDS, "text/html, */*;q=0.1")
             if page and page.status == 200:
                 with suppress(UserError):
-                    return await self._scraper.extract(item, page)
+                    return await scraper.extract(item, page)
         return None
 
     async def _pictures(self, draft: Draft, addresses: Iterable[str]) -> None:

@@ -2,22 +2,23 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
 from gateway import feeds
 from gateway.common import cadence, urls
 from gateway.common.errors import FetchError, NotAFeed, UserError
-from gateway.common.model import FetchAccess, Response, Source, Subscription, Validators
+from gateway.common.model import OPERATOR, FetchAccess, Response, Source, Validators
 from gateway.context.app import App
 from gateway.identity.keys import digest
-from gateway.pages import documents
+from gateway.pages import documents, rules
 from gateway.pages.rules import Rules
 from gateway.refresh.fetched import Fetched
 from gateway.refresh.finding import Finder
 from gateway.refresh.scraper import Scraper, load_rules
 from gateway.refresh.threads import Threads
+from gateway.state import rules as stored_rules
 from gateway.state import sources
 from gateway.web import failures
 from gateway.web.client import Web
@@ -31,12 +32,15 @@ class Fetcher:
         self._threads = threads
         self._finder = Finder(lambda url, access: self.get(url, access, Validators()), threads)
 
-    async def poll(self, source: Source, subscriptions: Sequence[Subscription] = ()) -> Fetched:
-        """Asks for the source. If a subscription is behind, a 304 brings the feed too, from the last response."""
+    async def poll(self, source: Source, account_id: int | None, *, is_behind: bool = False) -> Fetched:
+        """Asks for the source, and reads a page by that account's rules.
+
+        If a subscription `is_behind`, a 304 brings the feed too, from the last response.
+        """
         is_unknown = not source.succeeded_at and source.page is None
         if is_unknown and (known := await self._finder.by_address(source.url, source.access)):
             return known
-        database, is_behind = self._app.database, any(each.behind for each in subscriptions)
+        database = self._app.database
         now, last_response = database.now(), partial(sources.last_response, source_id=source.id)
         kept = await self._threads.run(database.reading, last_response) if is_behind else None
         is_current = kept and kept.content_type is not None and digest(kept.body) == source.body_hash
@@ -53,31 +57,64 @@ class Fetcher:
             again = replace(result.response, body=kept.body, content_type=kept.content_type or "")
             result = await self._threads.run(_read, again, None)
         if source.page is not None:
-            return await self._scrape(result, source, source.page, is_behind=is_behind)
+            return await self._scrape(result, source, source.page, account_id, is_behind=is_behind)
         # A feed that once worked and now shows a page is failing, whatever that page names.
         if source.succeeded_at:
             return result
         found = await self._finder.by_page(result, source.access, may_guess=not source.failures)
-        return await self._with_lists(found, source)
+        return await self._with_lists(found, source, account_id)
 
-    async def _with_lists(self, result: Fetched, source: Source) -> Fetched:
+    async def read_again(self, source: Source, account_id: int) -> Fetched:
+        """Reads the source's last response as its poll did."""
+        if not (
+            kept := await self._threads.run(
+                self._app.database.reading, partial(sources.last_response, source_id=source.id)
+            )
+        ):
+            return Fetched()
+        url = source.move.url if source.move else source.url
+        response = Response(url, url, 200, kept.body, kept.content_type or "", private=source.access.private)
+        result = await self._threads.run(_read, response, None)
+        if source.page is None:
+            return result
+        return await self._scrape(result, source, source.page, account_id, is_behind=True)
+
+    async def _with_lists(self, result: Fetched, source: Source, account_id: int | None) -> Fetched:
         """Adds to a page with no feed what following it as a page would bring."""
         if result.feed or result.article or source.failures:
             return result
-        return replace(result, choices=(await self._scrape(result, source, "", is_behind=False)).choices)
+        return replace(result, choices=(await self._scrape(result, source, "", account_id, is_behind=False)).choices)
 
-    async def scraper(self, access: FetchAccess, *, with_rules: bool = True) -> Scraper:
-        """Makes a scraper, or raises UserError for a wrong rule file. Rules are read anew, so edits need no restart."""
-        rules = await asyncio.to_thread(load_rules, self._app.home.rules) if with_rules else Rules()
-        return Scraper(self._web, self._threads, access, rules, self._transformations)
+    async def scraper(self, access: FetchAccess, account_id: int | None) -> Scraper:
+        """Makes a scraper with the account's rules and the home's, or raises UserError for a wrong rule file."""
+        return (await self.scrapers(access, [account_id]))[account_id]
 
-    async def _scrape(self, result: Fetched, source: Source, selector: str, *, is_behind: bool) -> Fetched:
+    async def scrapers(self, access: FetchAccess, account_ids: Collection[int | None]) -> dict[int | None, Scraper]:
+        """Makes a scraper for each account. Those with no rules of their own share one, and so fetch a page once."""
+
+        def load() -> dict[int | None, Scraper]:  # anew each time, so that an edit needs no restart
+            common = load_rules(self._app.home.rules)
+            found = dict.fromkeys(account_ids, self.scraper_with(access, common))
+            for key, files in self._app.database.reading(
+                lambda db: stored_rules.of_accounts(db, filter(None, account_ids))
+            ).items():
+                own = rules.parse({name: text.encode() for name, text in files.items()})
+                found[key] = self.scraper_with(access, own.before(common), () if key == OPERATOR else files)
+            return found
+
+        return await asyncio.to_thread(load)
+
+    def scraper_with(self, access: FetchAccess, chosen: Rules, doubted: Collection[str] = ()) -> Scraper:
+        return Scraper(self._web, self._threads, access, chosen, self._transformations, doubted)
+
+    async def _scrape(
+        self, result: Fetched, source: Source, selector: str, account_id: int | None, *, is_behind: bool
+    ) -> Fetched:
         if not isinstance(result.error, NotAFeed) or not (response := result.response):
             return result  # it failed, is unchanged, or is a feed after all
         try:
-            index = await (await self.scraper(replace(source.access, private=response.private))).index(
-                response, selector
-            )
+            scraper = await self.scraper(replace(source.access, private=response.private), account_id)
+            index = await scraper.index(response, selector)
         except UserError as error:
             return replace(result, error=error)
 

@@ -103,7 +103,13 @@ def make(database: Database, recipient: Recipient, feed: Feed) -> Plan:
         known = entry.decision.known
         if known and (original := database.reading(partial(items.message_of, item_id=known.id))):
             draft = Draft(
-                entry.item, recipient.sender, recipient.preferences, *original, edits=known.id, secrets=feed.secrets
+                entry.item,
+                recipient.sender,
+                recipient.preferences,
+                *original,
+                edits=known.id,
+                secrets=feed.secrets,
+                account_id=subscription.account_id,
             )
             plan.drafts[entry.sighting.fingerprint] = draft
     if any(draft.item.parent for draft in plan.drafts.values()):
@@ -151,6 +157,7 @@ def _draft_new(database: Database, recipient: Recipient, feed: Feed, plan: Plan,
             new=new,
             slow_rules=plan.slow_rules,
             secrets=feed.secrets,
+            account_id=subscription.account_id,
         )
         draft.filtered = replace(filtered, read=True) if read and item in read else filtered
         is_old_news = end_of_past is not None and item.date is not None and new.date <= end_of_past

@@ -46,7 +46,9 @@ class Refresher:
             return await self._threads.run(save.failure, self._app, claim, Fetched(error=error))
 
     async def _refresh(self, claim: Claim) -> list[Outcome]:
-        app, fetched = self._app, await self.fetcher.poll(claim.source, claim.subscriptions)
+        app, is_behind = self._app, any(each.behind for each in claim.subscriptions)
+        # An account with rules for links shares no page that they could apply to.
+        fetched = await self.fetcher.poll(claim.source, claim.subscriptions[0].account_id, is_behind=is_behind)
         run = self._threads.for_size(fetched.size * len(claim.subscriptions)).run
         if isinstance(fetched.error, PrivateAddress) and not claim.source.access.trusted:
             return await self._poll_apart(claim, fetched)

@@ -1,6 +1,8 @@
 """Reads pages that have no feed: the links of an index, and the fields of each page that it links to."""
 
 import asyncio
+import json
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,11 +13,22 @@ from gateway import feeds
 from gateway.common import markup
 from gateway.common.errors import FetchError, MatchesNothing, NotAFeed, UserError
 from gateway.common.model import Enclosure, FetchAccess, Item, Response
-from gateway.pages import discovery, documents, fulltext, links, programs, rules, scripts, selectors, stories
+from gateway.pages import (
+    discovery,
+    documents,
+    fulltext,
+    links,
+    programs,
+    rule_trial,
+    rules,
+    scripts,
+    selectors,
+    stories,
+)
 from gateway.pages.documents import Document
 from gateway.pages.index import Index
 from gateway.pages.links import Link
-from gateway.pages.rules import Rules
+from gateway.pages.rules import LinkRule, Rules
 from gateway.pages.scripts import Script
 from gateway.refresh import sandbox
 from gateway.refresh.threads import Threads
@@ -42,12 +55,20 @@ class Scraper:
     """Reads the pages of one poll, during which each style sheet is fetched once."""
 
     def __init__(
-        self, web: Web, threads: Threads, access: FetchAccess, chosen: Rules, slots: asyncio.Semaphore
+        self,
+        web: Web,
+        threads: Threads,
+        access: FetchAccess,
+        chosen: Rules,
+        slots: asyncio.Semaphore,
+        doubted: Collection[str] = (),
     ) -> None:
+        """Makes a scraper. The `doubted` rule files, which are not the operator's, are first tried in the sandbox."""
+        self.rules = chosen
+        self._doubted = doubted
         self._web = web
         self._threads = threads
         self._access = access
-        self._rules = chosen
         self._slots = slots
         self._sheets: dict[str, bytes] = {}
         self._sheet_lock = asyncio.Lock()
@@ -57,13 +78,12 @@ class Scraper:
         page = await self._threads.run(documents.read, response.body, response.url, response.content_type)
         if page.is_xml and not page.style_sheet:
             raise NotAFeed("it is XML that is no feed and names no style sheet, so its links cannot be found")
-        if page.is_xml and not selector and (rule := self._rules.for_style_sheet(page.style_sheet)):
-            found = await self._threads.run(links.by_rule, page, rule.text_path, rule.address_path)
-            index = Index(page, found, f"the rule in {rule.file}")
+        if page.is_xml and not selector and (rule := self.rules.for_style_sheet(page.style_sheet)):
+            index = Index(page, await self.by_rule(page, rule), f"the rule in {rule.file}")
         else:
-            page = await self._transformed(page) if page.is_xml else page
+            page = await self.transformed(page) if page.is_xml else page
             if selector:
-                index = Index(page, await self._selected(page, selector), f"the selector '{selector}'")
+                index = Index(page, await self.selected(page, selector), f"the selector '{selector}'")
             else:
                 seen = await self._threads.run(stories.find, page)
                 index = Index(page, seen.links, "the story finder", seen)
@@ -83,37 +103,48 @@ class Scraper:
             file = Enclosure(item.link, media_type, len(response.body))
             return Extract(replace(item, enclosures=(file,)) if item.is_link else item)
         page = await self._threads.run(documents.read, response.body, response.url, response.content_type)
-        script, missed = self._rules.script_for(item.link, response.url), False
+        script, missed = self.rules.script_for(item.link, response.url), False
         if script:
-            source = await self._transformed(page) if script.transform and page.style_sheet else page
+            source = await self.transformed(page) if script.transform and page.style_sheet else page
+            await self.try_out(script.file, source)
             fields = await self._threads.run(script.run, source)
             item, missed = scripts.filled(item, fields, source.base), script.missed(fields)
             if fields.get("content", "").strip():
                 return Extract(replace(item, title=item.title or source.title), script, source)
-        readable = await self._transformed(page) if page.style_sheet else page
+        readable = await self.transformed(page) if page.style_sheet else page
         article = await self._threads.run(fulltext.extract, readable.text, readable.url, item.title or readable.title)
         if len(markup.visible_text(article)) > len(markup.visible_text(item.html)):
             item = replace(item, html=article, base=readable.base)
         title = item.title or (discovery.headline(readable) if item.is_link else "")
         return Extract(replace(item, title=title), script, source if script else None, missed)
 
-    async def _transformed(self, page: Document) -> Document:
+    async def by_rule(self, page: Document, rule: LinkRule) -> list[Link]:
+        await self.try_out(rule.file, page)
+        return await self._threads.run(links.by_rule, page, rule.text_path, rule.address_path)
+
+    async def try_out(self, file: str, page: Document) -> None:
+        """Raises FetchError if a doubted rule needs too much time or memory on this page."""
+        if file in self._doubted:
+            job = json.dumps([file, self.rules.files[file], page.url, page.text, page.is_xml]).encode()
+            await self._in_sandbox(rule_trial.__file__, "", job, f"the rule {file}")
+
+    async def transformed(self, page: Document) -> Document:
         sheet, document = await self._style_sheet(page.style_sheet), etree.tostring(page.root, encoding="utf-8")
-        output = await self._in_sandbox("transform", sheet, document, f"its style sheet {page.style_sheet}")
+        output = await self._in_sandbox(
+            programs.__file__, "transform", sheet + b"\0" + document, f"its style sheet {page.style_sheet}"
+        )
         return await self._threads.run(documents.as_html, output.decode(errors="replace"), page.url)
 
-    async def _selected(self, page: Document, selector: str) -> list[Link]:
+    async def selected(self, page: Document, selector: str) -> list[Link]:
         if not self._access.trusted:  # XPath can be made to run for ever, and the threads serve all accounts
-            path, text = (
-                each.encode(errors="replace") for each in (" | ".join(selectors.parse(selector).values()), page.text)
-            )
-            await self._in_sandbox("select", path, text, f"the selector '{selector}'")
+            path, text = (each.encode(errors="replace") for each in (" | ".join(selectors.paths(selector)), page.text))
+            await self._in_sandbox(programs.__file__, "select", path + b"\0" + text, f"the selector '{selector}'")
         return await self._threads.run(selectors.apply, page, selector)
 
-    async def _in_sandbox(self, job: str, program: bytes, document: bytes, name: str) -> bytes:
+    async def _in_sandbox(self, script: str, job: str, data: bytes, name: str) -> bytes:
         async with self._slots:
             try:
-                return await sandbox.run(programs.__file__, job, program + b"\0" + document)
+                return await sandbox.run(script, job, data)
             except FetchError as error:
                 raise FetchError(f"{name} cannot be run: {error}") from None
 

@@ -8,7 +8,6 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from gateway.common.model import Account
 from gateway.context import job_locks
 from gateway.context.app import App
 from gateway.control.folders import FOLDERS
@@ -18,7 +17,7 @@ from gateway.refresh.poller import Poller
 from gateway.service.account_worker import AccountWorker, StoreLimits
 from gateway.service.jobs import BackgroundJob, RetryLater
 from gateway.service.metrics import Metrics
-from gateway.state import accounts, conversations, digests, outbox
+from gateway.state import conversations, digests, outbox
 from gateway.state import job_locks as lock_queries
 
 WATCHED_ACCOUNTS = 10
@@ -47,6 +46,7 @@ class Delivering:
         self._metrics = metrics
         self._limits = StoreLimits()
         self._running: dict[int, _Running] = {}
+        self._places: dict[int, Destination] = {}
 
     async def open(self) -> None:
         """Starts the workers, so that the first client finds the welcome and the folders."""
@@ -63,6 +63,13 @@ class Delivering:
         """Wakes a job of these accounts, or of all."""
         for key in self._running.keys() if account_ids is None else account_ids & self._running.keys():
             self._running[key].jobs[job].wake()
+
+    def destination_of(self, app: App) -> Destination:
+        """Returns the one object by which this process reaches the account's mail, whose lock keeps its users apart."""
+        known = self._places.get(app.account.id)
+        if known is None or known.app.account.overrides != app.account.overrides:
+            known = self._places[app.account.id] = destination.of(app)
+        return known
 
     async def _sync_workers(self) -> None:
         """Starts and stops workers as accounts come, change and go, and lets each look at its folders when due."""
@@ -86,18 +93,8 @@ class Delivering:
 
     def _destinations(self) -> dict[int, Destination]:
         """Returns each account's destination. An account whose overrides have not changed keeps the one it has."""
-
-        def of(account: Account) -> Destination:
-            running = self._running.get(account.id)
-            if running and running.worker.app.account.overrides == account.overrides:
-                return running.worker.destination
-            return destination.of(self._app.of(account))
-
-        return {
-            each.app.account.id: each
-            for each in map(of, self._app.database.reading(accounts.every))
-            if each.is_reachable
-        }
+        places = (self.destination_of(each) for each in self._app.of_every_account())
+        return {each.app.account.id: each for each in places if each.is_reachable}
 
     def _start(self, running: _Running) -> _Running:
         worker, job = running.worker, partial(BackgroundJob, account=running.worker.app.account.name)

@@ -17,6 +17,10 @@ from mailstore.access.limits import ClientSlot, ConnectionLimiter, Listener, Log
 from mailstore.access.tls import Certificate
 
 
+class PortTaken(UserError):
+    pass
+
+
 class Connect(Protocol):
     def __call__(self, listener: Listener, /, *, encrypted: bool) -> asyncio.Protocol:
         """Makes the protocol for one connection."""
@@ -26,14 +30,20 @@ class Listeners:
     def __init__(self, app: App) -> None:
         self._verify = partial(_verify, app)
         self._limiters = [ConnectionLimiter(self._verify)]
-        self._certificate = _certificate(app)
+        self.certificate = _certificate(app)
         self._servers: list[asyncio.Server] = []
 
     async def open(
-        self, section: str, settings: ServerSettings, protocol: Connect, *, has_guests: bool = False
-    ) -> None:
+        self,
+        section: str,
+        settings: ServerSettings,
+        protocol: Connect,
+        *,
+        has_guests: bool = False,
+        has_starttls: bool = True,
+    ) -> Listener:
         """Opens a server's ports. One with guests gets its own limiter, so they cannot lock the owner out of others."""
-        tls = self._certificate.context if self._certificate else None
+        tls = self.certificate.context if self.certificate else None
         self._limiters += [ConnectionLimiter(self._verify)] * has_guests
         listener = Listener(
             self._limiters[-1 if has_guests else 0], section, tls, needs_tls=not is_loopback(settings.host)
@@ -44,14 +54,17 @@ class Listeners:
         for key, port in (("port", settings.port), ("tls_port", settings.tls_port)):
             if port is None:
                 continue
-            factory: Callable[[], asyncio.Protocol] = partial(protocol, listener, encrypted=key == "tls_port")
-            if key == "tls_port":
+            is_encrypted = key == "tls_port" or (listener.needs_tls and not has_starttls)
+            factory: Callable[[], asyncio.Protocol] = partial(protocol, listener, encrypted=is_encrypted)
+            if is_encrypted:
                 factory = partial(Handshake, listener, factory)
             try:
                 server = await asyncio.get_running_loop().create_server(factory, settings.host, port)
             except OSError as error:
-                raise UserError(explain(error, section, key, f"{settings.host}:{port}")) from None
+                kind = PortTaken if error.errno == errno.EADDRINUSE else UserError
+                raise kind(explain(error, section, key, f"{settings.host}:{port}")) from None
             self._servers.append(server)
+        return listener
 
     def slots(self) -> list[ClientSlot]:
         return [slot for limiter in self._limiters for slot in list(limiter.slots)]

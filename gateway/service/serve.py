@@ -11,12 +11,14 @@ from functools import partial
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
+from gateway.commands.session import PATIENCE, Session
 from gateway.common.errors import UserError
 from gateway.common.model import Outcome
 from gateway.context import job_locks
 from gateway.context.app import App
 from gateway.refresh.poller import Poller
 from gateway.service import servers
+from gateway.service.console import ConsoleServer
 from gateway.service.delivering import Delivering
 from gateway.service.fetching import Fetching
 from gateway.service.jobs import BackgroundJob
@@ -25,7 +27,7 @@ from gateway.service.monitor import Monitor
 from gateway.service.servers import Servers
 from gateway.state.backend import News
 
-ROLES = ("fetch", "deliver", *servers.ROLES)
+ROLES = ("fetch", "deliver", *servers.ROLES, "console")
 TICK_SECONDS = 2
 _DIGEST_SECONDS, _HOUSEKEEPING_SECONDS = 10, 3600
 _THREAD_SWITCH_SECONDS = 0.001  # after each system call, a client's thread may wait this long for a busy one
@@ -48,6 +50,7 @@ class Service:
         self._metrics = Metrics(app.database, self._servers.running, self._connections)
         self._fetching = Fetching(app, self._poller)
         self._delivering = Delivering(app, self._poller, self._metrics)
+        self.console = ConsoleServer(app, self._servers.listeners, self._session_for, lambda: self._hear(News.CHANGE))
         self._monitor: Monitor | None = None
         freeing = BackgroundJob(partial(asyncio.to_thread, job_locks.free_abandoned, app.database))
         self._each_tick = [freeing, self._servers.expelling, self._fetching.reviewing]
@@ -69,6 +72,9 @@ class Service:
                 await self._delivering.open()
             closing.callback(self._servers.listeners.close)
             await self._servers.open()
+            if "console" in self._roles and self._app.settings.console.enabled:
+                closing.callback(self.console.close)
+                await self.console.open()
             if self._app.settings.metrics.enabled:
                 self._monitor = Monitor(self._app, self._metrics)
             for job in (*self._each_tick, self._delivering.digesting):
@@ -111,6 +117,9 @@ class Service:
         self._fetching.note(outcomes)
         if any(each.new or each.edited for each in outcomes):
             self._hear(News.MAIL)
+
+    def _session_for(self, app: App) -> Session:
+        return Session(app, self._poller, self._delivering.destination_of(app), PATIENCE)
 
     def _connections(self) -> Counter[str]:
         return Counter(each.service for each in self._servers.listeners.slots())

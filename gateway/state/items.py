@@ -65,6 +65,12 @@ class Filed(NamedTuple):
     file: str
 
 
+class Activity(NamedTuple):
+    oldest: float | None = None
+    newest: float | None = None
+    recent: int = 0
+
+
 class Location(NamedTuple):
     """Where an item's message was put."""
 
@@ -215,6 +221,19 @@ def hand_over(db: Connection, item_ids: Iterable[int], subscription_id: int) -> 
 def newest_date(db: Connection, subscription_id: int) -> float | None:
     date: float | None = db.scalar(select(func.max(items.c.date)).where(items.c.subscription_id == subscription_id))
     return date
+
+
+def activity(db: Connection, account_id: int, since: float) -> dict[int, Activity]:
+    """Returns the dates of the items of each of the account's feeds."""
+    own = items.c.subscription_id == subscriptions.c.id
+    figures = (
+        select(func.min(items.c.date)).where(own),
+        select(func.max(items.c.date)).where(own),
+        select(func.count()).where(own, items.c.date >= since),
+    )
+    wanted = select(subscriptions.c.id, *(each.scalar_subquery() for each in figures))
+    rows = db.execute(wanted.where(subscriptions.c.account_id == account_id, ~subscriptions.c.ended))
+    return {row[0]: Activity(*row[1:]) for row in rows}
 
 
 def set_file(db: Connection, item_ids: Iterable[int], file: str) -> None:

@@ -1,7 +1,8 @@
 """Lets the subscriptions of several accounts share one source, so that a feed is fetched once.
 
 Keep these rules. A shared source holds only what anyone could fetch from its address. A command
-that changes a source does so inside `apart`. An ended subscription keeps a source of its own.
+that changes a source does so inside `apart`. An ended subscription keeps a source of its own,
+and so does one of a page whose links an account's own rule could pick.
 """
 
 import secrets
@@ -12,9 +13,15 @@ from sqlalchemy import Connection, bindparam, exists, func, literal, or_, select
 
 from gateway.common.model import OPERATOR, FetchAccess
 from gateway.state import sources as source_queries
-from gateway.state.tables import responses, sources, subscriptions
+from gateway.state.rules import FOR_LINKS
+from gateway.state.tables import responses, rules, sources, subscriptions
 
 _own = sources.alias("own")
+_READ_BY_OWN_RULES = exists().where(
+    subscriptions.c.source_id.in_([sources.c.id, _own.c.id]),
+    rules.c.account_id == subscriptions.c.account_id,
+    FOR_LINKS,
+)
 _TWIN = (
     select(sources.c.id, _own.c.due_at)
     .join(_own, _own.c.address == sources.c.address)
@@ -24,6 +31,7 @@ _TWIN = (
     .where(or_(sources.c.error == "", sources.c.retry_at > 0))
     .where(exists().where(subscriptions.c.source_id == sources.c.id, ~subscriptions.c.ended, ~subscriptions.c.paused))
     .where(exists().where(subscriptions.c.source_id == _own.c.id, ~subscriptions.c.ended))
+    .where(or_(_own.c.page.is_distinct_from(""), ~_READ_BY_OWN_RULES))
     .order_by(sources.c.id)
     .limit(1)
 )

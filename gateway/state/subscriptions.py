@@ -150,10 +150,18 @@ def names_below(db: Connection, subscription: Subscription) -> set[str]:
     return {each[len(prefix) :].partition("/")[0].casefold() for each in paths if each.startswith(prefix)}
 
 
-def any_untried(db: Connection, account_id: int, now: float) -> bool:
-    """Returns whether a feed of the account still awaits its first poll, and may have it now."""
-    untried = (~subscriptions.c.paused, sources.c.attempted_at.is_(None), sources.c.retry_at <= now)
-    return db.execute(_LIVE.where(subscriptions.c.account_id == account_id, *untried).limit(1)).first() is not None
+def count_untried(db: Connection, account_id: int, now: float) -> int:
+    """Returns how many of the account's feeds still await their first poll, and may have it now."""
+    untried = (
+        ~subscriptions.c.paused,
+        ~subscriptions.c.ended,
+        sources.c.attempted_at.is_(None),
+        sources.c.retry_at <= now,
+    )
+    wanted = (
+        select(func.count()).select_from(subscriptions.join(sources)).where(subscriptions.c.account_id == account_id)
+    )
+    return db.execute(wanted.where(*untried)).scalar_one()
 
 
 def add(db: Connection, account_id: int, source_id: int, handle: str, given_url: str) -> int:

@@ -19,7 +19,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 
 
 class _TextWithoutNul(TypeDecorator[str]):
@@ -182,7 +182,7 @@ items = Table(
     metadata,
     _id(),
     _belongs_to("account_id", "accounts"),
-    _belongs_to("subscription_id", "subscriptions", index=True),
+    _belongs_to("subscription_id", "subscriptions"),
     Column("message_id", Text, nullable=False, index=True),
     _number("date", Double),
     Column("story", BigInteger),
@@ -192,6 +192,7 @@ items = Table(
     Column("revisions", JSON(none_as_null=True)),
     _text("withheld"),  # why it has no folder
     Index(None, "story", "account_id"),
+    Index(None, "subscription_id", "date"),
 )
 
 sightings = Table(
@@ -307,6 +308,25 @@ saved = Table(
     _belongs_to("account_id", "accounts", primary_key=True),
     Column("key", Text, primary_key=True),
     _text("title"),
+)
+
+rules = Table(
+    "rules",
+    metadata,
+    _belongs_to("account_id", "accounts", primary_key=True),
+    Column("name", Text, primary_key=True),
+    _text("text"),
+)
+
+# The console's sessions and one-time links, by the hash of their token.
+logins = Table(
+    "logins",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _belongs_to("account_id", "accounts"),
+    _text("password_hash"),
+    _flag("is_link"),
+    _number("expires_at", Double),
 )
 
 journal = Table(

@@ -6,7 +6,7 @@ from gateway.state import tables
 
 _ROWS_AT_ONCE = 2000
 _BYTES_AT_ONCE = 8 * 2**20
-_LEFT_BEHIND = (tables.schema_version, tables.turns)
+_LEFT_BEHIND = (tables.schema_version, tables.turns, tables.logins)
 
 
 def is_unused(db: Connection) -> bool:

@@ -48,6 +48,16 @@ class Listener:
         peer = _peer((transport.get_extra_info("peername") or ("",))[0])
         return self.limiter.admit(ClientSlot(self.limiter, self.service, peer, transport.abort))
 
+    async def log_in_once(self, address: str, user: str, password: str) -> Login | None:
+        """Checks a password for a protocol whose connections have no login of their own. May raise LoginPutOff."""
+        if not (slot := self.limiter.admit(ClientSlot(self.limiter, self.service, _peer(address), lambda: None))):
+            raise LoginPutOff("There are too many attempts to log in. Try again in a minute.")
+        try:
+            await slot.log_in(user.encode(errors="replace"), password.encode(errors="replace"))
+            return slot.login
+        finally:
+            slot.end()
+
 
 class ConnectionLimiter:
     """Limits connections and logins across servers. `verify(user, password)` may block, or raise OSError if unsure."""

@@ -13,15 +13,26 @@ class Certificate:
     def __init__(self, chain: Path, key: Path) -> None:
         self._files = (chain, key)
         self._stamp = self._stat()
+        self._names: list[str] | None = None
         self._current = self._load()
         self.context = self._load()
         self.context.sni_callback = self._at_handshake  # called with or without a server name
+
+    def names(self) -> list[str]:
+        """Returns the host names and addresses that it is for."""
+        if self._names is None:
+            from cryptography import x509
+
+            extensions = x509.load_pem_x509_certificate(self._files[0].read_bytes()).extensions
+            listed = (each.value for each in extensions if isinstance(each.value, x509.SubjectAlternativeName))
+            self._names = [str(name.value).lower() for each in listed for name in each]
+        return self._names
 
     def _at_handshake(self, connection: ssl.SSLObject | ssl.SSLSocket, _name: object, _context: object) -> None:
         try:
             if (stamp := self._stat()) != self._stamp:
                 self._stamp = stamp
-                self._current = self._load()
+                self._current, self._names = self._load(), None
         except OSError as error:  # a renewal writes two files, and we may be between them
             log.warning("The renewed certificate cannot be used yet, so the old one stays: %s", error)
         connection.context = self._current

@@ -8,24 +8,26 @@ from gateway.pages import documents, stories
 from tests.support.environment import SHARED
 
 
-def pages():
+def pages(only=None):
     for name, expected in json.loads((SHARED / "pages" / "expected.json").read_text(encoding="utf-8")).items():
+        if only not in (None, name):
+            continue
         body = (SHARED / "pages" / name).read_bytes()
         yield name, documents.read(body, expected["url"], f"text/html; charset={expected['charset']}"), expected
 
 
-def _letters(text):
+def letters(text):
     return re.sub(r"\W", "", text.lower())
 
 
 def score(found, expected):
     """Returns the precision and recall of the links, and the share of their titles that are the story's own."""
     titles = {
-        urls.link_key(url): _letters(title or "")
+        urls.link_key(url): letters(title or "")
         for url, title in zip(expected["links"], expected["titles"], strict=True)
     }
     optional = set(map(urls.link_key, expected.get("optional", ()))) - titles.keys()
-    ours = {key: _letters(each.text) for each in found if (key := urls.link_key(each.url)) not in optional}
+    ours = {key: letters(each.text) for each in found if (key := urls.link_key(each.url)) not in optional}
     hits = ours.keys() & titles.keys()
     own = [
         key

@@ -69,7 +69,7 @@ class Feedpost:
     def __init__(self, home):
         self.home = Path(home)
         self.maildir = self.home / "Maildir"
-        self.env = {f"FEEDPOST_{name}__PORT": str(free_port()) for name in ("IMAP", "SMTP", "NNTP")}
+        self.env = {f"FEEDPOST_{name}__PORT": str(free_port()) for name in ("IMAP", "SMTP", "NNTP", "CONSOLE")}
         self.env["FEEDPOST_ITEMS__BACKLOG"] = "all"  # the usual posts have fixed dates, long past
         self.postgresql = None
         self.password = None

@@ -1,0 +1,89 @@
+"""An account's own rule files. They are in the database, so they reach every worker."""
+
+import re
+from itertools import chain, count
+
+from sqlalchemy import Connection
+
+from gateway.common import urls
+from gateway.common.errors import UserError
+from gateway.context.app import App
+from gateway.pages import rules
+from gateway.refresh.scraper import load_rules
+from gateway.state import journal, sharing, sources, subscriptions
+from gateway.state import rules as stored
+
+MAX_FILES, MAX_CHARACTERS = 200, 50_000
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,90}\.(?:toml|xml)")
+
+
+def own(app: App) -> dict[str, str]:
+    """Returns the texts by name."""
+    return app.database.reading(lambda db: stored.of_accounts(db, [app.account.id])[app.account.id])
+
+
+def of_home(app: App) -> dict[str, str]:
+    """Returns the files in the home's folder, which only the operator may read."""
+    return load_rules(app.home.rules).files if app.account.is_operator else {}
+
+
+def text_of(app: App, name: str) -> str:
+    if not (text := own(app).get(name) or of_home(app).get(name)):
+        raise UserError(f"There is no rule '{name}'.")
+    return text
+
+
+def free_name(app: App, url: str, suffix: str) -> str:
+    """Returns a name for a new rule about this address's site."""
+    site, taken = (
+        re.sub("[^a-z0-9.-]", "", urls.host(url).removeprefix("www.")).strip(".-")[:60] or "page",
+        own(app) | of_home(app),
+    )
+    return next(
+        name for end in chain([""], (f"-{each}" for each in count(2))) if (name := site + end + suffix) not in taken
+    )
+
+
+def put(app: App, name: str, text: str, *, is_new: bool = False) -> str:
+    """Stores a rule file if it is right, and returns its name."""
+    name, text = name.strip().lower(), text.replace("\r\n", "\n").removeprefix("\ufeff")
+    if not _NAME.fullmatch(name):
+        raise UserError(
+            "A rule's name has letters, digits, dots and hyphens, and ends in .toml for a script or .xml for links."
+        )
+    if len(text) > MAX_CHARACTERS:
+        raise UserError(f"A rule may have {MAX_CHARACTERS:,} characters at most.")
+    rules.parse({name: text.encode(errors="replace")})
+    with app.database.write() as db:
+        files = stored.of_accounts(db, [app.account.id])[app.account.id]
+        if is_new and name in files:
+            raise UserError(f"There is a rule {name} already. Choose another name.")
+        if name not in files and len(files) >= MAX_FILES:
+            raise UserError(f"An account may have {MAX_FILES} rules at most. Remove one first.")
+        _change(db, app, name, files.get(name, ""), text)
+    return name
+
+
+def remove(app: App, name: str) -> None:
+    with app.database.write() as db:
+        if not (text := stored.of_accounts(db, [app.account.id])[app.account.id].get(name)):
+            raise UserError(f"You have no rule '{name}'. One in the home's rules folder is removed there.")
+        _change(db, app, name, text, "")
+
+
+def store(db: Connection, app: App, name: str, text: str) -> None:
+    """Stores or removes a file, and has the pages whose links it may pick read anew, for this account alone."""
+    stored.put(db, app.account.id, name, text)
+    for feed in subscriptions.of_account(db, app.account.id) if name.endswith(".xml") else ():
+        if feed.source.page == "":
+            with sharing.apart(db, feed.id) as source_id:
+                if (kept := sources.last_response(db, source_id)) and re.search(
+                    rb"(?i)<\0?\?\0?x\0?m\0?l\0?[-:]", kept.body[:4000]
+                ):
+                    sources.restart(db, source_id, due_at=0)
+
+
+def _change(db: Connection, app: App, name: str, old: str, new: str) -> None:
+    change = journal.Change(None, {"rule": name, "text": old}, {"rule": name, "text": new})
+    journal.note(db, app.account.id, app.change_id, change)
+    store(db, app, name, new)

@@ -1,0 +1,103 @@
+"""The console's addresses, and what is done around each request: the session, the form, and errors."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from secrets import token_hex
+from urllib.parse import urlencode
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from gateway.commands import logins as sessions
+from gateway.common.errors import StorageError, UserError
+from gateway.compose.notices import Section
+from gateway.console import adding, article_editor, connect, feed, feed_list, forms, frames, list_editor, logins, rules
+from gateway.console.context import Console, Context, Handler, Said
+from gateway.console.guard import Guard
+from gateway.lists import formats
+
+_LARGEST_FORM = 2**20
+_LARGEST_IMPORT = 3 * formats.MAX_BYTES  # a list, and another reader's record of what was seen
+
+_GET: dict[str, Handler] = {
+    "/": feed_list.show,
+    "/export": feed_list.export,
+    "/progress": feed_list.progress,
+    "/add": adding.show,
+    "/feeds/{feed:int}": feed.show,
+    "/feeds/{feed:int}/response": feed.response,
+    "/connect": connect.show,
+    "/rules": rules.show_all,
+    "/rules/file": rules.show,
+    "/rules/export": rules.export,
+    "/editor": list_editor.ask,
+    "/editor/article": list_editor.ask,
+    "/frames/{frame}": frames.show,
+    "/frames/{frame}/file": frames.file,
+}
+_POST: dict[str, Handler] = {
+    "/feeds": feed_list.act,
+    "/undo": feed_list.undo_change,
+    "/import": feed_list.import_list,
+    "/add": adding.look,
+    "/subscribe": adding.subscribe,
+    "/save": adding.save,
+    "/feeds/{feed:int}": feed.change,
+    "/connect": connect.test,
+    "/rules/file": rules.change,
+    "/editor": list_editor.edit,
+    "/editor/article": article_editor.edit,
+    "/logout": logins.leave,
+}
+
+log = logging.getLogger(__name__)
+
+
+def make(console: Console, is_our_name: Callable[[str], bool]) -> ASGIApp:
+    routes = [
+        Route("/login", partial(logins.by_password, console), methods=["GET", "POST"]),
+        Route("/enter", partial(logins.by_link, console)),
+        Mount("/static", StaticFiles(packages=[(__package__, "static")])),
+        *(Route(path, partial(_answer, console, handler)) for path, handler in _GET.items()),
+        *(Route(path, partial(_answer, console, handler), methods=["POST"]) for path, handler in _POST.items()),
+    ]
+    handlers = dict.fromkeys(
+        (HTTPException, UserError, StorageError, OSError, ClientDisconnect), partial(_failure, console)
+    )
+    return Guard(Starlette(routes=routes, exception_handlers=handlers), is_our_name)
+
+
+async def _answer(console: Console, handler: Handler, request: Request) -> Response:
+    token = request.cookies.get(logins.cookie_name(request))
+    if not (app := await console.run(sessions.of_session, console.app, token) if token else None):
+        wanted = f"{request.url.path}?{request.url.query}".rstrip("?") if request.method != "POST" else "/"
+        return RedirectResponse(f"/login?{urlencode({'next': wanted})}", 303)
+    form = await forms.read(request, _LARGEST_IMPORT if handler is feed_list.import_list else _LARGEST_FORM)
+    context = Context(console, request, console.session_for(replace(app, change_id=token_hex())), form)
+    try:
+        return await handler(context)
+    except UserError as error:
+        if request.method != "POST":
+            raise
+        return context.redirect(context.came_from, Said([Section(str(error))], is_error=True))
+    except (HTTPException, StorageError, OSError):
+        raise
+    except Exception:
+        log.exception("The console could not answer a request for %s", request.url.path)
+        raise HTTPException(500, "feedpost has a fault, which is in its log. Please report it.") from None
+    finally:
+        await form.close()
+
+
+async def _failure(console: Console, request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return await console.page("error", error.status_code, text=error.detail)
+    text = f"A file cannot be used: {error.strerror}." if isinstance(error, OSError) else str(error)
+    return await console.page("error", 400 if isinstance(error, UserError | ClientDisconnect) else 503, text=text)

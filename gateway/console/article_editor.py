@@ -1,0 +1,123 @@
+"""The rule editor's second step: how a linked page becomes a message."""
+
+from starlette.responses import Response
+
+from gateway.commands import editing, entries, field_scripts, link_rules
+from gateway.commands.editing import Page
+from gateway.common.errors import UserError
+from gateway.common.model import FetchAccess, Item, Subscription
+from gateway.compose.notices import Section
+from gateway.console import editor, frames, list_editor
+from gateway.console.context import Context
+from gateway.pages import scripts
+from gateway.pages.rule_writing import WrittenScript, WrittenStep
+
+_PAGES_OFFERED = 20
+
+
+async def edit(context: Context) -> Response:
+    session, action, feed = context.session, context.text("action"), await editor.feed_of(context)
+    is_a_feed = feed is not None and feed.source.page is None
+    try:
+        listing = None if is_a_feed else (await editor.list_page(context, feed)).page
+        sender, access, items = await _linked(context, feed, listing)
+        item = next((each for each in items if each.link == context.text("link")), items[0])
+        shown = await editor.opened(
+            context,
+            (feed and feed.id, context.text("url"), item.link),
+            lambda: editing.open_linked(session, item.link, access),
+        )
+    except UserError as unopened:
+        if is_a_feed:
+            raise
+        return await list_editor.edit(context, str(unopened))
+    page, name, script, error = shown.page, context.text("name"), _script(context), ""
+    part = context.text("field") if context.text("field") in field_scripts.FIELDS else field_scripts.FIELDS[0]
+    try:
+        if not context.texts("pages"):
+            name, script = await field_scripts.in_force(session, page, [item.link, *(each.link for each in items)])
+        elif action == "save":
+            saved = await context.run(field_scripts.save, context.app, name, script, [item.link, page.document.url])
+            said = [Section(f"Saved the rule {saved}." if saved else f"Removed the rule {name}.")] * bool(saved or name)
+            if listing:
+                return await editor.save_list(context, feed, listing, *said)
+            return context.done(f"/feeds/{context.text('feed')}", *said, can_undo=said)
+        elif (number := editor.clicked(context, shown)) is not None:
+            script = await context.run(field_scripts.click, page, script, part, number)
+            taken = {each.field for each in script.steps}
+            part = next(
+                (each for each in field_scripts.FIELDS[field_scripts.FIELDS.index(part) :] if each not in taken), part
+            )
+        else:
+            script = await _rearranged(context, page, script, part)
+    except UserError as wrong:
+        error = str(wrong)
+    try:
+        result = await field_scripts.result(session, page, script, item, sender)
+    except UserError as wrong:
+        result, error = await field_scripts.result(session, page, script._replace(steps=()), item, sender), str(wrong)
+    return await context.page(
+        "article_editor",
+        feed=feed,
+        url=context.text("url"),
+        has_list=listing is not None,
+        choice=editor.choice_of(context),
+        shown=shown,
+        frame=editor.frame_of(context, shown, as_tree=not script.transform),
+        is_plain=bool(context.text("plain")),
+        items=items[:_PAGES_OFFERED],
+        item=item,
+        name=name,
+        script=script,
+        fields=field_scripts.FIELDS,
+        part=part,
+        result=result,
+        message=await frames.of_message(context, result.draft, page.access),
+        mistake=error or page.problem,
+        category=context.text("category"),
+        categories=await context.categories(),
+    )
+
+
+async def _linked(
+    context: Context, feed: Subscription | None, listing: Page | None
+) -> tuple[str, FetchAccess, list[Item]]:
+    """Returns the feed's title, its access, and its items that lead to a page."""
+    if listing:
+        found = (await link_rules.result(context.session, listing, editor.choice_of(context), as_tree=False)).items
+        title, access = listing.view(as_tree=False).title, listing.access
+        found = [each for each in found if each.is_link and not each.enclosures]
+    else:
+        assert feed is not None
+        found = [each.item for each in (await entries.current(context.session, feed)).listed]
+        title, access = feed.title, feed.source.access
+    if not (found := [each for each in found if each.link.startswith("http")]):
+        raise UserError("None of the items leads to a page of its own.")
+    return feed.title if feed else title, access, found
+
+
+def _script(context: Context) -> WrittenScript:
+    columns = (context.texts(f"step.{name}") for name in WrittenStep._fields)
+    steps = [WrittenStep(*each) for each in zip(*columns, strict=False) if each[1] in scripts.OPERATIONS]
+    return WrittenScript(context.text("pages").split(), steps, context.text("view") == "page")
+
+
+async def _rearranged(context: Context, page: Page, script: WrittenScript, field: str) -> WrittenScript:
+    """Returns the script after one of the buttons beside its steps."""
+    verb, _, place = context.text("action").partition(" ")
+    steps, at = list(script.steps), int(place) if place.isascii() and place.isdigit() and len(place) < 5 else -1
+    if verb == "add" and (operation := context.text("new_operation")) in scripts.OPERATIONS:
+        steps.append(
+            WrittenStep(
+                context.text("new_field") or field, operation, "b, i, a, img, sub, sup" * (operation == "keep_tags")
+            )
+        )
+    elif not 0 <= at < len(steps):
+        return script
+    elif verb == "wider":
+        steps[at] = await field_scripts.widened(context.session, page, script, at)
+    elif verb in ("up", "down"):
+        steps.insert(max(at + (1 if verb == "down" else -1), 0), steps.pop(at))
+    elif verb == "remove":
+        del steps[at]
+    return script._replace(steps=steps)

@@ -1,0 +1,76 @@
+"""What both steps of the rule editor share. All of an edit is in its form, so nothing is stored until it is saved."""
+
+import secrets
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from gateway.commands import editing, link_rules, preferences
+from gateway.commands.editing import Page
+from gateway.commands.link_rules import Choice
+from gateway.common.errors import UserError
+from gateway.common.model import FeedSpec, Subscription
+from gateway.compose.notices import Section
+from gateway.console import adding, frames
+from gateway.console.context import Context, Frame
+
+
+class Opened(NamedTuple):
+    key: str
+    """Changes whenever the page is fetched again, and its elements may have other numbers."""
+    page: Page
+
+
+async def feed_of(context: Context) -> Subscription | None:
+    return await context.feed() if context.text("feed") else None
+
+
+async def opened(context: Context, name: object, fetch: Callable[[], Awaitable[Page]], *, anew: bool = False) -> Opened:
+    memory, key = context.console.pages, repr(name)
+    known = None if anew else memory.get(context.account_id, key)
+    return Opened(*(known or memory.put(context.account_id, key, (secrets.token_urlsafe(12), await fetch()))))
+
+
+async def list_page(context: Context, feed: Subscription | None, *, anew: bool = False) -> Opened:
+    place = feed or context.text("url").strip()
+    return await opened(
+        context, feed.id if feed else place, lambda: editing.open_page(context.session, place), anew=anew
+    )
+
+
+def frame_of(context: Context, shown: Opened, *, as_tree: bool) -> str:
+    view = shown.page.view(as_tree=as_tree)
+    address = frames.keep(context, shown.key + "-tree" * view.is_xml, Frame(view, shown.page.access))
+    return address + "?plain=1" * bool(context.text("plain"))
+
+
+def clicked(context: Context, shown: Opened) -> int | None:
+    """Returns the number of the element that was clicked, if one was."""
+    if (numbers := context.numbers("node")) and context.text("opened") != shown.key:
+        raise UserError("The page had to be fetched again. Please click once more.")
+    return next(iter(numbers), None)
+
+
+def choice_of(context: Context) -> Choice:
+    return Choice(*(" ".join(context.text(name).split()) for name in Choice._fields))
+
+
+async def require_items(context: Context, page: Page) -> None:
+    if not (await link_rules.result(context.session, page, choice_of(context), as_tree=False)).items:
+        raise UserError("The rule finds no items, so it was not saved.")
+
+
+async def save_list(context: Context, feed: Subscription | None, page: Page, *said: Section) -> Response:
+    """Saves what picks the page's items, and subscribes if the page is not followed yet."""
+    choice = choice_of(context)
+    if name := await context.run(link_rules.save, context.app, page, choice):
+        said = (*said, Section(f"Saved the rule {name}."))
+    if not (feed := feed or await context.run(editing.followed, context.app, context.text("url"))):
+        return await adding.follow(
+            context, FeedSpec(context.text("url"), category=context.text("category"), page=choice.selector), *said
+        )
+    if choice.selector != feed.source.page:
+        await context.run(preferences.assign, context.app, feed, [f"selector={choice.selector}"])
+        said = (*said, Section(f"Changed the selector of {feed.label}."))
+    return context.done(f"/feeds/{feed.id}", *said or [Section("Nothing was changed.")], can_undo=said)

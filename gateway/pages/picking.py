@@ -1,0 +1,257 @@
+"""Changes a selector as a click on the page asks: adds the rows like one, names a part of them, or leaves some out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice, takewhile
+
+from gateway.common.errors import UserError
+from gateway.feeds.xml import Element
+from gateway.pages import descriptions, documents, furniture, links, rows, selectors
+from gateway.pages.documents import Document
+from gateway.pages.links import HEADINGS, lineage, words
+from gateway.pages.selectors import Block
+
+_EMPHASIS = {"b", "i", "u", "em", "strong", "font", "mark", "small", "sub", "sup", "span", "img", "svg", "path"}
+_TRIED = 80
+_PARAGRAPHS = ("p", "li", "pre", "blockquote", "figure", "ul", "ol", *HEADINGS)
+
+
+def pick(page: Document, selector: str, part: str, clicked: Element) -> str:
+    """Returns the selector after a click for one of `selectors.PARTS`. Raises UserError for a useless click."""
+    blocks = selectors.split(selector) if selector.strip() else []
+    if part == "row" or not blocks:
+        if any(_row_around(page, each, clicked) is not None for each in blocks):
+            raise UserError("That row is selected already.")
+        return selectors.joined([*blocks, _block(page, _headline(clicked))])
+    block = next((each for each in blocks if _row_around(page, each, clicked) is not None), None)
+    if block is None:
+        raise UserError("Click inside one of the marked rows.")
+    if part == "except":
+        return selectors.joined(_without(page, blocks, block, clicked))
+    if "" in block:
+        block["row"] = block.pop("")
+    target = _headline(clicked) if part == "title" else _link(clicked) if part == "link" else clicked
+    block[part] = _within(page, list(selectors.rows_of(page, block)), target)
+    return selectors.joined(blocks)
+
+
+def field(page: Document, name: str, clicked: Element) -> tuple[str, str]:
+    """Returns the operation and the argument of a script's step that takes a field from what was clicked."""
+    if (
+        name == "date"
+        and (time := next((each for each in lineage(clicked)[:3] if each.get("datetime")), None)) is not None
+    ):
+        return "xml", f"({documents.from_css(only(page, time))})/@datetime"
+    if name == "content":  # a click lands in one paragraph of it
+        clicked = next(each for each in lineage(clicked) if each.tag not in (*_EMPHASIS, *_PARAGRAPHS, "a", "code"))
+    return "css", only(page, _headline(clicked) if name == "title" else clicked)
+
+
+def only(page: Document, element: Element) -> str:
+    """Returns a selector that picks this element and no other."""
+    for candidate in sorted(islice(descriptions.candidates([element]), _TRIED), key=_weakness):
+        if selectors.elements(page, candidate) == [element]:
+            return candidate
+    return " > ".join(map(descriptions.position, reversed(lineage(element)[:-1]))) or "html"
+
+
+def _row_around(page: Document, block: Block, element: Element) -> Element | None:
+    return selectors.row_of(element, selectors.owners(selectors.rows_of(page, block)))
+
+
+def _headline(clicked: Element) -> Element:
+    """Returns the element whose words are meant, since a click lands on the innermost one."""
+    for each in lineage(clicked):
+        parent = each.getparent()
+        is_named = each.tag == "span" and descriptions.names(each) and len(words(each)) > 12
+        if each.tag not in _EMPHASIS or is_named or parent is None or parent.tag == "body":
+            return each
+        if parent.tag not in (*_EMPHASIS, "a", *HEADINGS) and len(words(parent)) > 2 * len(words(each)) > 24:
+            return each
+    return clicked
+
+
+def _link(clicked: Element) -> Element:
+    found = next((each for each in (*lineage(clicked), *clicked.iter("a")) if each.tag in links.LINK_TAGS), None)
+    if found is None:
+        raise UserError("That is no link. Click the link that leads to the item.")
+    return found
+
+
+def _block(page: Document, headline: Element) -> Block:
+    peers = _peers(page, headline)
+    peers = peers if peers[1:] else _peers(page, headline, by_own_name=False)
+    height = _height(page, peers)
+    chosen = list(dict.fromkeys(_first_of_pair(lineage(each)[height]) for each in peers))
+    inner = _within(page, chosen, headline) if height else ""
+    block = {"row": _rows(page, chosen, inner)}
+    texts = [links.useful(words(each)) for each in peers]
+    text = links.useful(words(headline))
+    is_a_title = text and texts.count(text) <= max(len(texts) // 2, 1) and not rows.CODE.fullmatch(text)
+    if inner and (is_a_title or any(each.tag == "a" for each in lineage(headline))):
+        block["title" if is_a_title else "link"] = inner
+    return block
+
+
+def _peers(page: Document, headline: Element, *, by_own_name: bool = True) -> list[Element]:
+    """Returns the elements that sit as this one does: under like elements, all the way up to one that they share."""
+    own = lineage(headline)
+    names = [set(descriptions.names(each)[: by_own_name if each is headline else None]) for each in own]
+
+    def is_alike(other: Element) -> bool:
+        if len(theirs := lineage(other)) != len(own):
+            return False
+        for mine, named, each in zip(own, names, theirs, strict=True):
+            if each is mine:
+                break
+            others = set(descriptions.names(each))
+            is_in_another_column = each.tag == "td" and descriptions.position(each) != descriptions.position(mine)
+            if each.tag != mine.tag or is_in_another_column or (named and others and named.isdisjoint(others)):
+                return False
+        return not by_own_name or bool(names[0]) == bool(descriptions.names(other))
+
+    return _one_column([each for each in page.root.iter(str(headline.tag)) if is_alike(each)], headline)
+
+
+def _one_column(peers: list[Element], headline: Element) -> list[Element]:
+    """Keeps one of the links that stand side by side in each row, such as `abstract, pdf, other`."""
+    families: dict[Element | None, list[Element]] = defaultdict(list)
+    for each in peers:
+        families[each.getparent()].append(each)
+    own = families[headline.getparent()]
+    is_a_list = len(families) < 3 or len(own) > 8 or min(len(words(each)) for each in own) > 20
+    if is_a_list or (parent := headline.getparent()) is None or parent.tag in rows.ABOVE_A_ROW:
+        return peers
+    at = own.index(headline)
+    return [family[at] for family in families.values() if len(family) > at]
+
+
+def _height(page: Document, peers: Sequence[Element]) -> int:
+    """Returns how far above these elements their rows are: the highest level at which no row has two stories."""
+    stories = [next(iter(links.of_elements(_links_near(each), page)), None) for each in peers]
+    height = 0
+    for level in islice(zip(*map(lineage, peers), strict=True), 1, 8 if peers[1:] else 3):
+        held = Counter(
+            row
+            for row, _ in {
+                (row, each.url if each else id(peer)) for row, each, peer in zip(level, stories, peers, strict=True)
+            }
+        )
+        if level[0].tag in rows.ABOVE_A_ROW or max(held.values()) > 1:
+            break
+        height += 1
+        if level[0].tag in ("tr", "li", "article", "dt", "dd"):
+            break
+    return height
+
+
+def _links_near(element: Element) -> Iterator[Element]:
+    return islice((each for each in (*lineage(element), *element.iter("a")) if each.tag == "a"), 1)
+
+
+def _first_of_pair(row: Element) -> Element:
+    before = row.getprevious()
+    return before if row.tag == "dd" and before is not None and before.tag == "dt" else row
+
+
+def _rows(page: Document, chosen: list[Element], inner: str) -> str:
+    """Returns the simplest selector for these rows that picks no others, but for equals that have the same name."""
+    wanted, weights = set(chosen), furniture.Weights(page.root)
+    lowest = min(map(weights.of, chosen))
+    holders = {each for element in (selectors.elements(page, inner) if inner else ()) for each in lineage(element)}
+    last = inner.rpartition(" ")[2]
+    tried: dict[str, int] = {}
+    # A bare tag would also pick whatever list the site adds next.
+    for candidate in sorted(islice(descriptions.candidates(chosen), _TRIED), key=_weakness):
+        extra = {each for each in selectors.elements(page, candidate) if not _is_beside(each, chosen[0])} - wanted
+        is_named = "." in candidate.rpartition(" ")[2] and wanted <= holders
+        equals = {each for each in extra if is_named and each in holders and weights.of(each) >= lowest}
+        if extra == equals:
+            return candidate
+        tried[candidate] = len(extra)
+    cells = len(chosen[0].findall("td"))
+    marks = [f"td:nth-of-type({cells})"] * (cells > 1)
+    marks += [last] * bool(last and '"' not in last)
+    for narrower in [f"{candidate}:has({mark})" for mark in marks for candidate in tried]:
+        if wanted <= (found := set(selectors.elements(page, narrower))):
+            tried[narrower] = sum(not _is_beside(each, chosen[0]) for each in found - wanted)
+    return min(tried, key=tried.__getitem__)
+
+
+def _weakness(candidate: str) -> int:
+    return 2 if ":nth-" in candidate else 0 if set(candidate) & set(".#[") or candidate == "article" else 1
+
+
+def _is_beside(other: Element, row: Element) -> bool:
+    """Returns whether it is a table's row of headings, or a full row of the same table, which may yet get its link."""
+    cells = len(other.findall("td"))
+    return other.tag == "tr" and (
+        not cells or (other.getparent() is row.getparent() and cells == len(row.findall("td")) > 1)
+    )
+
+
+def _within(page: Document, chosen: Sequence[Element], target: Element) -> str:
+    """Returns a selector whose first match in the target's row is the target, and which most of the rows answer to."""
+    owner = selectors.owners(chosen)
+    own_row, counts = selectors.row_of(target, owner), {}
+    for candidate in islice(descriptions.candidates([target], list(owner)), _TRIED):
+        matches: dict[Element | None, list[Element]] = defaultdict(list)
+        for each in selectors.elements(page, candidate):
+            matches[selectors.row_of(each, owner)].append(each)
+        matches.pop(None, None)
+        if matches.get(own_row, [])[:1] == [target]:
+            # One that matches twice in a row holds only while the site keeps their order.
+            counts[candidate] = sum(
+                1 - 0.1 * bool(each[1:]) for each in matches.values() if _sits_alike(each[0], target)
+            )
+            if counts[candidate] == len(chosen):
+                return candidate
+    if not counts:
+        raise UserError("No simple selector names that. Click something near it, or write the selector by hand.")
+    # A place is chosen over a name only if it serves far more rows.
+    return max(counts, key=lambda each: counts[each] * (0.5 if ":nth-" in each else 1))
+
+
+def _sits_alike(one: Element, other: Element) -> bool:
+    return [each.tag for each in lineage(one)[:2]] == [each.tag for each in lineage(other)[:2]]
+
+
+def _without(page: Document, blocks: list[Block], block: Block, clicked: Element) -> list[Block]:
+    chosen = [each for each, part in selectors.marked(page, selectors.joined(blocks)).items() if part == "row"]
+    own, row = selectors.rows_of(page, block), _row_around(page, block, clicked)
+    if row is None or row not in chosen:
+        raise UserError("That row is left out already.")
+    for candidate in _exclusions(page, row, clicked, list(own)):
+        picked = set(selectors.elements(page, candidate))
+        hit = [each for each in chosen if not picked.isdisjoint(lineage(each))]
+        if row in hit and any(each not in hit for each in chosen if each in own):
+            if block.get("except", "").startswith(("/", "(", "./", "xpath:")):
+                raise UserError("What is left out is written as XPath, so add this by hand.")
+            block["except"] = ", ".join(filter(None, (block.get("except"), candidate)))
+            return blocks
+    raise UserError("Nothing tells that row from the others. To take the whole block away, go back a step.")
+
+
+def _exclusions(page: Document, row: Element, clicked: Element, others: Sequence[Element]) -> Iterator[str]:
+    """Yields what may set a row apart: a class that few have, a label in it, the box around it, and last its link."""
+
+    def rare(candidates: Iterable[str]) -> Iterator[str]:
+        return (
+            each for each in candidates if 2 * len(set(selectors.elements(page, each)) & set(others)) <= len(others)
+        )
+
+    telling = partial(descriptions.names, with_states=True)
+    own = descriptions.steps(others)[0]
+    yield from rare(descriptions.tag(row) + each for each in telling(row))
+    inside = takewhile(lambda each: each is not row, lineage(clicked)) if row in lineage(clicked) else ()
+    yield from rare(f"{own}:has({name})" for each in inside for name in telling(each) if name[0] == ".")
+    for box in row.iterancestors():
+        yield from (descriptions.tag(box) + each for each in (*descriptions.own_id(box), *telling(box)))
+        yield from [box.tag] if box.tag in ("aside", "nav", "footer", "header") else ()
+    for box in row.iterancestors():
+        if (parent := box.getparent()) is not None and sum(box in lineage(each) for each in others) > 1:
+            yield f"{descriptions.steps([parent])[0]} > {descriptions.position(box)}"
+    for address in (each.get("href", "") for each in row.iter("a")):
+        if address.isprintable() and not set(address) & set('";\\'):
+            yield f'{own}[href="{address}"]' if row.tag == "a" else f'{own}:has(a[href="{address}"])'

@@ -1,0 +1,188 @@
+"""What a click in the rule editor makes of a selector, and the rule files that it writes."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gateway.common.errors import UserError
+from gateway.pages import descriptions, documents, mirror, node_tree, picking, rule_writing, rules, selectors, stories
+from gateway.pages.rule_writing import WrittenScript, WrittenStep
+from tests.support import clicking, listings
+from tests.support.environment import shared
+
+URL = "https://port.example/news/"
+
+
+def page_of(row, around="<main>{}</main>", count=4):
+    return documents.as_html(around.format("".join(row.format(n=each) for each in range(count))), URL)
+
+
+def click(page, *clicks, selector=""):
+    for part, where in clicks:
+        selector = picking.pick(page, selector, part, selectors.elements(page, where)[-1])
+    return selector
+
+
+def found(page, selector):
+    return [(each.url.removeprefix(URL), each.text) for each in selectors.apply(page, selector)]
+
+
+@pytest.mark.parametrize(
+    ("classes", "names"),
+    [
+        ("css-1x2y3z sc-bdVaJa kGhTyu jsx-401 _3fXy ab card", [".card"]),
+        ("post-123 category-news odd first post", [".post"]),
+        ("mt-4 flex text-sm col-md-6 md:grid", []),
+        ("Card_title__a8Xk2 card__title", ['[class*="Card_title__"]', ".card__title"]),
+    ],
+)
+def test_generated_and_passing_classes_are_not_used(classes, names):
+    assert descriptions.names(documents.as_html(f'<p class="{classes}">', URL).root.find(".//p")) == names
+
+
+@pytest.mark.parametrize(
+    ("row", "around", "clicks"),
+    [
+        (
+            '<dt><a href="{n}">No. 2020.{n}</a> <a href="{n}.pdf">pdf</a></dt><dd><div class="t">Story {n}</div></dd>',
+            "<dl>{}</dl>",
+            [("row", ".t")],
+        ),
+        ('<a href="{n}"><h3><b>Story</b> {n}</h3><p>More words</p></a>', "<div>{}</div>", [("row", "b")]),
+        ('<div><h4>Story {n}</h4><a href="{n}">Read more</a></div>', "<div>{}</div>", [("row", "a")]),
+        (
+            '<tr><td><a href="{n}">20-100{n}</a><td>Story {n}',
+            "<table><tr><th>No.<th>Case{}</table>",
+            [("row", "a"), ("title", "td + td")],
+        ),
+        (
+            '<li><a href="by/{n}">Ann {n}</a> <a href="{n}">Story {n}</a>',
+            "<ul>{}</ul><ul><li><a href=x>Home</a></ul>",
+            [("row", "a + a")],
+        ),
+        ('<h3><a href="{n}">Story {n}</a></h3><p>Words</p>', "<div>{}</div>", [("row", "a"), ("summary", "p")]),
+    ],
+)
+def test_a_click_or_two_gives_each_story_with_its_title(row, around, clicks):
+    page = page_of(row, around)
+    selector = click(page, *clicks)
+    for each in (page, page_of(row, around, 6)):
+        assert found(each, selector) == [(f"{n}", f"Story {n}") for n in range(4 if each is page else 6)]
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        '<li class="sponsored"><a href="ad">Buy</a>',
+        '<li><a href="ad">Buy</a> <i class="paid">Paid</i>',
+        '<li><a href="ad">Buy</a>',
+    ],
+)
+def test_a_row_is_never_left_out_by_its_place(odd):
+    row = '<li><a href="{n}">Story {n}</a>'
+    selector = click(
+        page_of(row, f"<ul>{{}}{odd}</ul>"), ("row", "a[href='0']"), ("except", "li:last-child > :last-child")
+    )
+    assert found(page_of(row, f"<ul>{odd}{{}}</ul>", 6), selector) == [(f"{n}", f"Story {n}") for n in range(6)]
+
+
+def test_a_useless_click_says_why():
+    page = page_of('<li><a href="{n}">Story {n}</a> <b>new</b>', "<h1>Port</h1><ul>{}</ul>")
+    for part, where, reason in (
+        ("row", "a", "selected already"),
+        ("date", "h1", "inside one"),
+        ("link", "b", "no link"),
+    ):
+        with pytest.raises(UserError, match=reason):
+            click(page, (part, where), selector="li")
+
+
+def test_a_dated_row_with_no_link_is_kept_among_those_with_one():
+    meeting = '<tr><td>1{n} May 2020<td><a href="{n}.pdf">Agenda of harbour board {n}</a>'
+    page = page_of(
+        meeting, "<table><tr><th>Day<th>Body<tr><td colspan=2>1 May 2020<tr><td>20 May 2020<td>Pilots' board{}</table>"
+    )
+    expected = ["20 May 2020 · Pilots' board", *(f"Agenda of harbour board {n}" for n in range(4))]
+    assert [each.text for each in stories.find(page).links] == expected
+    assert set(expected) <= {each.text for each in selectors.apply(page, click(page, ("row", "a")))}
+    listed = page_of(
+        '<li>1{n} May 2020 <a href="{n}">Meeting of harbour board {n}</a>',
+        "<ul><li>Friday, 1 May 2020<li>2 May 2020: the pilots meet{}</ul>",
+    )
+    assert [each.text for each in stories.find(listed).links][:2] == [
+        "2 May 2020: the pilots meet",
+        "Meeting of harbour board 0",
+    ]
+
+
+@shared("pages")
+def test_nearly_all_real_pages_get_a_right_rule_within_five_clicks():
+    assert sum(clicking.result(page, expected)[1] for _, page, expected in listings.pages()) >= 52
+
+
+def test_paths_name_attributes_and_namespaced_nodes():
+    text = (
+        '<?xml version="1.0"?><p xmlns="urn:a" xmlns:x="urn:x"><!--c--><n x:href="1">One</n><n x:href="2">Two</n></p>'
+    )
+    page = documents.read(text.encode(), URL)
+    _, _, _, title, address = node_tree.nodes(page)
+    assert node_tree.address_beside(title) == address and '<div data-node="4"><i>@href</i> 2' in node_tree.as_html(page)
+    assert [each.text for each in node_tree.picked(page, node_tree.path(address))] == ["1", "2"]
+    assert node_tree.picked(page, node_tree.path(title, is_exact=True)) == [title]
+
+
+def test_a_link_rule_replaces_only_that_of_its_style_sheet():
+    text = ""
+    for sheet, path in (("a", "one"), ("b", "two"), ("a", "three[x<1]")):
+        text = rule_writing.with_link_rule(text, URL + sheet, path, "link")
+    assert sorted(each.text_path for each in rules.parse({"x.xml": text.encode()}).by_style_sheet.values()) == [
+        "three[x<1]",
+        "two",
+    ]
+
+
+WORDS = st.text(st.characters(exclude_categories=["Cs"]), min_size=1, max_size=8)
+
+
+@given(WORDS, WORDS, WORDS, st.booleans())
+def test_a_written_script_reads_back_the_same(first, second, third, transform):
+    steps = [
+        WrittenStep("a", "replace_span", first, second, third),
+        WrittenStep("b", "tidy"),
+        WrittenStep("c", "keep_tags", "b, i"),
+    ]
+    script = WrittenScript([first, second], steps, transform)
+    assert rule_writing.read_script(rule_writing.script(script)) == script
+    assert rules.parse({"x.toml": rule_writing.script(script).encode()}).scripts
+
+
+TAGS = st.sampled_from(
+    ["a", "svg", "style", "script", "math", "noscript", "xmp", "img", "link", "textarea", "iframe", "o:p", "li"]
+)
+PIECES = st.one_of(
+    st.builds(
+        "<{} {}='https://x.example/'>".format,
+        TAGS,
+        st.sampled_from(["src", "href", "onclick", "srcset", "xlink:href", "ping"]),
+    ),
+    st.builds("</{}>".format, TAGS),
+    st.sampled_from(["<!--", "\0", "&#1;", "\uffff", "words", "<a \x01=1>"]),
+)
+
+
+@given(st.lists(PIECES, max_size=14).map("".join))
+def test_any_page_can_be_mirrored_and_clicked(text):
+    page = documents.as_html(text, URL)
+    for element in documents.as_html(mirror.of_page(page, lambda _: "/ours"), URL).root.iter():
+        assert element.tag not in ("script", "iframe") and "x.example" not in "".join(element.values())
+    for element in mirror.numbered(page):
+        assert selectors.elements(page, picking.only(page, element)) == [element]
+        try:
+            selectors.apply(page, picking.pick(page, "", "row", element))
+        except UserError as error:
+            assert "Click" in str(error)
+
+
+def test_an_xpath_that_would_never_end_is_refused():
+    with pytest.raises(UserError, match="brackets"):
+        documents.check_xpath("(.|/)[" * 40 + "1" + "]" * 40)
