@@ -17,9 +17,8 @@ def table():
     for name, section in settings.sections().items():
         for key, field in section.model_fields.items() if name != "items" else ():
             is_unset = field.default in (None, "") or isinstance(field.default, SecretStr)
-            rows.append(
-                f"| `{name}.{key}` | {'' if is_unset else f'`{json.dumps(field.default)}` '}| {field.description} |"
-            )
+            default = "" if is_unset else f"`{json.dumps(field.default)}` "
+            rows.append(f"| `{name}.{field.alias or key}` | {default}| {field.description} |")
     return "\n".join(rows) + "\n"
 
 

@@ -17,7 +17,6 @@ from mailstore.remote.client import Client, Mark, Stored
 
 _HEADER_BYTES = 2**16
 _IDLE_SECONDS = 240
-_POLL_SECONDS = 10
 _UIDS_AT_ONCE = 100  # RFC 2683 advises lines of 1,000 bytes
 
 
@@ -60,8 +59,8 @@ class MailFolder(Protocol):
     async def remove(self, message: Message) -> bool:
         """Deletes the message, unless its flags have changed since it was found."""
 
-    async def wait(self) -> None:
-        """Returns when something may have changed since `messages`."""
+    async def wait(self) -> bool:
+        """Waits until something may have changed since `messages`. Returns False at once if the folder cannot tell."""
 
 
 class MaildirFolder:
@@ -144,8 +143,8 @@ class MaildirFolder:
             return True
         return False
 
-    async def wait(self) -> None:
-        await asyncio.sleep(_POLL_SECONDS)
+    async def wait(self) -> bool:
+        return False
 
     def _provide(self) -> None:
         if self._maildir.exists(INBOX):  # else its disk may be unmounted
@@ -215,11 +214,8 @@ class ImapFolder:
             await self._client.remove(uid)
         return is_unchanged
 
-    async def wait(self) -> None:
-        if "IDLE" not in self._client.offers:
-            await asyncio.sleep(_POLL_SECONDS)
-        elif not self._client.link.has_news:
-            await self._client.link.idle(_IDLE_SECONDS)
+    async def wait(self) -> bool:
+        return await self._client.idle(_IDLE_SECONDS)
 
 
 def _message(stored: Stored, validity: int | None) -> Message:

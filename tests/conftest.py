@@ -2,17 +2,18 @@ import functools
 import itertools
 import sys
 import zlib
+from contextlib import nullcontext
 
 import pytest
 import typer.main
 from hypothesis import HealthCheck, settings
 
 from gateway.config import passwords
-from tests.support import environment, user_session
+from tests.support import cyrus, environment, user_session
 from tests.support.authority import Authority
 from tests.support.postgresql import Postgresql
 from tests.support.program import Feedpost
-from tests.support.remote import LAYOUTS, Account
+from tests.support.remote import LAYOUTS, Account, CyrusAccount
 from tests.support.site import Site
 
 environment.isolate()
@@ -56,7 +57,8 @@ def pytest_generate_tests(metafunc):
         name, cases = mark.args
         metafunc.parametrize(name, list(cases)[:: 1 if metafunc.config.getoption("exhaustive") else 3])
     if "remote" in metafunc.fixturenames:
-        parametrize("layout", list(LAYOUTS), list(LAYOUTS))
+        layouts = mark.args if (mark := metafunc.definition.get_closest_marker("layouts")) else (*LAYOUTS, "cyrus")
+        parametrize("layout", layouts, layouts)
 
 
 @pytest.fixture
@@ -122,15 +124,15 @@ def authority(tmp_path):
 
 @pytest.fixture
 def remote(layout, feedpost, authority, tmp_path):
-    """feedpost delivers to it: over implicit TLS in one layout, and over STARTTLS in the other."""
-    account = Account(tmp_path, authority, layout)
-    account.start()
-    place = (
-        f"imaps://reader@localhost:{account.tls_port}"
-        if layout == "dots"
-        else f"imap://reader@localhost:{account.port}"
-    )
-    feedpost.configure(deliver__url=place + "/Feeds", deliver__password="secret")
-    feedpost.env["SSL_CERT_FILE"] = str(authority.root)
-    yield account
-    account.stop()
+    """feedpost delivers to it: over implicit TLS in one layout, and over STARTTLS in the others."""
+    with cyrus.state() if layout == "cyrus" else nullcontext() as state:
+        account = CyrusAccount(tmp_path, authority, state) if state else Account(tmp_path, authority, layout)
+        account.start()
+        place = (
+            f"imaps://reader@localhost:{account.tls_port}"
+            if layout == "dots"
+            else f"imap://reader@localhost:{account.port}"
+        )
+        feedpost.configure(deliver__url=place + "/Feeds", deliver__password="secret", tls__authorities=authority.root)
+        yield account
+        account.stop()

@@ -17,8 +17,8 @@ Assignments = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[KEY=VALUE...]",
-        help="deliver_url, deliver_password, deliver_password_command, deliver_token_command, "
-        "max_feeds, min_every or max_connections.",
+        help="deliver_url, deliver_to, deliver_from, deliver_password, deliver_password_command, "
+        "deliver_token_command, max_feeds, min_every or max_connections.",
     ),
 ]
 
@@ -28,7 +28,9 @@ def show(
     context: typer.Context,
     *,
     as_json: AsJson = False,
-    client: Annotated[str, typer.Option(metavar="neomutt|mbsync", help="Print its configuration file.")] = "",
+    client: Annotated[
+        str, typer.Option(metavar="neomutt|mbsync|apple|android", help="Print its configuration file.")
+    ] = "",
     new_password: Annotated[bool, typer.Option("--new-password", help="Replace the password first.")] = False,
     new_secret: Annotated[bool, typer.Option("--new-secret", help="Replace the control secret first.")] = False,
     _account: AccountName = None,

@@ -1,10 +1,13 @@
 """What to type into a mail client."""
 
+import io
+
+from gateway.commands import connecting
 from gateway.commands.connecting import client_settings, server
 from gateway.common.errors import UserError
 from gateway.common.model import Server
+from gateway.context import addresses
 from gateway.context.app import App
-from gateway.control import authority
 from gateway.deliver import destination
 from gateway.deliver.interface import Destination
 
@@ -73,7 +76,7 @@ def facts(app: App, password: str | None) -> dict[str, object]:
         "password": password,
         "address": app.account.address,
         "control_address": settings.control.address,
-        "secret_address": authority.secret_address(app),
+        "secret_address": _secret_address(app),
         "maildir": str(destination.of(app).maildir.root),
     }
     for name, listener in (("imap", settings.imap), ("smtp", settings.smtp), ("nntp", settings.nntp)):
@@ -89,12 +92,22 @@ def instructions(app: App, password: str | None, *, is_private: bool = True) -> 
     unknown = f"kept only as a hash; 'feedpost account password {app.account.name}' sets another"
     shown = (password or unknown) if is_private else "shown by 'feedpost account'"
     text = _for_remote(place) if (place := destination.of(app)).server else _for_built_in(app, shown)
-    if app.settings.control.from_outside and is_private:
-        text += f"\nFrom outside, commands go to {authority.secret_address(app)}. Keep that address to yourself."
+    if not place.server and (phone := connecting.phone(app)):
+        ports = f"{phone.imap.port} and {phone.smtp.port}"
+        text += f"\nOn a phone, the server is {phone.imap.host}, with {phone.imap.security} on the ports {ports}."
+        text += f"\nIts certificate has the SHA-256 fingerprint {phone.fingerprint}." * bool(phone.fingerprint)
+    if (app.settings.control.from_outside or addresses.for_replies(app)) and is_private:
+        text += f"\nFrom outside, commands go to {_secret_address(app)}. Keep that address to yourself."
     return text
 
 
+def _secret_address(app: App) -> str:
+    return app.database.reading(lambda db: addresses.secret_in_full(db, app))
+
+
 def _for_remote(place: Destination) -> str:
+    if not place.has_folders:
+        return f"Items are sent to {place.label}."
     return (
         f"Items go to {place.label}.\n"
         f"To give a command, save a draft in {place.folder_name('Control')}: try 'help', or attach an OPML file."
@@ -111,11 +124,16 @@ def _for_built_in(app: App, password: str) -> str:
 
 
 def require_known(client: str) -> None:
-    if client.lower() not in ("", "mbsync", "neomutt"):
-        raise UserError(f"There is no ready configuration for '{client}'. Choose neomutt or mbsync.")
+    if client.lower() not in ("", "mbsync", "neomutt", "apple", "android"):
+        raise UserError(f"There is no ready configuration for '{client}'. Choose neomutt, mbsync, apple or android.")
 
 
 def configuration(app: App, password: str | None, client: str) -> str:
+    if client.lower() == "apple":
+        return connecting.apple_profile(app).decode().rstrip()
+    if client.lower() == "android":
+        connecting.android_code(app).terminal(out=(code := io.StringIO()), compact=True)
+        return code.getvalue()
     imap, smtp, user = server(app.settings.imap), server(app.settings.smtp), app.account.name
     values = facts(app, password or "YOUR-PASSWORD")
     if client.lower() == "mbsync":

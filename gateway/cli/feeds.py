@@ -11,6 +11,7 @@ from gateway.cli.terminal import complain, say, say_lines, show_bytes
 from gateway.common.errors import UserError
 
 if TYPE_CHECKING:
+    from gateway.commands.results import Imported
     from gateway.common.model import Outcome, Subscription
     from gateway.compose.notices import Section
     from gateway.context.app import App
@@ -118,8 +119,8 @@ def import_(
     import_and_report(open_app(context), file or starter, catch_up=catch_up)
 
 
-def import_and_report(app: "App", source: Path | str, *, catch_up: bool = False) -> int:
-    """Imports a file, or the starter list of that name, and returns how many feeds were added."""
+def import_and_report(app: "App", source: Path | str, *, catch_up: bool = False) -> "Imported":
+    """Imports a file, or the starter list of that name."""
     from gateway.commands import feed_lists, phrases
     from gateway.common import redaction
     from gateway.lists import formats, starters
@@ -133,7 +134,7 @@ def import_and_report(app: "App", source: Path | str, *, catch_up: bool = False)
     report = feed_lists.import_list(app, str(source), data, companions, catch_up=catch_up)
     remarks = [*(f"skipped {each}" for each in report.skipped), *report.notes]
     say_lines(f"{name}: {phrases.imported(report)}", map(redaction.of_text, remarks))
-    return len(report.added)
+    return report
 
 
 @command("export")

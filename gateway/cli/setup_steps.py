@@ -3,16 +3,16 @@
 import os
 import re
 import shlex
-import sys
-import textwrap
-from collections.abc import Sequence
 from pathlib import Path
 
 from gateway.cli import client_config
 from gateway.cli.feeds import import_and_report
+from gateway.cli.questions import Questions
+from gateway.cli.setup_routes import Options, RouteStep
 from gateway.cli.terminal import complain, say, say_lines
 from gateway.commands import accounts, connecting, preferences, viewing
 from gateway.common.errors import UserError
+from gateway.common.model import Sending
 from gateway.config.home import usual_path
 from gateway.context.app import App
 from gateway.deliver import destination
@@ -22,11 +22,12 @@ from mailstore import durable
 
 
 class Setup:
-    def __init__(self, app: App, *, asks: bool, is_watched: bool) -> None:
+    def __init__(self, app: App, questions: Questions) -> None:
         self.has_failed = False
         self._app = app
-        self._asks = asks
-        self._is_watched = is_watched
+        self._questions = questions
+        self._sending: Sending | None = None
+        self._needs_restart = False
         self._ways_back: dict[str, str] = {}
         self._program = (
             "feedpost" if app.home.path == usual_path() else f"feedpost --home {shlex.quote(str(app.home.path))}"
@@ -37,13 +38,14 @@ class Setup:
             "Which feeds do you want? Give the file that your old reader exported, or a starter list "
             f"({', '.join(starters.DESCRIPTIONS)}), or press Enter for none:"
         )
-        while source := given or _list_named(self._ask(question) or ""):
+        while source := given or _list_named(self._questions.ask(question) or ""):
             try:
-                if import_and_report(self._app, source):
+                self._sending = (report := import_and_report(self._app, source)).sending
+                if report.added:
                     self._ways_back["undo"] = "takes back the import and the choice of folders"
                 return
             except (UserError, OSError) as error:
-                if given or not self._is_watched:
+                if given or not self._questions.is_watched:
                     raise
                 complain(f"{error.filename}: {error.strerror}." if isinstance(error, OSError) else str(error))
 
@@ -51,18 +53,25 @@ class Setup:
         everything = preferences.target_named(self._app, "all")
         [current] = (str(each.value) for each in viewing.show(self._app, everything).settings if each.key == "folders")
         question = "Do you want a folder for each category, or also one for each feed?"
-        if (chosen := given or self._choose(question, ("category", "feed"), current) or current) != current:
+        if (chosen := given or self._questions.choose(question, ("category", "feed"), current) or current) != current:
             preferences.assign(self._app, everything, [f"folders={chosen}"])
             if any(each.fetched_at for each in self._app.feeds()):
                 say(f"To move the mail that is there along: {self._program} set all folders={chosen} --with-mail")
             self._ways_back.setdefault("undo", "takes back the choice of folders")
 
+    def choose_route(self, options: Options) -> None:
+        old, self._app = self._app, RouteStep(self._app, self._questions, options).run(self._sending)
+        if self._app.settings != old.settings:
+            self._needs_restart = old.database.backend.has_other_users()
+            self._ways_back["setup --route local"] = "keeps the mail on this machine again"
+
     def install_service(self, *, is_wanted: bool | None) -> None:
         question = "Should feedpost run in the background whenever you are logged in?"
-        if is_wanted is False or not (is_wanted or self._choose(question, ("yes", "no"), "yes") == "yes"):
+        if is_wanted is False or not (is_wanted or self._questions.agrees(question)):
             return
         try:
             say(background.install(self._app))
+            self._needs_restart = False
             self._ways_back["service remove"] = "stops and removes the service"
         except UserError as error:
             say(str(error))
@@ -74,7 +83,9 @@ class Setup:
         profile = profile or profiles.find()
         question = "Which mail client do you read with?"
         choices = ("thunderbird", "neomutt", "other")
-        client = is_served and (given or self._choose(question, choices, "thunderbird" if profile else "other"))
+        client = is_served and (
+            given or self._questions.choose(question, choices, "thunderbird" if profile else "other")
+        )
         if client == "neomutt":
             file = app.home.path / "neomuttrc"
             durable.replace_file(file, f"{client_config.configuration(app, password, 'neomutt')}\n".encode())
@@ -99,6 +110,8 @@ class Setup:
     def sum_up(self) -> None:
         if "service remove" not in self._ways_back and not self._app.database.backend.has_other_users():
             say(f"\nfeedpost is not running yet. Start it with: {self._program} serve")
+        if self._needs_restart:
+            say("\nThe feedpost that is running has the old settings. Stop it, and start it again.")
         if self._ways_back:
             say_lines(
                 "\nTo take something back:",
@@ -115,7 +128,7 @@ class Setup:
             f"May feedpost add its account to {profile}? It makes a backup first. Unless you have chosen otherwise, "
             "Thunderbird will then list senders by name alone, in all accounts."
         )
-        if not has_consent and self._choose(question, ("yes", "no"), "yes") != "yes":
+        if not has_consent and not self._questions.agrees(question):
             return False
         servers = map(connecting.server, (app.settings.imap, app.settings.smtp))
         account = thunderbird.Account(str(app.home.path), app.account.name, app.account.address, *servers)
@@ -125,8 +138,8 @@ class Setup:
                 break
             except UserError as error:
                 say(str(error))
-                can_wait = isinstance(error, profiles.IsOpen) and self._asks and self._is_watched
-                if not (can_wait and self._choose("Try again?", ("yes", "no"), "yes") == "yes"):
+                can_wait = isinstance(error, profiles.IsOpen) and self._questions.asks and self._questions.is_watched
+                if not (can_wait and self._questions.agrees("Try again?")):
                     self.has_failed |= isinstance(error, profiles.IsOpen) or has_consent
                     return False
         say(
@@ -137,20 +150,6 @@ class Setup:
         where = "" if profile == profiles.find() else f" --profile {shlex.quote(str(profile))}"
         self._ways_back[f"setup --remove-thunderbird{where}"] = "takes the account out of Thunderbird"
         return True
-
-    def _choose(self, question: str, choices: Sequence[str], usual: str) -> str | None:
-        """Returns the choice that the answer starts. The end of the input agrees to nothing, and gives None."""
-        while (answer := self._ask(f"{question} ({', '.join(choices)}) [{usual}]")) is not None:
-            if found := [each for each in choices if each.startswith(answer.lower() or usual)]:
-                return found[0]
-        return None
-
-    def _ask(self, question: str) -> str | None:
-        if not self._asks:
-            return ""
-        say(f"\n{textwrap.fill(question, 100, break_long_words=False, break_on_hyphens=False)}")
-        print("> ", end="", flush=True)
-        return line.strip() if (line := sys.stdin.readline()) else None
 
 
 def _list_named(answer: str) -> Path | str:

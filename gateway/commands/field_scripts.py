@@ -109,9 +109,16 @@ def save(app: App, name: str, script: WrittenScript, addresses: Sequence[str]) -
         if name:
             rules.remove(app, name)
         return ""
-    if not any(map(scripts.Script("", tuple(script.pages), transform=False, steps=()).covers, addresses)):
+    if not any(_covers(script.pages, each) for each in addresses):
         raise UserError(f"The script would not apply to this page, since its address does not fit: {addresses[0]}")
+    old = rule_writing.read_script(text).pages if name.endswith(".toml") and (text := rules.own(app).get(name)) else ()
+    if all(_covers(old, each) for each in script.pages) and not all(_covers(script.pages, each) for each in old):
+        name = ""  # it has been narrowed, and the other pages keep the script that they have
     return rules.put(app, name or rules.free_name(app, addresses[0], ".toml"), rule_writing.script(script))
+
+
+def _covers(patterns: Sequence[str], address: str) -> bool:
+    return scripts.Script("", tuple(patterns), transform=False, steps=()).covers(address)
 
 
 def _view(page: Page, script: WrittenScript) -> Document:

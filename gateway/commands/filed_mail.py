@@ -121,6 +121,8 @@ async def _note(app: App, filed: Sequence[Filed], before: journal.Snapshot) -> N
 @asynccontextmanager
 async def _at_the_mail(session: Session) -> AsyncIterator[None]:
     place = session.destination
+    if not place.has_folders:
+        raise UserError(f"Mail that has gone to {place.label} cannot be changed from here.")
     try:
         await place.deliver()  # what is waiting is meant too
         async with place.without_deliveries():
@@ -140,6 +142,10 @@ async def _folder(session: Session, name: str) -> AsyncIterator[MailFolder]:
 async def create_folders(session: Session, feeds: Sequence[Subscription]) -> None:
     """Creates the feeds' folders ahead of their first items, so that a client shows them all at once."""
     with suppress(RemoteError, OSError, UserError):  # delivery tries again, and reports the cause
-        for name in sorted({each.folder for each in feeds}) if session.destination.is_reachable else ():
+        for name in (
+            sorted({each.folder for each in feeds})
+            if session.destination.is_reachable and session.destination.has_folders
+            else ()
+        ):
             async with _folder(session, name) as folder:
                 await folder.create()

@@ -77,13 +77,17 @@ async def result(session: Session, page: Page, choice: Choice, *, as_tree: bool)
 
 
 def save(app: App, page: Page, choice: Choice) -> str:
-    """Stores the choice if it is an `xmlhref` rule, and returns the name of its file."""
-    if choice.selector or not choice.text_path:
+    """Stores or removes the page's `xmlhref` rule, and returns the name of its file, if there is one."""
+    if choice.selector or not page.document.style_sheet:
         return ""
     own = {name: text.encode() for name, text in rules.own(app).items() if name.endswith(".xml")}
-    old = rule_files.parse(own).for_style_sheet(page.document.style_sheet)
+    if not ((old := rule_files.parse(own).for_style_sheet(page.document.style_sheet)) or choice.text_path):
+        return ""
     name = old.file if old else rules.free_name(app, page.document.url, ".xml")
-    return rules.put(app, name, _written(page, choice, own.get(name, b"").decode()))
+    if text := _written(page, choice, own.get(name, b"").decode()):
+        return rules.put(app, name, text)
+    rules.remove(app, name)
+    return name
 
 
 def _written(page: Page, choice: Choice, old: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gateway.common.model import FeedSpec, Outcome, Subscription
+from gateway.common.model import FeedSpec, Outcome, Sending, Subscription
 from gateway.state.outbox import Refusal
 
 
@@ -44,6 +44,7 @@ class Imported:
     notes: list[str] = field(default_factory=list)
     subscription_ids: list[int] = field(default_factory=list)
     """Of those that were added, and of old addresses that will be tried once."""
+    sending: Sending | None = None
 
 
 class RenamedCategory(NamedTuple):

@@ -71,7 +71,16 @@ def remove(app: App, name: str) -> None:
         _change(db, app, name, text, "")
 
 
-def store(db: Connection, app: App, name: str, text: str) -> None:
+def take_back(db: Connection, app: App, change: journal.Change) -> str:
+    """Undoes a change to a file, and returns the file's name."""
+    name: str = change.before["rule"]
+    if stored.of_accounts(db, [app.account.id])[app.account.id].get(name, "") != (change.after or {})["text"]:
+        raise UserError(f"The rule {name} has been changed again since. Undo that first.")
+    _store(db, app, name, change.before["text"])
+    return name
+
+
+def _store(db: Connection, app: App, name: str, text: str) -> None:
     """Stores or removes a file, and has the pages whose links it may pick read anew, for this account alone."""
     stored.put(db, app.account.id, name, text)
     for feed in subscriptions.of_account(db, app.account.id) if name.endswith(".xml") else ():
@@ -86,4 +95,4 @@ def store(db: Connection, app: App, name: str, text: str) -> None:
 def _change(db: Connection, app: App, name: str, old: str, new: str) -> None:
     change = journal.Change(None, {"rule": name, "text": old}, {"rule": name, "text": new})
     journal.note(db, app.account.id, app.change_id, change)
-    store(db, app, name, new)
+    _store(db, app, name, new)

@@ -47,9 +47,7 @@ def _restore_latest(db: Connection, app: App, about: Sequence[str]) -> Undone:
     followed = subscriptions.count(db, app.account.id)
     for change_id in standing:
         changes = journal.take(db, app.account.id, change_id, app.change_id)
-        files = {each.before["rule"]: each.before["text"] for each in changes if "rule" in each.before}
-        for name, text in files.items():
-            rules.store(db, app, name, text)
+        files = {rules.take_back(db, app, each) for each in changes if "rule" in each.before}
         undone = Undone(
             _take_back(
                 db, app, [each for each in changes if each.before.keys().isdisjoint(("rule", *filed_mail.CHANGES))]

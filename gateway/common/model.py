@@ -362,6 +362,14 @@ class Server(NamedTuple):
     """none, STARTTLS or SSL/TLS."""
 
 
+class Sending(NamedTuple):
+    """How another program has sent its mail."""
+
+    url: str
+    to: str
+    sender: str
+
+
 @dataclass(frozen=True, slots=True)
 class FeedSpec:
     """One feed in a subscription list."""

@@ -24,21 +24,22 @@ class Sender:
     handle: str
     language: str
     reader_address: str
-    control_address: str
+    reply_address: str
+    """Empty if no reply would reach us."""
     takes_mail: bool = True
-    """Whether a reply reaches the control address."""
+    """Whether a new mail to that address does too."""
     unsubscribe_folder: str = "Unsubscribe"
     """Empty for a digest of several feeds."""
 
     @property
     def unsubscribe_link(self) -> str:
-        return f"mailto:{self.control_address}?subject=unsubscribe%20{self.handle}" if self.takes_mail else ""
+        return f"mailto:{self.reply_address}?subject=unsubscribe%20{self.handle}" if self.takes_mail else ""
 
     @property
     def unsubscribe_advice(self) -> str:
         if not self.unsubscribe_folder:
             return ""
-        reply = "reply with “unsubscribe”, or " if self.takes_mail else ""
+        reply = "reply with “unsubscribe”, or " if self.reply_address else ""
         return f"To end this feed, {reply}move this message to the folder {self.unsubscribe_folder}."
 
 
@@ -78,7 +79,7 @@ def headers(sender: Sender, title: str, identifier: str, sent: float) -> dict[st
     return {
         "From": f"{name} <{sender.handle}@{DOMAIN}>",
         "To": sender.reader_address,
-        "Reply-To": f"feedpost <{sender.control_address}>",
+        "Reply-To": sender.reply_address and f"feedpost <{sender.reply_address}>",
         "Subject": mime.text(title),
         "Date": mime.date(sent),
         "Message-ID": identifier,

@@ -48,10 +48,13 @@ class Notice:
     """Those before it in its thread, oldest first."""
 
 
-def write(notice: Notice, identifier: str, sent: float, reader_address: str, control_address: str) -> bytes:
+def write(
+    notice: Notice, identifier: str, sent: float, reader_address: str, control_address: str, reply_to: str = ""
+) -> bytes:
     headers = {
         "From": mime.named("feedpost", control_address),
         "To": reader_address,
+        "Reply-To": reply_to,
         "Subject": mime.text(notice.subject),
         "Date": mime.date(sent),
         "Message-ID": identifier,
@@ -64,6 +67,12 @@ def write(notice: Notice, identifier: str, sent: float, reader_address: str, con
     body = mime.multipart("alternative", [mime.text_part("plain", text), mime.text_part("html", html)])
     files = [mime.attachment(each.file_name, each.media_type, each.content) for each in notice.attachments]
     return mime.message(headers, mime.multipart("mixed", [body, *files]) if files else body)
+
+
+def contact_card(name: str, address: str) -> Attachment:
+    """Returns a vCard. Neither value may hold a comma, a semicolon or a backslash."""
+    lines = ("BEGIN:VCARD", "VERSION:3.0", f"N:;{name};;;", f"FN:{name}", f"EMAIL;TYPE=INTERNET:{address}", "END:VCARD")
+    return Attachment("feedpost.vcf", "text/vcard", "".join(f"{each}\r\n" for each in lines).encode())
 
 
 def as_text(sections: Sequence[Section]) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from gateway.common import durations
 from gateway.common.errors import UserError
 from gateway.common.model import Account
@@ -13,6 +15,8 @@ from gateway.config.settings import Accounts, Deliver, Settings
 
 _NAME = "{name}"
 _DELIVER = "deliver_"
+SENDING = ("smtp:", "smtps:", "lmtp:", "sendmail:")
+"""How the addresses start of the destinations that send mail."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +31,22 @@ class AccountConfig:
 
     @classmethod
     def of(cls, home: Home, settings: Settings, account: Account) -> "AccountConfig":
-        if (template := settings.accounts.deliver_url) and _NAME not in template:
+        if (
+            (template := settings.accounts.deliver_url)
+            and _NAME not in template
+            and not template.lower().startswith(SENDING)
+        ):
             raise UserError(f"accounts.deliver_url must hold {_NAME}, or all accounts would share one mailbox.")
         if account.is_operator:
             return cls(settings.deliver, "deliver.", home.maildir)
         chosen, own = _chosen(settings, account.overrides), home.of_account(account.name) / "Maildir"
         return cls(
-            _deliver(chosen, account.name), _DELIVER, own, chosen.max_feeds, chosen.max_connections, chosen.min_every
+            _deliver(settings, chosen, account.name),
+            _DELIVER,
+            own,
+            chosen.max_feeds,
+            chosen.max_connections,
+            chosen.min_every,
         )
 
     def require_interval(self, every: int | None) -> None:
@@ -54,12 +67,17 @@ def min_every(settings: Settings, own: Mapping[str, Any]) -> int:
 
 def _chosen(settings: Settings, own: Mapping[str, Any]) -> Accounts:
     # The login for the usual server must not be sent to a server of the account's own.
-    blanks = {_DELIVER + key: value for key, value in Deliver() if "deliver_url" in own}
+    blanks = {key: value for key, value in Accounts() if key.startswith(_DELIVER) and "deliver_url" in own}
     parsed = Accounts.model_validate(own)
     return settings.accounts.model_copy(update=blanks | {key: getattr(parsed, key) for key in own})
 
 
-def _deliver(config: Accounts, name: str) -> Deliver:
-    values = {key: getattr(config, _DELIVER + key) for key in Deliver.model_fields}
+def _deliver(settings: Settings, config: Accounts, name: str) -> Deliver:
+    values = {key.removeprefix(_DELIVER): each for key, each in config if key.startswith(_DELIVER)}
     named = {key: each.replace(_NAME, name) for key, each in values.items() if isinstance(each, str)}
-    return Deliver.model_validate(values | named)
+    pace = {"per_minute": settings.deliver.per_minute, "per_day": settings.deliver.per_day}
+    try:
+        return Deliver.model_validate(values | named | pace)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UserError(f"{_DELIVER}{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}") from None

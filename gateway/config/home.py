@@ -80,6 +80,19 @@ class Home:
         return self.path / "service-variables.json"
 
     @property
+    def mail_password(self) -> Path:
+        return self.path / "mail-password"
+
+    @property
+    def certificate(self) -> Path:
+        """The one that `setup` makes."""
+        return self.path / "tls" / "certificate.pem"
+
+    @property
+    def certificate_key(self) -> Path:
+        return self.path / "tls" / "key.pem"
+
+    @property
     def console_address(self) -> Path:
         return self.path / "console-address"
 

@@ -6,6 +6,8 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -32,6 +34,17 @@ _NAMED = ("category", "feed")  # these hold a table for each name
 _MAIL_ADDRESS = re.compile(r"[A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*")
 
 
+def mail_address(typed: str) -> str:
+    """Returns the address in `ann@example.org`, `mailto:…` or `Ann <…>`, with its domain in ASCII and lower case."""
+    found = re.fullmatch(
+        r"(?i)(?:[^<>@]*<)?\s*(?:mailto:)?([\w!#$%&'*+/=?^{|}~.-]{1,64})@([\w.-]{1,250})\s*>?", typed.strip()
+    )
+    with suppress(UnicodeError):
+        if found and found[1].isascii():
+            return f"{found[1]}@{found[2].encode('idna').decode().lower()}"
+    raise UserError("write one mail address, such as you@example.org")
+
+
 def _split(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
@@ -39,6 +52,7 @@ def _split(value: object) -> object:
 Interval = Annotated[int, BeforeValidator(lambda value: durations.interval(str(value)))]
 Duration = Annotated[int, BeforeValidator(lambda value: durations.parse(str(value))), Field(gt=0)]
 _ANY_CASE = BeforeValidator(lambda value: str(value).strip().lower())
+MailAddress = Annotated[str, BeforeValidator(lambda value: mail_address(str(value)) if str(value).strip() else "")]
 Port = Annotated[int, Field(ge=1, le=65535)]
 Network = Annotated[ipaddress.IPv4Network | ipaddress.IPv6Network, BeforeValidator(ipaddress.ip_network)]
 
@@ -61,6 +75,7 @@ class ServerSettings(Section):
     host: str = _about("The address to listen on. Any but loopback needs TLS.", "127.0.0.1", min_length=1)
     port: Port
     tls_port: Port | None = _about("A second port, with implicit TLS.", None)
+    tls_host: str = _about("The address for that port, if it is not `host`.")
 
 
 class Imap(ServerSettings):
@@ -87,10 +102,13 @@ class Console(Section):
 class Tls(Section):
     certificate: str = _about("A PEM chain. It is read again when it changes.")
     key: str = _about("A PEM key with no passphrase, unless it is in the certificate's file.")
+    authorities: str = _about(
+        "A PEM file of authorities that are trusted besides the usual ones, for feeds and delivery."
+    )
 
 
 class Control(Section):
-    address: str = _about("Where commands are mailed, and the `Reply-To` of items.", f"feeds@{DOMAIN}")
+    address: str = _about("Where commands are mailed through the built-in server.", f"feeds@{DOMAIN}")
     from_outside: bool = _about(
         "Lets the SMTP server take [mail to a secret address](commands.md#who-is-obeyed) without a login.",
         default=False,
@@ -132,17 +150,36 @@ class Deliver(Section):
     url: str = _about(
         "Where the operator's mail goes, if not to the home's Maildir. `maildir:PATH` delivers under the `Feeds` "
         "folder of a Maildir of your own, and `imaps://user@host/Feeds` or `imap://…` to "
-        "[an account that you have](remote.md)."
+        "[an account that you have](remote.md). `smtp://`, `smtps://`, `lmtp://` and `sendmail:PATH` "
+        "[send it](sending.md)."
+    )
+    to: MailAddress = _about("Your mail address. Mail that is sent goes there.")
+    from_: MailAddress = _about(
+        "The address that mail is sent from, if it is neither the login nor `to`.", alias="from"
     )
     password: SecretStr = _about("For that account.", _NO_SECRET)
     password_command: str = _about("Instead: a shell command whose first line of output is the password.")
     token_command: str = _about("Instead: one that prints an OAuth access token, for XOAUTH2.")
+    password_file: str = _about("Instead: a file whose first line is the password.")
+    password_keyring: bool = _about(
+        "Instead: take it from the system's keyring, where `setup` has put it.", default=False
+    )
+    commands_since: datetime | None = _about(
+        "For IMAP: when you agreed that feedpost [takes commands](remote.md#commands) from your inbox and Sent.", None
+    )
+    per_minute: int = _about("How many messages are sent in a minute, after the first 20. 0 is no limit.", 30, ge=0)
+    per_day: int = _about(
+        "How many are sent in 24 hours through a server that needs a login. 0 is no limit.", 400, ge=0
+    )
 
 
 class Accounts(Section):
     deliver_url: str = _about(
         "As `deliver.url`, for [the other accounts](accounts.md). `{name}` stands for the account's name."
     )
+    deliver_to: str = _about("As `deliver.to`. It may hold `{name}`.")
+    deliver_from: str = _about("As `deliver.from`.")
+    deliver_commands_since: datetime | None = _about("As `deliver.commands_since`.", None)
     deliver_password: SecretStr = _about("As `deliver.password`.", _NO_SECRET)
     deliver_password_command: str = _about("As `deliver.password_command`. It may hold `{name}`.")
     deliver_token_command: str = _about("As `deliver.token_command`. It may hold `{name}`.")
@@ -223,7 +260,11 @@ def load(path: Path) -> Settings:
 
 
 def known_keys() -> list[str]:
-    return [f"{name}.{key}" for name, section in sections().items() for key in section.model_fields]
+    return [
+        f"{name}.{each.alias or key}"
+        for name, section in sections().items()
+        for key, each in section.model_fields.items()
+    ]
 
 
 def sections() -> dict[str, type[BaseModel]]:

@@ -34,6 +34,8 @@ _GET: dict[str, Handler] = {
     "/feeds/{feed:int}": feed.show,
     "/feeds/{feed:int}/response": feed.response,
     "/connect": connect.show,
+    "/connect/feedpost.mobileconfig": connect.apple_profile,
+    "/connect/android.png": connect.android_code,
     "/rules": rules.show_all,
     "/rules/file": rules.show,
     "/rules/export": rules.export,

@@ -1,18 +1,19 @@
 """The rule editor's second step: how a linked page becomes a message."""
 
+from functools import partial
+
 from starlette.responses import Response
 
 from gateway.commands import editing, entries, field_scripts, link_rules
 from gateway.commands.editing import Page
 from gateway.common.errors import UserError
 from gateway.common.model import FetchAccess, Item, Subscription
-from gateway.compose.notices import Section
 from gateway.console import editor, frames, list_editor
 from gateway.console.context import Context
 from gateway.pages import scripts
 from gateway.pages.rule_writing import WrittenScript, WrittenStep
 
-_PAGES_OFFERED = 20
+_PAGES_OFFERED, _PAGES_TRIED = 20, 4
 
 
 async def edit(context: Context) -> Response:
@@ -21,26 +22,20 @@ async def edit(context: Context) -> Response:
     try:
         listing = None if is_a_feed else (await editor.list_page(context, feed)).page
         sender, access, items = await _linked(context, feed, listing)
-        item = next((each for each in items if each.link == context.text("link")), items[0])
-        shown = await editor.opened(
-            context,
-            (feed and feed.id, context.text("url"), item.link),
-            lambda: editing.open_linked(session, item.link, access),
-        )
+        item, shown, error = await _example(context, feed, items, access)
     except UserError as unopened:
         if is_a_feed:
             raise
         return await list_editor.edit(context, str(unopened))
-    page, name, script, error = shown.page, context.text("name"), _script(context), ""
+    page, name, script = shown.page, context.text("name"), editor.script_of(context)
     part = context.text("field") if context.text("field") in field_scripts.FIELDS else field_scripts.FIELDS[0]
     try:
         if not context.texts("pages"):
             name, script = await field_scripts.in_force(session, page, [item.link, *(each.link for each in items)])
         elif action == "save":
-            saved = await context.run(field_scripts.save, context.app, name, script, [item.link, page.document.url])
-            said = [Section(f"Saved the rule {saved}." if saved else f"Removed the rule {name}.")] * bool(saved or name)
             if listing:
-                return await editor.save_list(context, feed, listing, *said)
+                return await editor.save_list(context, feed, listing)
+            said = await editor.save_script(context)
             return context.done(f"/feeds/{context.text('feed')}", *said, can_undo=said)
         elif (number := editor.clicked(context, shown)) is not None:
             script = await context.run(field_scripts.click, page, script, part, number)
@@ -65,6 +60,7 @@ async def edit(context: Context) -> Response:
         shown=shown,
         frame=editor.frame_of(context, shown, as_tree=not script.transform),
         is_plain=bool(context.text("plain")),
+        carried=editor.carried(context, "history", "view"),
         items=items[:_PAGES_OFFERED],
         item=item,
         name=name,
@@ -96,10 +92,19 @@ async def _linked(
     return feed.title if feed else title, access, found
 
 
-def _script(context: Context) -> WrittenScript:
-    columns = (context.texts(f"step.{name}") for name in WrittenStep._fields)
-    steps = [WrittenStep(*each) for each in zip(*columns, strict=False) if each[1] in scripts.OPERATIONS]
-    return WrittenScript(context.text("pages").split(), steps, context.text("view") == "page")
+async def _example(
+    context: Context, feed: Subscription | None, items: list[Item], access: FetchAccess
+) -> tuple[Item, editor.Opened, str]:
+    """Opens the chosen item's page, or else one of the first few. Also returns why the chosen one is not shown."""
+    errors: list[UserError] = []
+    for item in dict.fromkeys([*(each for each in items if each.link == context.text("link")), *items[:_PAGES_TRIED]]):
+        try:
+            name = (feed and feed.id, context.text("url"), item.link)
+            shown = await editor.opened(context, name, partial(editing.open_linked, context.session, item.link, access))
+            return item, shown, f"{errors[0]} This is another item's page." if errors else ""
+        except UserError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 async def _rearranged(context: Context, page: Page, script: WrittenScript, field: str) -> WrittenScript:

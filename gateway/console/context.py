@@ -137,11 +137,11 @@ def own_path(path: str) -> str:
     )
 
 
-def download(name: str, content: bytes) -> Response:
-    """Returns a file as plain bytes, so that the browser neither shows nor runs it."""
+def download(name: str, content: bytes, media_type: str = "application/octet-stream") -> Response:
+    """Returns a file to be saved, which the browser neither shows nor runs."""
     safe = "".join(each if each.isascii() and (each.isalnum() or each in "._-") else "-" for each in name)
     return Response(
         content,
-        media_type="application/octet-stream",
+        media_type=media_type,
         headers={"Content-Disposition": f'attachment; filename="{safe}"'},
     )

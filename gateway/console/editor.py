@@ -2,11 +2,12 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from starlette.responses import Response
 
-from gateway.commands import editing, link_rules, preferences
+from gateway.commands import editing, field_scripts, link_rules, preferences
 from gateway.commands.editing import Page
 from gateway.commands.link_rules import Choice
 from gateway.common.errors import UserError
@@ -14,6 +15,10 @@ from gateway.common.model import FeedSpec, Subscription
 from gateway.compose.notices import Section
 from gateway.console import adding, frames
 from gateway.console.context import Context, Frame
+from gateway.pages import scripts
+from gateway.pages.rule_writing import WrittenScript, WrittenStep
+
+SCRIPT_FIELDS = ("name", "pages", "link", "reached", "script_view", *(f"step.{each}" for each in WrittenStep._fields))
 
 
 class Opened(NamedTuple):
@@ -23,7 +28,32 @@ class Opened(NamedTuple):
 
 
 async def feed_of(context: Context) -> Subscription | None:
-    return await context.feed() if context.text("feed") else None
+    """Returns the feed that the form names, or that follows its address."""
+    if context.text("feed"):
+        return await context.feed()
+    with suppress(UserError):  # opening it says what is wrong
+        return await context.run(editing.followed, context.app, context.text("url"))
+    return None
+
+
+def carried(context: Context, *names: str) -> list[tuple[str, str]]:
+    """Returns the fields that this step only hands on, among them the choices that were made on the page Add."""
+    return [(name, value) for name in ("title", "catch_up", *names) for value in context.texts(name)]
+
+
+def script_of(context: Context) -> WrittenScript:
+    columns = (context.texts(f"step.{name}") for name in WrittenStep._fields)
+    steps = [WrittenStep(*each) for each in zip(*columns, strict=False) if each[1] in scripts.OPERATIONS]
+    return WrittenScript(context.text("pages").split(), steps, context.text("script_view") == "page")
+
+
+async def save_script(context: Context) -> list[Section]:
+    """Saves the script, if the form has one."""
+    if not context.texts("pages"):
+        return []
+    name, addresses = context.text("name"), [context.text("link"), context.text("reached")]
+    saved = await context.run(field_scripts.save, context.app, name, script_of(context), addresses)
+    return [Section(f"Saved the rule {saved}." if saved else f"Removed the rule {name}.")] * bool(saved or name)
 
 
 async def opened(context: Context, name: object, fetch: Callable[[], Awaitable[Page]], *, anew: bool = False) -> Opened:
@@ -56,19 +86,22 @@ def choice_of(context: Context) -> Choice:
     return Choice(*(" ".join(context.text(name).split()) for name in Choice._fields))
 
 
-async def require_items(context: Context, page: Page) -> None:
+async def _require_items(context: Context, page: Page) -> None:
     if not (await link_rules.result(context.session, page, choice_of(context), as_tree=False)).items:
         raise UserError("The rule finds no items, so it was not saved.")
 
 
-async def save_list(context: Context, feed: Subscription | None, page: Page, *said: Section) -> Response:
-    """Saves what picks the page's items, and subscribes if the page is not followed yet."""
-    choice = choice_of(context)
+async def save_list(context: Context, feed: Subscription | None, page: Page) -> Response:
+    """Saves what picks the page's items and any script, and subscribes if the page is not followed yet."""
+    await _require_items(context, page)
+    choice, said = choice_of(context), tuple(await save_script(context))
     if name := await context.run(link_rules.save, context.app, page, choice):
-        said = (*said, Section(f"Saved the rule {name}."))
-    if not (feed := feed or await context.run(editing.followed, context.app, context.text("url"))):
+        said = (*said, Section(f"Changed the rule {name}."))
+    if not feed:
         return await adding.follow(
-            context, FeedSpec(context.text("url"), category=context.text("category"), page=choice.selector), *said
+            context,
+            FeedSpec(context.text("url"), context.text("title"), context.text("category"), page=choice.selector),
+            *said,
         )
     if choice.selector != feed.source.page:
         await context.run(preferences.assign, context.app, feed, [f"selector={choice.selector}"])

@@ -34,7 +34,6 @@ async def edit(context: Context, error: str = "") -> Response:
         if is_new:
             choice = await link_rules.in_force(session, page, (feed.source.page or "") if feed else choice.selector)
         elif action == "save":
-            await editor.require_items(context, page)
             return await editor.save_list(context, feed, page)
         elif action == "back" and history:
             choice = history.pop()
@@ -62,6 +61,7 @@ async def edit(context: Context, error: str = "") -> Response:
         tools=parts,
         part=part,
         choice=choice,
+        carried=editor.carried(context, *editor.SCRIPT_FIELDS),
         history=history[-_STEPS_BACK:],
         result=result,
         mistake=error or page.problem,

@@ -1,11 +1,12 @@
 """Carries out a request, and words the answer."""
 
 import asyncio
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
-from gateway.commands import feed_lists
+from gateway.commands import feed_lists, table
 from gateway.commands.session import Session
 from gateway.common import redaction, urls
 from gateway.common.errors import UserError
@@ -14,11 +15,14 @@ from gateway.common.model import Report
 from gateway.compose.notices import Notice, Section
 from gateway.context.app import App
 from gateway.control import grammar, handlers, help, list_handlers
-from gateway.control.context import Context
+from gateway.control.context import Context, NeedsConfirming
 from gateway.control.grammar import Command, Parsed
 from gateway.control.request_parser import Request
 from gateway.state import conversations, subscriptions
 from gateway.state.conversations import Topic
+
+_UNDOABLE = {"unsubscribe", "move", "rename", "pause", "resume", "use it", "set", "mark read", "mark all read"}
+_UNDOABLE |= set(table.verbs(table.Takes.FILTER))
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,15 +33,17 @@ class Answer:
     proposals: Sequence[Command] = ()
 
 
-async def carry_out(session: Session, request: Request) -> Answer:
+async def carry_out(session: Session, request: Request, *, is_limited: bool = False) -> Answer:
     app = session.app
     topic = await asyncio.to_thread(
         app.database.reading, lambda db: conversations.topic_of(db, app.account.id, request.replies_to)
     )
     parsed = await asyncio.to_thread(_parse, app, request, topic)
-    mail = Context(session, request, topic)
+    mail = Context(session, request, topic, is_limited)
     sections = [Section(request.problem)] if request.problem else []
-    lists, companions = feed_lists.sort_out(request.files)
+    lists, companions = feed_lists.sort_out(() if is_limited else request.files)
+    if is_limited and request.files:
+        sections.append(Section("The attachment was not imported. Send it again, in a reply to this message."))
     for name, data in lists:
         sections += await list_handlers.import_file(
             mail, name or "The list", data, companions, catch_up=parsed.catch_up
@@ -91,10 +97,27 @@ def _parse(app: App, request: Request, topic: Topic | None) -> Parsed:
     )
 
 
+def _can_be_undone(command: Command) -> bool:
+    """Returns whether `undo` takes back all that the command does. It brings back no mail, and unsends no request."""
+    removes_mail = command.verb == "set" and re.search(r"(?i)\bkeep ?=", command.target)
+    return command.verb in _UNDOABLE and not (removes_mail or command.address)
+
+
 async def _run(mail: Context, command: Command) -> list[Section]:
     handler = handlers.HANDLERS[command.verb]
     try:
+        if mail.is_limited and not _can_be_undone(command):
+            raise NeedsConfirming
         result = await asyncio.to_thread(handler, mail, command)
         return result if isinstance(result, list) else await result
+    except NeedsConfirming:
+        asked = redaction.of_text(urls.without_logins(f"{command.verb} {command.address or command.target}".strip()))
+        if command.verb == "full text":  # the reply that accepts is no longer one to the item
+            command = replace(command, target=next(iter(mail.request.replies_to), ""))
+        return [
+            mail.propose(
+                f"Do you want '{shortened(asked, 200)}'? A reply to an item cannot do that by itself.", command
+            )
+        ]
     except UserError as error:
         return [Section(f"'{command.verb}' was not done: {redaction.of_text(str(error))}")]

@@ -18,12 +18,18 @@ from gateway.state.conversations import Topic
 _THIS = ("it", "this", "this feed")
 
 
+class NeedsConfirming(UserError):
+    """A limited mail has asked for more than it may."""
+
+
 @dataclass(slots=True)
 class Context:
     session: Session
     request: Request
     topic: Topic | None
     """What the message that was replied to is about."""
+    is_limited: bool = False
+    """Whether the mail may change only the feed that it replies about."""
     attachments: list[Attachment] = field(default_factory=list)
     concerned: set[int] = field(default_factory=set)
     proposals: list[Command] = field(default_factory=list)
@@ -47,6 +53,7 @@ class Context:
                 raise UserError(f"You no longer follow {found.label}.")
         else:
             raise UserError("Name the feed, or send this as a reply to one of its items.")
+        self.require_allowed(found)
         self.concerned.add(found.id)
         return found
 
@@ -55,8 +62,20 @@ class Context:
         if not reference or (self.topic and reference.lower() in _THIS):
             return self.feed(reference)
         found = lookup.select(self.app, reference)
+        self.require_allowed(found)
         self.concerned.update(each.id for each in lookup.listed(found))
         return found
+
+    def require_allowed(self, target: object) -> None:
+        topic = self.topic
+        is_own = (
+            topic
+            and not (topic.category or topic.is_list)
+            and isinstance(target, Subscription)
+            and target.id == topic.subscription_id
+        )
+        if self.is_limited and not is_own:
+            raise NeedsConfirming
 
     def with_undo(self, said: Section, *, has_changed: object = True) -> list[Section]:
         advice = f" {self.session.destination.how_to_reply} with 'undo' to take that back."

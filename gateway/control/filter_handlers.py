@@ -22,7 +22,10 @@ _SEVERAL = re.compile(rf"{_QUOTED}(?:,? ?(?:and |or )?{_QUOTED})+")
 
 
 def _target(mail: Context, reference: str) -> Target:
-    return preferences.scope_named(mail.app, reference) or mail.feed(reference.strip(QUOTES + " "))
+    mail.require_allowed(
+        target := preferences.scope_named(mail.app, reference) or mail.feed(reference.strip(QUOTES + " "))
+    )
+    return target
 
 
 async def _set(mail: Context, command: Command) -> list[Section]:
@@ -74,6 +77,7 @@ def _rules_and_target(mail: Context, command: Command) -> tuple[list[str], Targe
         text, target = found
     else:
         target = _usual_target(mail)
+    mail.require_allowed(target)
     return re.findall(_QUOTED, text) if _SEVERAL.fullmatch(text) else [text], target
 
 

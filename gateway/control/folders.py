@@ -6,21 +6,31 @@ Mail that is not obeyed stays where it is.
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 
-from gateway.common import categories
+from sqlalchemy import Connection
+
+from gateway.commands import phrases
+from gateway.common import categories, redaction
 from gateway.common.errors import StorageError
-from gateway.context import job_locks
+from gateway.common.markup import shortened
+from gateway.compose.notices import Notice, Section
+from gateway.context import addresses, job_locks
 from gateway.context.backoff import Backoff
 from gateway.control import authority, request_parser, requests
+from gateway.control.authority import Header
+from gateway.control.mailbox import MailboxEntrance
+from gateway.deliver import notices
 from gateway.deliver.interface import Destination
-from gateway.state import conversations
+from gateway.state import conversations, outbox
 from mailstore.folders import MailFolder, Message
 from mailstore.maildir.names import INBOX
 from mailstore.remote.account import RemoteError
 
 FOLDERS = CONTROL, UNSUBSCRIBE = "Control", "Unsubscribe"
-_STANDBY_SECONDS = 5
+_MAILBOX = "INBOX"
+_STANDBY_SECONDS, _POLL_SECONDS = 5, 10
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +41,15 @@ class ControlFolders:
         self._destination = destination
         self._on_taken = on_taken
         self._passed_over: dict[str, set[Message]] = {name: set() for name in FOLDERS}
+        self._doubt_before: float | None = 0
+        """None once it is known that there is no such doubt."""
+        self._mailbox = MailboxEntrance(destination.app, on_taken)
+        self.watched = FOLDERS * destination.has_folders + (_MAILBOX,) * bool(addresses.for_replies(destination.app))
 
     async def look(self) -> None:
-        """Takes the requests that are in both folders now. Raises RemoteError or OSError."""
-        for name in FOLDERS:
-            async with self._destination.folder(name) as folder:
-                if folder:
-                    await self._empty(folder, name)
+        """Takes the requests that are in the folders now. Raises RemoteError or OSError."""
+        for name in self.watched:
+            await self._visit(name, wait=False)
 
     async def watch(self, name: str) -> None:
         """Takes the requests that come into one folder, for ever, whenever no other worker is watching it."""
@@ -46,13 +58,10 @@ class ControlFolders:
             try:
                 async with job_locks.hold(self._app, f"watch {name}") as held:
                     while held and held.is_sure():
-                        async with self._destination.folder(name) as folder:
-                            if folder is None:
-                                return
-                            await self._empty(folder, name)
-                            pause.reset()
-                            last_error = ""
-                            await folder.wait()
+                        has_waited = await self._visit(name, wait=True)
+                        pause.reset()
+                        last_error = ""
+                        await asyncio.sleep(0 if has_waited else _POLL_SECONDS)
                 await asyncio.sleep(_STANDBY_SECONDS)
             except StorageError:  # the other jobs tell of that
                 await asyncio.sleep(_STANDBY_SECONDS)
@@ -64,32 +73,76 @@ class ControlFolders:
                 last_error = str(error)
                 await pause.wait(error.wait if isinstance(error, RemoteError) else 0)
 
+    async def _visit(self, name: str, *, wait: bool) -> bool:
+        """Empties a folder. Returns whether it has then waited for more."""
+        if name == _MAILBOX:
+            async with self._destination.mailbox() as mailbox:
+                return mailbox is not None and await self._mailbox.visit(mailbox, wait=wait)
+        async with self._destination.folder(name) as folder:
+            if folder:
+                await self._empty(folder, name)
+            return folder is not None and wait and await folder.wait()
+
     async def _empty(self, folder: MailFolder, name: str) -> None:
-        contents = await folder.messages()
-        passed_over = self._passed_over[name] = self._passed_over[name].intersection(contents)
-        for message in (each for each in contents if each not in passed_over):
+        contents, objections = await folder.messages(), {}
+        passed_over = self._passed_over[name].intersection(contents)
+        if name == CONTROL and self._doubt_before is not None and not self._destination.is_built_in:
+            stored = await asyncio.to_thread(
+                self._app.database.reading, partial(outbox.destination, account_id=self._app.account.id)
+            )
+            self._doubt_before = stored.doubt_before
+        for message in [each for each in contents if each not in passed_over]:
             if not (header := await folder.read(message, header_only=True)):
                 continue
-            take = self._take_command if name == CONTROL else self._take_item
-            if await take(folder, message, f"{name} {message.key}", header):
+            key = f"{name} {message.key}"
+            if name == UNSUBSCRIBE:
+                is_taken = await self._take_item(folder, message, key, header)
+            elif request_parser.is_automatic(header):
+                is_taken = False
+            elif objection := await asyncio.to_thread(self._objection, message, key, header):
+                is_taken, objections[header] = False, objection
+            else:
+                is_taken = await self._take_command(folder, message, key, header)
+            if is_taken:
                 self._on_taken()
             else:
                 passed_over.add(message)
+        if objections or (name == CONTROL and self._doubt_before):
+            await asyncio.to_thread(self._app.database.writing, partial(self._note_unobeyed, objections=objections))
+            self._doubt_before = None
+        self._passed_over[name] = passed_over
+
+    def _objection(self, message: Message, key: str, header: bytes) -> str:
+        if self._app.database.reading(lambda db: conversations.is_taken(db, self._app.account.id, key)):
+            return ""
+        return authority.objection(
+            self._destination, Header(header), self._doubt_before or None, is_draft="\\draft" in message.flags
+        )
+
+    def _note_unobeyed(self, db: Connection, objections: Mapping[bytes, str]) -> None:
+        """Remembers these mails, and posts one notice about those that have had none."""
+        account, place = self._app.account.id, self._destination
+        outbox.update_destination(db, account, doubt_before=None)
+        new = [each for each in objections if conversations.note_unobeyed(db, account, Header(each).key)]
+        if points := [
+            f"'{shortened(redaction.of_text(request_parser.read(each).subject), 80)}': {objections[each]}."
+            for each in new
+        ]:
+            text = f"This mail in {place.folder_name(CONTROL)} was not obeyed, and stays where it is:"
+            advice = "To give a command, write a new message, save it as a draft, and move it there."
+            notices.post(
+                db,
+                self._app,
+                Notice("A message was not obeyed", [Section(text, phrases.first_of(points)), Section(advice)]),
+            )
 
     async def _take_command(self, folder: MailFolder, message: Message, key: str, header: bytes) -> bool:
-        if not await asyncio.to_thread(self._is_taken, key):
-            is_draft = "\\draft" in message.flags
-            allowed = await asyncio.to_thread(
-                authority.may_command_from_folder, self._destination, header, is_draft=is_draft
-            )
-            if not allowed or request_parser.is_automatic(header):
-                return False
-            is_readable = message.size <= request_parser.MAX_BYTES
-            if not (
-                content := await folder.read(message) if is_readable else request_parser.stand_in_for_oversized(header)
-            ):
-                return False
-            await asyncio.to_thread(requests.accept, self._app.database, self._app.account.id, content, key)
+        is_readable = message.size <= request_parser.MAX_BYTES
+        if not (
+            content := await folder.read(message) if is_readable else request_parser.stand_in_for_oversized(header)
+        ):
+            return False
+        await asyncio.to_thread(requests.accept, self._app.database, self._app.account.id, content, key)
         await folder.move(message, INBOX, as_read_mail=True)
         return True
 
@@ -105,6 +158,3 @@ class ControlFolders:
         await asyncio.to_thread(requests.accept, database, account, as_a_reply.encode(), key)
         await folder.move(message, categories.levels(topic.folder or ""), as_read_mail=False)
         return True
-
-    def _is_taken(self, key: str) -> bool:
-        return self._app.database.reading(lambda db: conversations.is_taken(db, self._app.account.id, key))

@@ -88,6 +88,7 @@ async def _move(mail: Context, command: Command) -> list[Section]:
 
 async def _rename(mail: Context, command: Command) -> list[Section]:
     if names := re.fullmatch(r"(?:category|folder) (.+?) to (.+)", command.target, re.IGNORECASE):
+        mail.require_allowed(None)
         renamed = await asyncio.to_thread(
             renaming.rename_category, mail.app, names[1].strip(QUOTES), names[2].strip(QUOTES)
         )
@@ -105,7 +106,7 @@ async def _undo(mail: Context, command: Command) -> list[Section]:
 
 
 async def _full_text(mail: Context, command: Command) -> list[Section]:
-    is_in_place = await full_text.fetch(mail.session, next(iter(mail.request.replies_to), ""))
+    is_in_place = await full_text.fetch(mail.session, command.target or next(iter(mail.request.replies_to), ""))
     return [Section(phrases.full_text(is_in_place=is_in_place))]
 
 
@@ -147,6 +148,11 @@ def _raw(mail: Context, command: Command) -> list[Section]:
     return [Section(f"The last response of {feed.label} is attached.")]
 
 
+def _help(mail: Context, command: Command) -> list[Section]:
+    mail.attachments += mail.app.database.reading(lambda db: help.contact_cards(db, mail.app))
+    return help.sections(mail.session.destination)
+
+
 def _feed_and_value(mail: Context, command: Command, what: str) -> tuple[str, str]:
     """Splits `FEED to VALUE`. A title may itself hold "to", so each place is tried, from the first on."""
     text, failure = command.target, UserError(f"Write it as: {command.verb} FEED to {what}")
@@ -181,6 +187,6 @@ HANDLERS: dict[str, Handler] = {
     "report": lambda mail, _: reading_report.on_all_feeds(mail.session.destination),
     "export": _export,
     "starter": list_handlers.starter,
-    "help": lambda mail, _: help.sections(mail.session.destination),
+    "help": _help,
     **filter_handlers.HANDLERS,
 }

@@ -56,6 +56,10 @@ def message_id_of(header: bytes) -> str:
     return found[0] if found else ""
 
 
+def message_ids(text: str) -> list[str]:
+    return _MESSAGE_ID.findall(text)
+
+
 def stand_in_for_oversized(header: bytes) -> bytes:
     return f"Message-ID: {message_id_of(header)}\n{_OVERSIZED}: yes\n\n".encode()
 

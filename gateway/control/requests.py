@@ -15,8 +15,12 @@ from gateway.context.app import App
 from gateway.control import actions, help, request_parser
 from gateway.control.actions import Answer
 from gateway.deliver import notices
+from gateway.deliver.interface import Destination
 from gateway.state import accounts, conversations, subscriptions
 from gateway.state.database import Database
+
+FROM_SENT = "Sent "
+"""Starts the key of a reply that was found in Sent, where a stranger might get one put."""
 
 log = logging.getLogger(__name__)
 
@@ -28,16 +32,19 @@ def accept(database: Database, account_id: int, content: bytes, key: str | None 
             conversations.add_request(db, account_id, content, key)
 
 
+def welcome(place: Destination, *, again: bool = False) -> None:
+    app = place.app
+    with app.database.write() as db:
+        if accounts.mark_welcomed(db, app.account.id) or again:
+            has_feeds = bool(subscriptions.categories(db, app.account.id))
+            notice = replace(help.welcome(place, has_feeds=has_feeds), attachments=help.contact_cards(db, app))
+            notices.post(db, app, notice, is_an_answer=True)
+
+
 class Requests:
     def __init__(self, session: Session) -> None:
         self._session = replace(session, patience=PATIENCE)
         self._app = session.app
-
-    def welcome(self) -> None:
-        with self._app.database.write() as db:
-            if accounts.mark_welcomed(db, self._app.account.id):
-                has_feeds = bool(subscriptions.categories(db, self._app.account.id))
-                notices.post(db, self._app, help.welcome(self._session.destination, has_feeds=has_feeds))
 
     async def answer_next(self) -> bool:
         """Answers the oldest request, and returns False if none is waiting or another process is answering.
@@ -51,12 +58,18 @@ class Requests:
                 await self._answer(held.app, *waiting)
             return held is not None
 
-    async def _answer(self, app: App, request_id: int, taken_at: float, content: bytes) -> None:
+    async def _answer(self, app: App, request_id: int, taken_at: float, content: bytes, key: str) -> None:
         # The answer's Message-ID is the id of the change, so that a reply to it can undo just that.
         app = replace(app, change_id=messages.message_id(app.account.message_key, request_id, taken_at))
         try:
             request = await asyncio.to_thread(request_parser.read, content)
-            answer = None if request.is_automatic else await actions.carry_out(replace(self._session, app=app), request)
+            answer = (
+                None
+                if request.is_automatic
+                else await actions.carry_out(
+                    replace(self._session, app=app), request, is_limited=key.startswith(FROM_SENT)
+                )
+            )
         except StorageError:
             raise
         except Exception as error:  # or this one message would block every later one
@@ -68,7 +81,7 @@ class Requests:
 
         def close(db: Connection) -> None:
             if conversations.close_request(db, request_id) and answer:
-                notices.post(db, app, answer.notice, app.change_id)
+                notices.post(db, app, answer.notice, app.change_id, is_an_answer=True)
                 if answer.proposals:
                     conversations.note_proposals(db, app.account.id, app.change_id, list(map(asdict, answer.proposals)))
                 if answer.about and subscriptions.exists(db, answer.about):
@@ -76,5 +89,5 @@ class Requests:
 
         await asyncio.to_thread(app.database.writing, close)
 
-    def _oldest(self) -> tuple[int, float, bytes] | None:
+    def _oldest(self) -> conversations.Waiting | None:
         return self._app.database.reading(lambda db: conversations.oldest_request(db, self._app.account.id))

@@ -1,24 +1,25 @@
 """An account on an IMAP server as a destination."""
 
-import os
-import ssl
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from functools import cache, cached_property
+from functools import cached_property
 
 from gateway.common import categories
 from gateway.common.errors import UserError
 from gateway.compose import messages, notices
 from gateway.compose.notices import Notice, Section
-from gateway.context import job_locks
+from gateway.config import trust
+from gateway.context import addresses, job_locks
 from gateway.context.app import App
+from gateway.deliver import credentials
 from gateway.deliver.imap_delivery import ImapDelivery
 from gateway.deliver.interface import TOP_FOLDER, Delivery, Destination
 from mailstore.folders import ImapFolder, MailFolder
 from mailstore.maildir.names import INBOX
-from mailstore.remote.account import Address, RemoteError, Secret
+from mailstore.remote.account import Address, RemoteError
 from mailstore.remote.client import Client
+from mailstore.remote.mailbox import Mailbox
 from mailstore.remote.pool import Pool
 
 _USUAL_PORTS = (143, 993)
@@ -38,18 +39,15 @@ class ImapDestination(Destination):
             raise UserError(
                 f"{prefix}url: write it like imaps://user@host/Feeds, with a folder other than INBOX."
             ) from None
-        password = settings.password.get_secret_value() or address.password
-        if not (password or settings.password_command or settings.token_command):
-            raise UserError(f"{prefix}url needs {prefix}password, {prefix}password_command or {prefix}token_command.")
-        token = settings.token_command
-        self._secret = Secret(command=token, is_token=True) if token else Secret(password, settings.password_command)
+        self._secret = credentials.of(app, address.user, address.host, address.password)
+        self._authorities = trust.own_authorities(app.home, app.settings)
         self.label, self.top, self.server = str(address), address.top, f"{address.host}:{address.port}"
         port = "" if address.port in _USUAL_PORTS else address.port
         self.key = f"{address.user}@{address.host}:{port}/{'/'.join(address.top)}/".lower()
 
     @cached_property
     def _pool(self) -> Pool:
-        return Pool(self._address, self._secret, _tls(os.environ.get("SSL_CERT_FILE", "")))
+        return Pool(self._address, self._secret, trust.context(self._authorities))
 
     async def _deliver(self, *, wait: bool) -> Delivery:
         async with job_locks.hold(self.app, job_locks.DELIVERY, wait=wait) as held:
@@ -63,6 +61,22 @@ class ImapDestination(Destination):
     async def folder(self, name: str) -> AsyncIterator[MailFolder]:
         async with self._pool.client() as client:
             yield ImapFolder(client, categories.levels(name))
+
+    @asynccontextmanager
+    async def mailbox(self) -> AsyncIterator[Mailbox | None]:
+        if not self.app.config.deliver.commands_since:
+            yield None
+            return
+        async with self._pool.client() as client:
+            yield Mailbox(client)
+
+    def is_users_address(self, address: str) -> bool:
+        login = self._address.user.partition("*")[0].lower()  # as in reader*master
+        is_the_login = login in (
+            address.lower(),
+            *[address.lower().rpartition("@")[0]] * (not self.app.config.deliver.to),
+        )
+        return is_the_login or super().is_users_address(address)
 
     async def close(self) -> None:
         await self._pool.close()
@@ -78,10 +92,10 @@ class ImapDestination(Destination):
 
     async def _test_folder(self, client: Client, report: Callable[[str], None]) -> None:
         mark, account, now = await client.next_mark(INBOX), self.app.account, time.time()
-        report(f"  The folder is {client.naming.name(INBOX)}, and levels are separated by '{client.naming.separator}'.")
+        report(f"  The folder is {await client.name(INBOX)}, and levels are separated by '{client.naming.separator}'.")
         message_id = messages.message_id(account.message_key, "test", now)
         notice = Notice("feedpost test", [Section("This message only tests the account, and can be deleted.")])
-        content = notices.write(notice, message_id, now, account.address, self.app.settings.control.address)
+        content = notices.write(notice, message_id, now, addresses.reader(self.app), self.app.settings.control.address)
         await client.append(INBOX, content, frozenset(["\\Seen"]), now)
         await client.select(INBOX)
         if not (stored := [each for each in await client.messages(mark.uid) if each.message_id == message_id]):
@@ -90,11 +104,3 @@ class ImapDestination(Destination):
         report("  Stored a message, found it again, and removed it.")
         for capability in (each for each in _WITHOUT if each not in client.offers):
             report(f"  The server has no {capability}, so {_WITHOUT[capability]}.")
-
-
-@cache
-def _tls(authorities: str) -> ssl.SSLContext:
-    """Returns the TLS context for these authorities. It is cached, as they are too slow to load for each account."""
-    import httpx
-
-    return httpx.create_ssl_context()

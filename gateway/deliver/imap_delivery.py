@@ -19,7 +19,6 @@ from sqlalchemy import Connection
 from gateway.common import categories
 from gateway.common.errors import StorageError
 from gateway.common.model import DOMAIN
-from gateway.compose.notices import Notice, Section, subject_of
 from gateway.context.job_locks import HeldLock, LockLost
 from gateway.deliver import edits, imap_copies, notices
 from gateway.deliver.imap_copies import Doubt
@@ -165,11 +164,13 @@ class ImapDelivery:
                 await self._send_one(client, entry)
             return
         await self._prepare(client, [edit], place.folder)
-        mark = await self._append(
-            client, edit._replace(message_id=place.message_id), content, old[-1].flags, place.folder
-        )
-        await client.remove(old[-1].uid)
-        await self._finish(edit, mark)
+        await self._append(client, edit._replace(message_id=place.message_id), content, old[-1].flags, place.folder)
+        # Gmail may take the edit for the message that it has, and that is then the only copy.
+        validity, found = await imap_copies.since(client, place.folder, [self._marks[place.folder]])
+        newest = max((each.uid for each in found.get(place.message_id, ())), default=old[-1].uid)
+        if newest != old[-1].uid and validity == self._marks[place.folder].validity:
+            await client.remove(old[-1].uid)
+        await self._finish(edit, Mark(validity, newest))
 
     async def _recover(self) -> None:
         if not (interrupted := await self._read(lambda db: outbox.prepared(db, self._app.account.id))):
@@ -220,18 +221,12 @@ class ImapDelivery:
                 raise
 
     async def _refuse(self, entry: Entry, refusal: Refused, *, for_good: bool) -> None:
-        def record(db: Connection) -> None:
-            if for_good and entry.item_id:  # a notice about a notice could go on for ever
-                subject = subject_of(outbox.contents(db, [entry])[entry.id])
-                text = f"'{subject}' was not delivered to {entry.folder or 'its folder'}, because {refusal}."
-                advice = "It is kept, and holds nothing up. To try it again, run: feedpost fetch --retry-refused"
-                notices.post(db, self._app, Notice("A message was refused", [Section(text), Section(advice)]))
-            outbox.strike(db, entry.id, str(refusal) if for_good else "")
-
         if for_good:
             self._set_aside += 1
             self._errors.pop(entry.id, None)
-        await self._write(record)
+            await self._write(lambda db: notices.set_aside(db, self._app, entry, str(refusal)))
+        else:
+            await self._write(lambda db: outbox.strike(db, entry.id, ""))
 
     async def _prepare(self, client: Client, entries: Sequence[Entry], folder: str) -> None:
         mark = self._marks[folder] = await client.next_mark(categories.levels(folder))

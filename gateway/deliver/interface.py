@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Self
 
 from gateway.common.errors import UserError
 from gateway.compose.messages import Sender
-from gateway.context import job_locks
+from gateway.context import addresses, job_locks
 from gateway.context.app import App
 from gateway.state import outbox
 from mailstore.maildir.store import Maildir
 
 if TYPE_CHECKING:
     from mailstore.folders import MailFolder
+    from mailstore.remote.mailbox import Mailbox
 
 TOP_FOLDER = "Feeds"
 """In a store that also holds the user's other mail, we keep to this folder."""
@@ -46,6 +47,8 @@ class Destination(ABC):
     """The host and port that it connects to, if any."""
     is_built_in = False
     """Whether it is the home's own Maildir, which the built-in servers show and no outside mail can reach."""
+    has_folders = True
+    """Whether what was delivered can be found and changed."""
     problem = ""
     """Why it cannot be used. Its mail then waits, and the other accounts go on."""
 
@@ -62,6 +65,14 @@ class Destination(ABC):
     async def folder(self, name: str) -> AsyncIterator["MailFolder | None"]:
         """Opens one of our folders, or yields None if what was delivered cannot be read back."""
         yield None
+
+    @asynccontextmanager
+    async def mailbox(self) -> AsyncIterator["Mailbox | None"]:
+        """Opens the user's own inbox and Sent, or yields None unless they have agreed to that."""
+        yield None
+
+    def is_users_address(self, address: str) -> bool:
+        return address.lower() in (self.app.account.address, self.app.config.deliver.to.lower())
 
     def holds(self, folder: str, file: str) -> bool:
         """Returns whether a message is known to be in its folder still, without asking a server. May block."""
@@ -122,21 +133,35 @@ class Destination(ABC):
 
     @property
     def takes_mail(self) -> bool:
-        """Whether a plain reply reaches us. In any other store, the client sends through its own server."""
+        """Whether mail to the control address reaches us. Elsewhere, the client sends through its own server."""
         return self.is_built_in and self.app.settings.smtp.enabled
 
     @property
+    def reply_address(self) -> str:
+        """Where a reply reaches us, if anywhere."""
+        return self.app.settings.control.address if self.takes_mail else addresses.for_replies(self.app)
+
+    @property
     def how_to_reply(self) -> str:
-        return "Reply" if self.takes_mail else f"Save a reply, as a draft in {self.folder_name('Control')},"
+        if not self.has_folders:
+            return "Run feedpost"
+        return "Reply" if self.reply_address else f"Save a reply, as a draft in {self.folder_name('Control')},"
 
     def folder_name(self, name: str) -> str:
         return "/".join([*self.top, name])
 
     def sender(self, title: str, handle: str, language: str = "", *, is_one_feed: bool = True) -> Sender:
         """Returns the `Sender` that the messages of a feed, or of a digest, have in common here."""
-        addresses = self.app.account.address, self.app.settings.control.address
-        folder = self.folder_name("Unsubscribe") if is_one_feed else ""
-        return Sender(title, handle, language, *addresses, self.takes_mail and is_one_feed, folder)
+        folder = self.folder_name("Unsubscribe") if is_one_feed and self.has_folders else ""
+        return Sender(
+            title,
+            handle,
+            language,
+            addresses.reader(self.app),
+            self.reply_address,
+            self.takes_mail and is_one_feed,
+            folder,
+        )
 
     async def _noted(self, delivery: Delivery) -> Delivery:
         waiting = await asyncio.to_thread(self._waiting) if delivery.error else 0

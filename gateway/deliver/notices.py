@@ -5,18 +5,24 @@ import secrets
 from sqlalchemy import Connection
 
 from gateway.common.model import OutgoingMessage, Subscription
-from gateway.compose import messages, notices
-from gateway.compose.notices import Notice
+from gateway.compose import messages, mime, notices
+from gateway.compose.notices import Notice, Section, subject_of
+from gateway.context import addresses
 from gateway.context.app import App
 from gateway.state import accounts, conversations, outbox
 from gateway.state.conversations import Topic
 
 
-def post(db: Connection, app: App, notice: Notice, message_id: str = "") -> str:
-    """Posts a notice to the inbox, and returns its Message-ID."""
+def post(db: Connection, app: App, notice: Notice, message_id: str = "", *, is_an_answer: bool = False) -> str:
+    """Posts a notice to the inbox, and returns its Message-ID.
+
+    Only an answer leads to the secret address, since a notice about a feed may well be forwarded to its publisher.
+    """
     account, now = app.account, app.database.now()
     message_id = message_id or messages.message_id(account.message_key, secrets.token_hex())
-    content = notices.write(notice, message_id, now, account.address, app.settings.control.address)
+    reply_to = addresses.for_replies(app)
+    reply_to = reply_to and mime.named(*addresses.secret(db, app) if is_an_answer else ("feedpost", reply_to))
+    content = notices.write(notice, message_id, now, addresses.reader(app), app.settings.control.address, reply_to)
     outbox.add(db, account.id, [OutgoingMessage("", message_id, now, content)])
     return message_id
 
@@ -36,3 +42,17 @@ def post_once(db: Connection, app: App, subscription: Subscription, notice: Noti
             conversations.note_topic(
                 db, account.id, post(db, app.of(account), notice, message_id), Topic(subscription.id)
             )
+
+
+def set_aside(db: Connection, app: App, entry: outbox.Entry, refusal: str) -> None:
+    """Sets a refused message aside. One notice does for all that a folder has for the same cause."""
+    is_known = outbox.has_refusal(db, app.account.id, entry.folder, refusal)
+    if entry.item_id and not is_known:  # a notice about a notice could go on for ever
+        subject = subject_of(outbox.contents(db, [entry])[entry.id])
+        text = f"'{subject}' was not delivered to {entry.folder or 'its folder'}, because {refusal}."
+        advice = (
+            "It is kept, and holds nothing up. 'feedpost status' lists any more like it. "
+            "To try them again, run: feedpost fetch --retry-refused"
+        )
+        post(db, app, Notice("A message was refused", [Section(text), Section(advice)]))
+    outbox.strike(db, entry.id, refusal)

@@ -62,3 +62,8 @@ def _parse(text: str, *, recover: bool) -> Element:
         remove_pis=True,
     )
     return etree.fromstring(text.encode(errors="replace"), parser)
+
+
+def of_text(text: str) -> Element:
+    """Parses a well-formed file that has been decoded, whatever encoding it declares."""
+    return strictly(re.sub(r"^\s*<\?xml\b[^<>]*>", "", text))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from gateway.common import urls
 from gateway.common.errors import UserError
 from gateway.common.markup import one_line
-from gateway.common.model import FeedSpec
+from gateway.common.model import FeedSpec, Sending
 
 
 @dataclass(slots=True)
@@ -17,6 +17,7 @@ class Contents:
     """What else was left out, or changed."""
     categories: list[str] = field(default_factory=list)
     """Those that are to have a folder even if they are empty."""
+    sending: Sending | None = None
 
     def add(self, feed: FeedSpec, name: str) -> None:
         """Adds a feed from another tool's settings, whose passwords are never copied."""

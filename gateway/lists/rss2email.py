@@ -2,14 +2,19 @@
 
 import configparser
 import json
+import re
+import shlex
 from typing import Any
+from urllib.parse import quote
 
 from gateway.common import categories
 from gateway.common.errors import UserError
-from gateway.common.model import FeedSpec, ImportedState
+from gateway.common.markup import one_line
+from gateway.common.model import FeedSpec, ImportedState, Sending
 from gateway.feeds import dates
 from gateway.lists.contents import Contents
 
+_ADDRESS = re.compile(r"[\w.+=-]+@[\w.-]+")
 _LEFT_OUT = ("post-process", "digest-post-process", "bonus-header", "proxy")
 
 
@@ -40,8 +45,33 @@ def read(text: str, state: str | None, state_changed_at: float | None) -> Conten
             ),
             name,
         )
+    contents.sending = _sending(settings[settings.default_section])
+    if sending := contents.sending:
+        options = ["--address", sending.to, *["--from", sending.sender] * bool(sending.sender), "--server", sending.url]
+        contents.notes.append(f"To send mail as rss2email did, run: feedpost setup --route send {shlex.join(options)}")
     contents.note("rss2email", "its mail settings and passwords were not copied")
     return contents
+
+
+def _sending(section: configparser.SectionProxy) -> Sending | None:
+    def text(key: str) -> str:
+        return one_line(section.get(key, "")).strip("\"'")
+
+    def address(key: str) -> str:
+        return found[0] if (found := _ADDRESS.search(text(key)[:500])) and not found[0].endswith(".invalid") else ""
+
+    protocol = text("email-protocol").lower() or "sendmail"
+    if protocol in ("smtp", "lmtp"):
+        host, _, port = text(f"{protocol}-server").partition(":")
+        is_implicit = protocol == "smtp" and _is_on(section, "smtp-ssl", default=False)
+        user = (
+            quote(text(f"{protocol}-username"), safe="@+") if _is_on(section, f"{protocol}-auth", default=False) else ""
+        )
+        port = port or text(f"{protocol}-port")
+        url = f"{protocol}{'s' * is_implicit}://{user}{'@' * bool(user)}{host}{':' * bool(port)}{port}" if host else ""
+    else:
+        url = f"sendmail:{text('sendmail') or '/usr/sbin/sendmail'}" if protocol == "sendmail" else ""
+    return Sending(url, address("to"), address("from")) if url and address("to") else None
 
 
 def _states(state: str | None) -> dict[str, dict[str, Any]]:

@@ -44,7 +44,9 @@ def make(app: App, target: Path) -> bool:
                     (copy.path / above).mkdir(0o700, exist_ok=True)
                 _mirror(maildir, copy.path / place)
         _mirror(app.home.rules, copy.rules)
-        for file in filter(Path.exists, (app.home.config, app.home.password, app.home.key)):
+        if app.home.certificate.exists():
+            _mirror(app.home.certificate.parent, copy.certificate.parent)
+        for file in filter(Path.exists, (app.home.config, app.home.password, app.home.key, app.home.mail_password)):
             shutil.copy2(file, copy.path)
         for folder, _, files in os.walk(copy.path):
             for name in files:

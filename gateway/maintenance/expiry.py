@@ -1,6 +1,7 @@
 """Removes old items that are read, and neither starred nor tagged, from the folder that we put them in."""
 
 import asyncio
+import re
 
 from gateway.common import categories
 from gateway.context.app import App
@@ -9,8 +10,12 @@ from gateway.deliver.interface import Destination
 from gateway.state import items, subscriptions
 from gateway.state.items import Filed
 
-# Clients set these by themselves. Any other flag means that the user wants to keep the message.
-_HARMLESS = {"\\seen", "\\recent", "\\answered", "p", "$forwarded", "nonjunk", "notjunk", "$notjunk"}
+# Clients and servers set these by themselves. Any other flag means that the user wants to keep the message.
+_HARMLESS = re.compile(
+    r"\\(?:seen|recent|answered)|p|\$?(?:forwarded|no[nt]junk|notphishing|junkrecorded)|\$x-me-annot-.*"
+    r"|\$(?:has(?:no)?attachment|hascal|ismailinglist|isnotification|istrusted|canunsubscribe|imported|new|notify"
+    r"|mdnsent|classified|filtered)"
+)
 
 
 async def remove_old(destination: Destination) -> int:
@@ -20,11 +25,15 @@ async def remove_old(destination: Destination) -> int:
             found = await folder.find({each.message_id: each.file for each in old}) if folder else {}
             for item in old:
                 message = found.get(item.message_id)
-                if folder and message and {"\\seen"} <= message.flags <= _HARMLESS and await folder.remove(message):
+                if folder and message and _may_go(message.flags) and await folder.remove(message):
                     removed.append(item.id)
     if removed:
         await asyncio.to_thread(app.database.writing, lambda db: items.set_file(db, removed, items.TIDIED))
     return len(removed)
+
+
+def _may_go(flags: frozenset[str]) -> bool:
+    return "\\seen" in flags and all(map(_HARMLESS.fullmatch, flags))
 
 
 def _past_keeping(app: App) -> list[Filed]:

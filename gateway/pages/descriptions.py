@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from gateway.feeds.xml import Element
-from gateway.pages.links import lineage
+from gateway.pages.links import HEADINGS, lineage
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*", re.ASCII)
 _MODULE = re.compile(r"([A-Za-z]+[-_][\w-]*?[A-Za-z]_{2,3})(?=.*(?:\d|[A-Z].*[A-Z]))[\w-]{4,8}")
@@ -14,7 +14,7 @@ _GENERATED = re.compile(
 )
 # These change from row to row, or as a row moves down the list.
 _PASSING = re.compile(
-    r"(?:^|[-_])(?:odd|even|first|last|alt|active|current|selected|new|unread|read|visited|loaded)$"
+    r"(?:^|[-_])(?:odd|even|light|dark|row-?[ab]|first|last|alt|active|current|selected|new|unread|read|visited|loaded)$"
     r"|^(?:has|no|with|js|tag|category|author|status|format)[-_]",
     re.IGNORECASE,
 )
@@ -45,8 +45,10 @@ def names(element: Element, *, with_states: bool = False) -> list[str]:
 
 
 def own_id(element: Element) -> list[str]:
+    """Returns a condition for the element's id, unless that looks made from a number or from its words."""
     name = element.get("id", "")
-    return [f"#{name}"] if _NAME.fullmatch(name) and not re.search(r"\d", name) and not _GENERATED.search(name) else []
+    is_made = re.search(r"\d|(?:[-_]+[^-_]+){3}", name) or _GENERATED.search(name) or element.tag in HEADINGS
+    return [f"#{name}"] if _NAME.fullmatch(name) and not is_made else []
 
 
 def tag(element: Element) -> str:

@@ -1,5 +1,6 @@
 """Changes a selector as a click on the page asks: adds the rows like one, names a part of them, or leaves some out."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -7,12 +8,14 @@ from itertools import islice, takewhile
 
 from gateway.common.errors import UserError
 from gateway.feeds.xml import Element
-from gateway.pages import descriptions, documents, furniture, links, rows, selectors
+from gateway.pages import descriptions, documents, furniture, links, rows, selectors, stories
 from gateway.pages.documents import Document
 from gateway.pages.links import HEADINGS, lineage, words
 from gateway.pages.selectors import Block
 
 _EMPHASIS = {"b", "i", "u", "em", "strong", "font", "mark", "small", "sub", "sup", "span", "img", "svg", "path"}
+_ITEMS = ("tr", "li", "article", "dt", "dd")
+_ITEM_NAME = re.compile(r"[._-](?:item|post|card|story|entry|job|event|result|teaser|article)$", re.IGNORECASE)
 _TRIED = 80
 _PARAGRAPHS = ("p", "li", "pre", "blockquote", "figure", "ul", "ol", *HEADINGS)
 
@@ -49,9 +52,12 @@ def field(page: Document, name: str, clicked: Element) -> tuple[str, str]:
 
 
 def only(page: Document, element: Element) -> str:
-    """Returns a selector that picks this element and no other."""
+    """Returns a selector that picks this element and no other, and names nothing that is this page's alone."""
     for candidate in sorted(islice(descriptions.candidates([element]), _TRIED), key=_weakness):
-        if selectors.elements(page, candidate) == [element]:
+        is_particular = "[title=" in candidate or any(
+            each in page.url for each in re.findall(r"#([\w-]+[-_][\w-]+)", candidate)
+        )
+        if not is_particular and selectors.elements(page, candidate) == [element]:
             return candidate
     return " > ".join(map(descriptions.position, reversed(lineage(element)[:-1]))) or "html"
 
@@ -83,7 +89,11 @@ def _block(page: Document, headline: Element) -> Block:
     peers = _peers(page, headline)
     peers = peers if peers[1:] else _peers(page, headline, by_own_name=False)
     height = _height(page, peers)
-    chosen = list(dict.fromkeys(_first_of_pair(lineage(each)[height]) for each in peers))
+    chosen = list(dict.fromkeys(lineage(each)[height] for each in peers))
+    terms = [
+        term for each in chosen if each.tag == "dd" and (term := each.getprevious()) is not None and term.tag == "dt"
+    ]
+    chosen = terms if len(terms) == len(chosen) else chosen
     inner = _within(page, chosen, headline) if height else ""
     block = {"row": _rows(page, chosen, inner)}
     texts = [links.useful(words(each)) for each in peers]
@@ -111,16 +121,20 @@ def _peers(page: Document, headline: Element, *, by_own_name: bool = True) -> li
                 return False
         return not by_own_name or bool(names[0]) == bool(descriptions.names(other))
 
-    return _one_column([each for each in page.root.iter(str(headline.tag)) if is_alike(each)], headline)
+    return _one_column(page, [each for each in page.root.iter(str(headline.tag)) if is_alike(each)], headline)
 
 
-def _one_column(peers: list[Element], headline: Element) -> list[Element]:
+def _one_column(page: Document, peers: list[Element], headline: Element) -> list[Element]:
     """Keeps one of the links that stand side by side in each row, such as `abstract, pdf, other`."""
     families: dict[Element | None, list[Element]] = defaultdict(list)
     for each in peers:
         families[each.getparent()].append(each)
     own = families[headline.getparent()]
-    is_a_list = len(families) < 3 or len(own) > 8 or min(len(words(each)) for each in own) > 20
+    found = links.of_elements(peers, page)
+    is_one_kind = len({stories.shape(each.url) for each in found}) == 1 and len({each.text for each in found}) == len(
+        peers
+    )
+    is_a_list = is_one_kind or len(families) < 3 or len(own) > 8 or min(len(words(each)) for each in own) > 20
     if is_a_list or (parent := headline.getparent()) is None or parent.tag in rows.ABOVE_A_ROW:
         return peers
     at = own.index(headline)
@@ -129,30 +143,27 @@ def _one_column(peers: list[Element], headline: Element) -> list[Element]:
 
 def _height(page: Document, peers: Sequence[Element]) -> int:
     """Returns how far above these elements their rows are: the highest level at which no row has two stories."""
-    stories = [next(iter(links.of_elements(_links_near(each), page)), None) for each in peers]
+    targets = [next(iter(links.of_elements(_links_near(each), page)), None) for each in peers]
     height = 0
-    for level in islice(zip(*map(lineage, peers), strict=True), 1, 8 if peers[1:] else 3):
+    for level in islice(zip(*map(lineage, peers), strict=True), 1, 8):
         held = Counter(
             row
             for row, _ in {
-                (row, each.url if each else id(peer)) for row, each, peer in zip(level, stories, peers, strict=True)
+                (row, each.url if each else id(peer)) for row, each, peer in zip(level, targets, peers, strict=True)
             }
         )
         if level[0].tag in rows.ABOVE_A_ROW or max(held.values()) > 1:
             break
         height += 1
-        if level[0].tag in ("tr", "li", "article", "dt", "dd"):
+        # Any higher may be a list that has one story today, and more tomorrow.
+        is_an_item = level[0].tag in _ITEMS or any(map(_ITEM_NAME.search, descriptions.names(level[0])))
+        if is_an_item or not (peers[1:] or level[0].tag in ("a", *HEADINGS, *_EMPHASIS)):
             break
     return height
 
 
 def _links_near(element: Element) -> Iterator[Element]:
     return islice((each for each in (*lineage(element), *element.iter("a")) if each.tag == "a"), 1)
-
-
-def _first_of_pair(row: Element) -> Element:
-    before = row.getprevious()
-    return before if row.tag == "dd" and before is not None and before.tag == "dt" else row
 
 
 def _rows(page: Document, chosen: list[Element], inner: str) -> str:
@@ -224,7 +235,7 @@ def _without(page: Document, blocks: list[Block], block: Block, clicked: Element
         raise UserError("That row is left out already.")
     for candidate in _exclusions(page, row, clicked, list(own)):
         picked = set(selectors.elements(page, candidate))
-        hit = [each for each in chosen if not picked.isdisjoint(lineage(each))]
+        hit = {each for each in chosen if not picked.isdisjoint(lineage(each))}
         if row in hit and any(each not in hit for each in chosen if each in own):
             if block.get("except", "").startswith(("/", "(", "./", "xpath:")):
                 raise UserError("What is left out is written as XPath, so add this by hand.")
@@ -249,9 +260,6 @@ def _exclusions(page: Document, row: Element, clicked: Element, others: Sequence
     for box in row.iterancestors():
         yield from (descriptions.tag(box) + each for each in (*descriptions.own_id(box), *telling(box)))
         yield from [box.tag] if box.tag in ("aside", "nav", "footer", "header") else ()
-    for box in row.iterancestors():
-        if (parent := box.getparent()) is not None and sum(box in lineage(each) for each in others) > 1:
-            yield f"{descriptions.steps([parent])[0]} > {descriptions.position(box)}"
     for address in (each.get("href", "") for each in row.iter("a")):
         if address.isprintable() and not set(address) & set('";\\'):
             yield f'{own}[href="{address}"]' if row.tag == "a" else f'{own}:has(a[href="{address}"])'

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from gateway.common import markup, urls
-from gateway.pages import rules
+from gateway.feeds import xml
 
 _PAIRS = ("between", "replace_span")
 
@@ -71,6 +71,8 @@ def pattern_for(addresses: Sequence[str]) -> str:
     on_site = [each for each in addresses if each.startswith(f"{origin}/")]
     start = f"{origin}/"
     for folder in re.findall(r"[^/]*/", addresses[0].partition("?")[0].rstrip("/")[len(start) :]):
+        if re.fullmatch(r"20\d\d/", folder) and all(each.startswith(f"{start}20") for each in on_site):
+            return f"{start}20*"
         if re.search(r"\d", folder) or not all(each.startswith(start + folder) for each in on_site):
             break
         start += folder
@@ -78,17 +80,18 @@ def pattern_for(addresses: Sequence[str]) -> str:
 
 
 def with_link_rule(text: str, style_sheet: str, text_path: str, address_path: str) -> str:
-    """Returns an `xmlhref` file, which may be new, with this rule in place of any other for the style sheet."""
-    root = rules.xml_of(text or "<xmlhref/>")
+    """Returns an `xmlhref` file, which may be new, with this rule for the style sheet. Empty paths remove its rule."""
+    root = xml.of_text(text or "<xmlhref/>")
     for site in list(root.iter("xslsite")):
         is_replaced = urls.link_key(urls.typed(site.findtext("xslfile", ""))) == urls.link_key(style_sheet)
         if is_replaced and (parent := site.getparent()) is not None:
             parent.remove(site)
-    site = etree.SubElement(next(root.iter("xmlhref")), "xslsite")
-    for tag, value in (("xslfile", style_sheet), ("hreftext", text_path), ("hreflink", address_path)):
-        etree.SubElement(site, tag).text = markup.without_controls(value)
+    if text_path:
+        site = etree.SubElement(next(root.iter("xmlhref")), "xslsite")
+        for tag, value in (("xslfile", style_sheet), ("hreftext", text_path), ("hreflink", address_path)):
+            etree.SubElement(site, tag).text = markup.without_controls(value)
     etree.indent(root)
-    return etree.tostring(root, encoding="unicode") + "\n"
+    return "" if root.find(".//xslsite") is None else etree.tostring(root, encoding="unicode") + "\n"
 
 
 def _toml(value: object) -> str:

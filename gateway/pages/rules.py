@@ -1,6 +1,5 @@
 """Rule files: `xmlhref` XML for links, and TOML for fields."""
 
-import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,7 +11,6 @@ from w3lib.encoding import html_to_unicode
 from gateway.common import urls
 from gateway.common.errors import UserError
 from gateway.feeds import xml
-from gateway.feeds.xml import Element
 from gateway.pages import documents, scripts
 from gateway.pages.scripts import Script
 
@@ -31,8 +29,9 @@ class Rules:
     """The text of each, by name."""
 
     def before(self, others: "Rules") -> "Rules":
-        """Returns both sets of rules. Where both have one for a page, this set's is used."""
-        scripts = [*self.scripts, *(each for each in others.scripts if each.file not in self.files)]
+        """Returns both sets of rules. Where both have one for a page, this set's is used, the narrowest first."""
+        own = sorted(self.scripts, key=lambda script: -min(map(len, script.pages)))
+        scripts = [*own, *(each for each in others.scripts if each.file not in self.files)]
         return Rules(others.by_style_sheet | self.by_style_sheet, scripts, others.files | self.files)
 
     def for_style_sheet(self, url: str) -> LinkRule | None:
@@ -52,17 +51,13 @@ def parse(files: Mapping[str, bytes]) -> Rules:
                 rules.scripts.append(scripts.parse(name, tomllib.loads(text)))
             else:
                 rules.by_style_sheet |= _link_rules(name, text)
-        except (UserError, tomllib.TOMLDecodeError, etree.XMLSyntaxError) as error:
+        except (ValueError, RecursionError, etree.XMLSyntaxError) as error:
             raise UserError(f"the rule file {name} cannot be used: {error}") from None
     return rules
 
 
-def xml_of(text: str) -> Element:
-    return xml.strictly(re.sub(r"^\s*<\?xml\b[^<>]*>", "", text))
-
-
 def _link_rules(name: str, text: str) -> dict[str, LinkRule]:
-    sites = [site for section in xml_of(text).iter("xmlhref") for site in section.iter("xslsite")]
+    sites = [site for section in xml.of_text(text).iter("xmlhref") for site in section.iter("xslsite")]
     if not sites:
         raise UserError("it has no xslsite inside an xmlhref")
     found = {}

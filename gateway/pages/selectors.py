@@ -91,8 +91,9 @@ def rows_of(page: Document, block: Block, is_wanted: _Test = lambda _: True) -> 
     found: dict[Element, dict[str, Element]] = {each: {} for each in picked.pop("row" if "row" in picked else "")}
     owner = owners(found) if picked else {}
     for name, chosen in picked.items():
+        before = _before_headings(found, chosen, owner)
         for element in chosen:
-            if (row := row_of(element, owner)) is not None:
+            if (row := row_of(element, before or owner)) is not None:
                 found[row].setdefault(name, element)
     return found
 
@@ -109,6 +110,14 @@ def owners(chosen: Collection[Element]) -> dict[Element, Element]:
             following = takewhile(continues, row.itersiblings())
             found |= dict.fromkeys(list(islice(following, 1 if row.tag == "tr" else _MOST_SIBLINGS)), row)
     return found
+
+
+def _before_headings(
+    found: Collection[Element], parts: Sequence[Element], owner: Mapping[Element, Element]
+) -> dict[Element, Element]:
+    """Maps the element before each heading to it, if the first heading has its part there, as a date may be."""
+    before = {each: row for row in found if row.tag in links.HEADINGS and (each := row.getprevious()) is not None}
+    return before if parts and row_of(parts[0], owner) is None and row_of(parts[0], before) is not None else {}
 
 
 def row_of(element: Element, owner: Mapping[Element, Element]) -> Element | None:

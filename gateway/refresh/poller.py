@@ -7,6 +7,7 @@ from typing import Self
 
 from gateway.common.errors import StorageError
 from gateway.common.model import Outcome, Subscription
+from gateway.config import trust
 from gateway.context.app import App
 from gateway.context.backoff import Backoff
 from gateway.refresh.claims import Claim
@@ -32,7 +33,7 @@ class Poller:
         app.require_own_database()
         self._database = app.database
         self._on_outcomes = on_outcomes
-        self._web = Web(app.settings.fetch, Hosts(app.database.backend))
+        self._web = Web(app.settings.fetch, Hosts(app.database.backend), trust.own_authorities(app.home, app.settings))
         # More threads would contend with the event loop.
         self._threads = Threads(max(2 // processes, 1), small_in_place=processes > 1)
         self._refresher = Refresher(app, self._web, self._threads, self._wait_for_posts)

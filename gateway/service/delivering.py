@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from gateway.context import job_locks
 from gateway.context.app import App
-from gateway.control.folders import FOLDERS
+from gateway.control import requests
 from gateway.deliver import destination
 from gateway.deliver.interface import Destination
 from gateway.refresh.poller import Poller
@@ -83,7 +83,7 @@ class Delivering:
             if key not in self._running:
                 worker = AccountWorker(place, self._poller, self._limits)
                 if not place.app.account.welcomed:
-                    await asyncio.to_thread(worker.requests.welcome)
+                    await asyncio.to_thread(requests.welcome, place)
                 self._running[key] = self._start(_Running(worker, key in watched))
             running, period = self._running[key], max(len(remote) * _SECONDS_FOR_A_REMOTE_LOOK, _SHORTEST_LOOK_PERIOD)
             running.look_period = period if place.server else len(places) * _SECONDS_FOR_A_LOCAL_LOOK
@@ -106,7 +106,10 @@ class Delivering:
             "maintain": job(worker.maintain),
         }
         worker.on_request, worker.on_mail = jobs["answer"].wake, jobs["deliver"].wake
-        work = [*(each.run() for each in jobs.values()), *map(worker.folders.watch, FOLDERS * running.is_watched)]
+        work = [
+            *(each.run() for each in jobs.values()),
+            *map(worker.folders.watch, worker.folders.watched * running.is_watched),
+        ]
         running.tasks = list(map(asyncio.create_task, work))
         for name in ("deliver", "digests", "maintain"):
             jobs[name].wake()

@@ -51,7 +51,8 @@ class Listeners:
         if tls is None and (listener.needs_tls or settings.tls_port):
             cause = f"{section}.host is not a loopback address" if listener.needs_tls else f"{section}.tls_port is set"
             raise UserError(f"{cause}, so TLS is required. Set tls.certificate and tls.key.")
-        for key, port in (("port", settings.port), ("tls_port", settings.tls_port)):
+        tls_host = settings.tls_host or settings.host
+        for key, host, port in (("port", settings.host, settings.port), ("tls_port", tls_host, settings.tls_port)):
             if port is None:
                 continue
             is_encrypted = key == "tls_port" or (listener.needs_tls and not has_starttls)
@@ -59,10 +60,10 @@ class Listeners:
             if is_encrypted:
                 factory = partial(Handshake, listener, factory)
             try:
-                server = await asyncio.get_running_loop().create_server(factory, settings.host, port)
+                server = await asyncio.get_running_loop().create_server(factory, host, port)
             except OSError as error:
                 kind = PortTaken if error.errno == errno.EADDRINUSE else UserError
-                raise kind(explain(error, section, key, f"{settings.host}:{port}")) from None
+                raise kind(explain(error, section, key, f"{host}:{port}")) from None
             self._servers.append(server)
         return listener
 

@@ -77,11 +77,12 @@ class Service:
                 await self.console.open()
             if self._app.settings.metrics.enabled:
                 self._monitor = Monitor(self._app, self._metrics)
-            for job in (*self._each_tick, self._delivering.digesting):
+            for job in (*self._each_tick, self._delivering.digesting, self._servers.renewing):
                 closing.callback(asyncio.create_task(job.run()).cancel)
             closing.callback(self._start_clock().shutdown, wait=False)
             self._app.database.backend.listen(lambda news: _from_a_thread(loop, self._hear, news))
             await self._tick()
+            self._renew()
             on_ready()
             await stopping.wait()
 
@@ -107,6 +108,11 @@ class Service:
     async def _hourly(self) -> None:
         self._fetching.review_all()
         self._delivering.wake("maintain")
+        self._renew()
+
+    def _renew(self) -> None:
+        if self._servers.running:  # only one process serves a home
+            self._servers.renewing.wake()
 
     def _hear(self, news: News) -> None:
         for job in self._each_tick if news is News.CHANGE else [self._delivering.dispatching]:

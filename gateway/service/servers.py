@@ -8,6 +8,7 @@ from functools import partial
 from gateway.common.model import OPERATOR
 from gateway.context.app import App
 from gateway.control import requests, smtp
+from gateway.maintenance import renewal
 from gateway.service.folders import Folders
 from gateway.service.jobs import BackgroundJob
 from gateway.service.listeners import Listeners
@@ -25,6 +26,7 @@ class Servers:
         self.running = {name for name in ROLES if name in roles and getattr(app.settings, name).enabled}
         self.listeners = Listeners(app)
         self.expelling = BackgroundJob(self._expel, rest=20)
+        self.renewing = BackgroundJob(partial(asyncio.to_thread, renewal.renew_if_due, app))
         self._app = app
         self._folders = Folders(app)
         self._on_request = on_request

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from gateway.common.durations import DAY
 from gateway.state.backend import now
-from gateway.state.tables import items, proposals, requests, topics
+from gateway.state.tables import items, proposals, requests, topics, unobeyed
 
 _KEYS_KEPT = 30 * DAY
 
@@ -24,6 +24,13 @@ class Topic(NamedTuple):
     """Set for a notice about several feeds, of which the subscription is but one."""
 
 
+class Waiting(NamedTuple):
+    id: int
+    taken_at: float
+    content: bytes
+    key: str
+
+
 def add_request(db: Connection, account_id: int, content: bytes, key: str | None = None) -> None:
     """Stores a request. One from a folder has a `key`, and is taken only once."""
     mine = requests.c.account_id == account_id
@@ -38,10 +45,23 @@ def is_taken(db: Connection, account_id: int, key: str) -> bool:
     )
 
 
-def oldest_request(db: Connection, account_id: int) -> tuple[int, float, bytes] | None:
+def oldest_request(db: Connection, account_id: int) -> Waiting | None:
     waiting = select(requests).where(requests.c.account_id == account_id, requests.c.content.is_not(None))
     row = db.execute(waiting.order_by(requests.c.id).limit(1)).first()
-    return (row.id, row.taken_at, row.content) if row else None
+    return Waiting(row.id, row.taken_at, row.content, row.key or "") if row else None
+
+
+def was_unobeyed(db: Connection, account_id: int, key: str) -> bool:
+    return (
+        db.scalar(select(unobeyed.c.key).where(unobeyed.c.account_id == account_id, unobeyed.c.key == key)) is not None
+    )
+
+
+def note_unobeyed(db: Connection, account_id: int, key: str) -> bool:
+    """Notes that a mail was not obeyed, and returns False if that was known."""
+    if is_new := not was_unobeyed(db, account_id, key):
+        db.execute(unobeyed.insert().values(account_id=account_id, key=key))
+    return is_new
 
 
 def accounts_waiting(db: Connection) -> set[int]:

@@ -1,7 +1,7 @@
 """Finished messages that have not reached their folders yet."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, exists, func, select
 
@@ -28,6 +28,9 @@ class Destination(NamedTuple):
     url: str = ""
     token: str = ""
     error: str = ""
+    doubt_before: float | None = None
+    marks: dict[str, str] | None = None
+    pace: dict[str, Any] | None = None
 
 
 class Tally(NamedTuple):
@@ -89,9 +92,19 @@ def tally(db: Connection) -> Tally:
     return Tally(*db.execute(select(*counts)).one())
 
 
-def following(db: Connection, account_id: int, after: int, limit: int) -> list[Entry]:
+def following(db: Connection, account_id: int, after: int, limit: int, *, with_read: bool = True) -> list[Entry]:
     wanted = _ENTRIES.where(outbox.c.account_id == account_id, outbox.c.id > after).limit(limit)
-    return [Entry(*row) for row in db.execute(wanted)]
+    return [
+        Entry(*row)
+        for row in db.execute(wanted if with_read else wanted.where((outbox.c.flags != "S") | outbox.c.replaces))
+    ]
+
+
+def read_ones(db: Connection, account_id: int, limit: int) -> tuple[list[Entry], float]:
+    """Returns the waiting items that are to arrive as read and unstarred, and since when the oldest has waited."""
+    these = (outbox.c.account_id == account_id, outbox.c.flags == "S", ~outbox.c.replaces)
+    since = db.scalar(select(func.min(outbox.c.added_at)).where(*these, _WAITING)) or 0
+    return [Entry(*row) for row in db.execute(_ENTRIES.where(*these).limit(limit))], since
 
 
 def prepared(db: Connection, account_id: int) -> list[Entry]:
@@ -145,6 +158,11 @@ def refusals(db: Connection, account_id: int) -> list[Refusal]:
     return [Refusal(*row) for row in db.execute(aside)]
 
 
+def has_refusal(db: Connection, account_id: int, folder: str, words: str) -> bool:
+    alike = (outbox.c.account_id == account_id, outbox.c.folder == folder, outbox.c.refusal == words)
+    return db.scalar(select(outbox.c.id).where(*alike).limit(1)) is not None
+
+
 def retry_refused(db: Connection, account_id: int | None) -> None:
     """Lets the refused mail of one account, or of all, be tried again."""
     again = outbox.update().values(strikes=0, refusal="")
@@ -156,12 +174,12 @@ def destination(db: Connection, account_id: int) -> Destination:
     return Destination(*db.execute(select(*columns).where(destinations.c.account_id == account_id)).first() or ())
 
 
-def update_destination(db: Connection, account_id: int, **values: str) -> None:
+def update_destination(db: Connection, account_id: int, **values: object) -> None:
     db.execute(destinations.update().where(destinations.c.account_id == account_id).values(values))
 
 
 def mark_restored(db: Connection) -> None:
-    db.execute(destinations.update().values(token=RESTORED))
+    db.execute(destinations.update().values(token=RESTORED, doubt_before=now(db)))
 
 
 def set_survivors(db: Connection, account_id: int, files: Mapping[str, str]) -> None:

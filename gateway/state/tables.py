@@ -247,6 +247,18 @@ destinations = Table(
     _text("url"),
     _text("token"),
     _text("error"),
+    # After an upgrade or a restore, until Control has been looked at: older mail there may have been refused before.
+    Column("doubt_before", Double),
+    Column("marks", JSON(none_as_null=True)),  # the last UID that was seen in the user's inbox and Sent, by folder
+    Column("pace", JSON(none_as_null=True)),  # how much mail has been sent lately
+)
+
+# Mail in Control that was not obeyed, by a hash of its header.
+unobeyed = Table(
+    "unobeyed",
+    metadata,
+    _belongs_to("account_id", "accounts", primary_key=True),
+    Column("key", Text, primary_key=True),
 )
 
 turns = Table(

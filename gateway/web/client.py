@@ -20,6 +20,7 @@ from gateway import __version__
 from gateway.common import durations, urls
 from gateway.common.errors import FetchError
 from gateway.common.model import FetchAccess, Response, Validators
+from gateway.config import trust
 from gateway.config.settings import Fetch
 from gateway.web import connecting, failures, policy, responses
 from gateway.web.chain import Chain
@@ -42,10 +43,12 @@ class _Options(NamedTuple):
     validators: Validators = Validators()
     accept: str = ""
     referer: str = ""
+    is_https_only: bool = False
 
 
 class Web:
-    def __init__(self, settings: Fetch, hosts: Hosts) -> None:
+    def __init__(self, settings: Fetch, hosts: Hosts, authorities: str = "") -> None:
+        self._authorities = authorities
         self._settings = settings
         self._router = Router(settings)
         self._hosts = hosts
@@ -56,7 +59,7 @@ class Web:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        return httpx.create_ssl_context()
+        return trust.context(self._authorities)
 
     async def get(self, url: str, access: FetchAccess, validators: Validators) -> Response:
         """Fetches the address, and returns the response whatever its status. Raises FetchError if there is none."""
@@ -69,6 +72,10 @@ class Web:
         return await self._get(
             urls.without_credentials(url), access, _Options(megabytes, seconds, accept=accept, referer=referer)
         )
+
+    async def get_securely(self, url: str, access: FetchAccess, seconds: int) -> Response:
+        """Fetches a small file, and follows no redirect that leaves HTTPS."""
+        return await self._get(url, access, _Options(1, seconds, is_https_only=True))
 
     async def _get(self, url: str, access: FetchAccess, options: _Options) -> Response:
         try:
@@ -89,6 +96,8 @@ class Web:
             target = httpx.URL(url)
             if target.scheme not in ("http", "https") or not target.host:
                 raise FetchError("it redirects to something other than a web address")
+            if options.is_https_only and target.scheme != "https":
+                raise FetchError("it redirects to an address without TLS")
             route = await self._router.route(target, access, owners_own=owners_own)
             restricted |= route.restricted
             if owners_own and access.private is None:

@@ -8,6 +8,7 @@ from http import HTTPStatus
 import httpx
 
 from gateway.common.errors import FetchError, Unreachable
+from gateway.config import trust
 
 _OFFLINE = {errno.ENETUNREACH, errno.ENETDOWN, errno.EHOSTUNREACH, errno.EADDRNOTAVAIL}
 _REMEDIES = {
@@ -31,10 +32,7 @@ def of_transport(error: Exception, host: str, *, proxied: bool) -> FetchError:
     causes = list(_causes(error))
     for cause in causes:
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return FetchError(
-                f"the TLS certificate of {host} is not trusted ({cause.verify_message}). "
-                "For an authority of your own, set SSL_CERT_FILE"
-            )
+            return FetchError(f"the TLS certificate of {host} is not trusted ({cause.verify_message}). {trust.ADVICE}")
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
         if any(isinstance(cause, ssl.SSLError) for cause in causes):
             return FetchError(f"TLS with {host} failed. The site may be plain http")

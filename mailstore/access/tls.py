@@ -7,6 +7,15 @@ from pathlib import Path
 log = logging.getLogger(__name__)
 
 
+def names_in(chain: Path) -> list[str]:
+    """Returns the host names and addresses that the first certificate in a file is for."""
+    from cryptography import x509
+
+    extensions = x509.load_pem_x509_certificate(chain.read_bytes()).extensions
+    listed = (each.value for each in extensions if isinstance(each.value, x509.SubjectAlternativeName))
+    return [str(name.value).lower() for each in listed for name in each]
+
+
 class Certificate:
     """A server's certificate and key. Making one raises OSError if the files cannot be used."""
 
@@ -19,13 +28,7 @@ class Certificate:
         self.context.sni_callback = self._at_handshake  # called with or without a server name
 
     def names(self) -> list[str]:
-        """Returns the host names and addresses that it is for."""
-        if self._names is None:
-            from cryptography import x509
-
-            extensions = x509.load_pem_x509_certificate(self._files[0].read_bytes()).extensions
-            listed = (each.value for each in extensions if isinstance(each.value, x509.SubjectAlternativeName))
-            self._names = [str(name.value).lower() for each in listed for name in each]
+        self._names = self._names or names_in(self._files[0])
         return self._names
 
     def _at_handshake(self, connection: ssl.SSLObject | ssl.SSLSocket, _name: object, _context: object) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
+from mailstore.access.compression import Compression
 from mailstore.access.handshake import SECONDS_FOR_HANDSHAKE
 from mailstore.access.limits import SECONDS_TO_LOG_IN, ClientSlot, Listener
 
@@ -38,6 +39,7 @@ class Wire(asyncio.Protocol):
         self._serve = serve
         self._busy = busy
         self._buffer = bytearray()
+        self._compression: Compression | None = None
         self._ended = False
         self._readable = asyncio.Event()
         self._writable = asyncio.Event()
@@ -52,6 +54,10 @@ class Wire(asyncio.Protocol):
     @property
     def takes_passwords(self) -> bool:
         return self.encrypted or not self._listener.needs_tls
+
+    @property
+    def is_compressed(self) -> bool:
+        return self._compression is not None
 
     @property
     def is_lost(self) -> bool:
@@ -74,6 +80,8 @@ class Wire(asyncio.Protocol):
 
     async def send(self, data: bytes) -> None:
         """Sends the data, and waits while the client is behind, so that a slow one holds little memory."""
+        if self._compression:
+            data = await self._compression.deflate(data)
         if self.is_lost:
             raise Hangup
         self._transport.write(data)
@@ -98,9 +106,13 @@ class Wire(asyncio.Protocol):
         assert transport is not None
         self._transport, self.encrypted = transport, True
 
+    def start_compression(self, go_ahead: bytes) -> None:
+        self._transport.write(go_ahead)
+        self._compression = Compression(self._take(len(self._buffer)))
+
     def say_last(self, data: bytes) -> None:
         if not self.is_lost:
-            self._transport.write(data)
+            self._transport.write(self._compression.deflate_last(data) if self._compression else data)
 
     def _take(self, count: int) -> bytes:
         with memoryview(self._buffer) as view:
@@ -114,6 +126,14 @@ class Wire(asyncio.Protocol):
         return seconds
 
     async def _more(self) -> None:
+        if self._compression:  # a little at a time, so that each limit counts what is inflated
+            await asyncio.sleep(0)
+            try:
+                if inflated := self._compression.inflate(_READ_AHEAD):
+                    self._buffer += inflated
+                    return
+            except ValueError:
+                raise Hangup("The compressed data is damaged.") from None
         if self._ended:
             raise Hangup
         self._readable.clear()
@@ -147,9 +167,9 @@ class Wire(asyncio.Protocol):
             transport.close()
 
     def data_received(self, data: bytes) -> None:
-        self._buffer += data
+        (held := self._compression.received if self._compression else self._buffer).extend(data)
         self._readable.set()
-        if len(self._buffer) > _READ_AHEAD:
+        if len(held) > _READ_AHEAD:
             self._transport.pause_reading()
 
     def eof_received(self) -> bool:

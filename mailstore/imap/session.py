@@ -50,6 +50,8 @@ class Session(Conversation):
         if not self.logged_in:
             offers += ["STARTTLS"] * self.wire.can_start_tls
             offers.append("AUTH=PLAIN" if self.wire.takes_passwords else "LOGINDISABLED")
+        else:
+            offers.append("COMPRESS=DEFLATE")
         return " ".join(offers)
 
     def unselect(self) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import re
 import subprocess
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
@@ -28,6 +29,10 @@ class RemoteError(Exception):
 
 class LinkLost(RemoteError):
     """The connection was lost. The last command may or may not have been carried out."""
+
+
+class CannotConnect(RemoteError):
+    """No server answered."""
 
 
 class Refused(RemoteError):
@@ -71,17 +76,20 @@ class Address:
 
 
 class Secret:
-    """A password or an OAuth token, as given or as a command prints it."""
+    """A password or an OAuth token, as given, as a command prints it, or as `look_up` finds it."""
 
-    def __init__(self, value: str = "", command: str = "", *, is_token: bool = False) -> None:
+    def __init__(
+        self, value: str = "", command: str = "", *, is_token: bool = False, look_up: Callable[[], str] | None = None
+    ) -> None:
+        self._look_up = self._ask if command else look_up
         self.is_token = is_token
         self._value = value
         self._command = command
         self._expires = 0.0
 
     async def get(self) -> str:
-        if self._command and time.time() >= self._expires:
-            self._value = await asyncio.to_thread(self._ask)
+        if self._look_up and time.time() >= self._expires:
+            self._value = await asyncio.to_thread(self._look_up)
             self._expires = time.time() + _TOKEN_SECONDS if self.is_token else float("inf")
         return self._value
 

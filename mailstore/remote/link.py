@@ -96,6 +96,10 @@ class Link(aioimaplib.IMAP4ClientProtocol):  # type: ignore[misc]
             self.send("DONE")
         await self._finish(pending, SILENCE_SECONDS)
 
+    def end_idle(self) -> None:
+        self.has_news = True
+        self._heard.set()
+
     def abort(self, reason: str) -> None:
         self.lost = self.lost or reason
         self.transport.abort()

@@ -5,10 +5,11 @@ import base64
 import os
 import socket
 import ssl
+from contextlib import suppress
 
 from mailstore.access.limits import is_loopback
 from mailstore.imap.spelling import quoted
-from mailstore.remote.account import Address, Refused, RemoteError, Secret
+from mailstore.remote.account import Address, CannotConnect, Refused, RemoteError, Secret
 from mailstore.remote.link import Link
 
 _CONNECT_SECONDS = 30
@@ -24,12 +25,17 @@ async def connect(address: Address, secret: Secret, tls: ssl.SSLContext) -> tupl
             )
             offers = await _secure(link, address, tls)
         await _log_in(link, offers, address.user, secret)
-        return link, await _capabilities(link)
+        if "ID" in (offers := await _capabilities(link)):
+            with suppress(Refused):  # NetEase refuses to open a folder for a client that has not named itself
+                await link.run("ID", '("name" "feedpost")')
+        return link, offers
     except BaseException as error:
         if link:
             link.abort("it was closed")
         if isinstance(error, OSError | UnicodeError):
-            raise RemoteError(_explain(error, address)) from None
+            raise CannotConnect(
+                explain(error, "imap", address.host, address.port, implicit_tls=address.implicit_tls)
+            ) from None
         raise
 
 
@@ -74,15 +80,16 @@ async def _log_in(link: Link, offers: set[str], user: str, secret: Secret) -> No
         raise RemoteError(f"the login as {user} failed; {refusal}") from None
 
 
-def _explain(error: OSError | UnicodeError, address: Address) -> str:
-    place = f"{address.host}:{address.port}"
+def explain(error: OSError | UnicodeError, scheme: str, host: str, port: int, *, implicit_tls: bool) -> str:
+    """Puts a failure to connect to a mail server into words."""
+    place = f"{host}:{port}"
     if isinstance(error, ssl.SSLCertVerificationError):
-        advice = "For an authority of your own, set SSL_CERT_FILE"
+        advice = "For an authority of your own, set tls.authorities"
         return f"the TLS certificate of {place} is not trusted ({error.verify_message}). {advice}"
     if isinstance(error, ssl.SSLError):
-        return f"TLS with {place} failed. If that port uses STARTTLS, write imap:// and not imaps://"
+        return f"TLS with {place} failed. If that port uses STARTTLS, write {scheme}:// and not {scheme}s://"
     if isinstance(error, socket.gaierror | UnicodeError):
-        return f"the name {address.host} cannot be found"
+        return f"the name {host} cannot be found"
     if isinstance(error, TimeoutError):
-        return f"{place} did not answer" + ("" if address.implicit_tls else ". If that port uses TLS, write imaps://")
+        return f"{place} did not answer" + ("" if implicit_tls else f". If that port uses TLS, write {scheme}s://")
     return f"cannot connect to {place}: {os.strerror(error.errno) if error.errno else error}"

@@ -107,6 +107,12 @@ def token_settings(site):
     return "auth_mechanisms = plain xoauth2\n" + _TOKENS[version()].format(url=f"{site.origin}/tokens/")
 
 
+def lmtp_settings(port):
+    listener = f"inet_listener lmtp {{\n port = {port}\n }}"
+    user = {"2.3": "%Ln", "2.4": "%{user | username | lower}"}[version()]
+    return f"protocols = imap lmtp\npostmaster_address = postmaster@example.org\nauth_username_format = {user}\nservice lmtp {{\n {listener}\n}}\n"
+
+
 def quota_settings(size):
     return _QUOTA[version()].format(size=size)
 

@@ -35,7 +35,7 @@ _SERVICES = {
     "postlog unix-dgram n - n - 1": "postlogd",
     "retry unix - - n - -": "error",
     **{f"{name} unix - - n - 0": "bounce" for name in ("bounce", "defer", "trace")},
-    **{f"{name} unix - - n - -": name for name in ("smtp", "error", "proxymap")},
+    **{f"{name} unix - - n - -": name for name in ("smtp", "lmtp", "error", "proxymap")},
 }
 
 

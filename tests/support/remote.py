@@ -1,4 +1,4 @@
-"""A remote account on a real Dovecot with TLS, and a proxy that spoils the way to it."""
+"""A remote account on a real Dovecot or Cyrus with TLS, and a proxy that spoils the way to it."""
 
 import re
 import socket
@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 
+from tests.support import cyrus
 from tests.support.dovecot import dovecot, tls_settings
 from tests.support.environment import free_port
 from tests.support.imap import tokens
@@ -64,6 +65,19 @@ class Account:
         return len(message_files(self.maildir))
 
 
+class CyrusAccount(Account):
+    def __init__(self, directory, authority, state):
+        super().__init__(directory)
+        self._authority, self._state = authority, state
+
+    def start(self):
+        self.stop()
+        self.login = self._running.enter_context(cyrus.cyrus(self._state, self.maildir, self.port, self._authority))
+
+    def count(self):
+        return sum(1 for _ in self.maildir.rglob("[0-9]*."))
+
+
 class Proxy:
     """`fault` is asked at each APPEND, and may say "before", "after", or a line to answer with.
 
@@ -110,7 +124,9 @@ class Proxy:
 
     def _downstream(self, client, server, doomed):
         send = self._delayed(client)
-        while (data := server.recv(65536)) and not (doomed.is_set() and b"Append completed" in data):
+        while (data := server.recv(65536)) and not (
+            doomed.is_set() and re.search(rb"Append completed|APPENDUID", data)
+        ):
             send(self._edit(data))
         send(b"")
 

@@ -48,6 +48,7 @@ COMMANDS = {
     "STARTTLS": Command(access.start_tls, State.ANONYMOUS),
     "LOGIN": Command(access.login, State.ANONYMOUS),
     "AUTHENTICATE": Command(access.authenticate, State.ANONYMOUS),
+    "COMPRESS": Command(access.compress, State.LOGGED_IN),
     "NAMESPACE": Command(general.namespace, State.LOGGED_IN),
     "IDLE": Command(general.idle, State.LOGGED_IN, checks=True),
     "SELECT": Command(selecting.select, State.LOGGED_IN, leaves_folder=True),

@@ -1,4 +1,4 @@
-"""STARTTLS, LOGIN and AUTHENTICATE PLAIN (RFC 4616, with RFC 4959's initial response)."""
+"""STARTTLS, COMPRESS (RFC 4978), LOGIN and AUTHENTICATE PLAIN (RFC 4616, with RFC 4959's initial response)."""
 
 import base64
 import binascii
@@ -16,6 +16,17 @@ async def start_tls(session: Session, scanner: Scanner) -> str:
     if not session.wire.can_start_tls:
         raise Bad("TLS is not on offer.")
     await session.wire.start_tls(session.tag + b" OK Begin TLS.\r\n")
+    return ""
+
+
+async def compress(session: Session, scanner: Scanner) -> str:
+    mechanism = scanner.space().word()
+    scanner.end()
+    if mechanism != "DEFLATE":
+        raise Bad("The only mechanism is DEFLATE.")
+    if session.wire.is_compressed:
+        raise No("[COMPRESSIONACTIVE] It is compressed already.")
+    session.wire.start_compression(session.tag + b" OK Begin compression.\r\n")
     return ""
 
 

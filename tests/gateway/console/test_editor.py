@@ -160,6 +160,10 @@ def test_xml_gives_an_xmlhref_rule_from_either_view(feedpost, site, page):
     eventually(lambda: feedpost.subjects() == [f"No. {each} in short" for each in range(3)])
     assert {each["X-Feedpost-Source"] for each in feedpost.messages()} == {"Town Crier"}
     assert "<hreftext>/page/notices/notice/short</hreftext>" in feedpost("rules", "127.0.0.1.xml").out
+    press(page, "Open in the rule editor")
+    press(page, "Start again")
+    press(page, "Save")
+    assert ".xml" not in feedpost("rules").out
 
 
 def test_an_address_that_the_style_sheet_computes_gives_a_selector(feedpost, site, page):
@@ -223,3 +227,29 @@ def test_real_pages_take_at_most_five_clicks(feedpost, web, name, page):
     assert 0 < len(made) <= 5 and min(listings.score(found, expected)) >= 0.95
     expect(items(page)).to_have_count(len(found))
     check_screen(page, name)
+
+
+def test_nothing_is_lost_on_the_way_between_the_steps(feedpost, site, page):
+    url = harbour.publish(site)
+    del site.pages["/news/0"]
+    page.goto(f"/add?url={url}")
+    press(page, "Look")
+    page.get_by_label("Your own title").fill("Port")
+    page.get_by_label("arrives as read").check()
+    press(page, "Choose the items on the page")
+    pick(page, "A headline", "h2 a")
+    press(page, "Next: a linked page")
+    expect(page.get_by_role("alert")).to_contain_text("404")
+    pick(page, "Title", "cite")
+    press(page, "Back to the items")
+    expect(page.get_by_role("button", name="Back a step")).to_be_enabled()
+    press(page, "Save and subscribe")
+    eventually(lambda: feedpost.subjects().count("Town Crier") == 2 and len(feedpost.files()) == 4)
+    assert feedpost.feed()["title"] == "Port" and all(each.name.endswith("S") for each in feedpost.files())
+
+    open_in_editor(page, url)
+    expect(page.get_by_label("Selector")).to_have_value("row: div.story; title: h2 > a")
+    press(page, "Next: a linked page")
+    page.get_by_label("For the pages").fill(f"{url}1*")
+    press(page, "Save")
+    assert feedpost("rules").out.split() == ["127.0.0.1-2.toml", "127.0.0.1.toml"]

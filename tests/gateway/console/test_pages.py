@@ -7,8 +7,8 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import check_screen, press
-from tests.support.environment import eventually
+from tests.support.browser import check_screen, press, tab
+from tests.support.environment import eventually, free_port
 from tests.support.program import set_flags
 from tests.support.site import PICTURE, opml, post, rss
 
@@ -218,3 +218,16 @@ def test_logging_in_and_pausing_a_feed_by_keyboard_alone(feedpost, site, page):
         )
         page.keyboard.press("Space")
     expect(page.get_by_role("status")).to_contain_text("Paused Blog")
+
+
+def test_connect_shows_the_three_routes_and_what_a_phone_imports(feedpost, browser):
+    feedpost.configure(imap__tls_port=free_port(), smtp__tls_port=free_port())
+    assert feedpost.spawn("setup", "--route", "network", "--open-ports", "--no-service", "--yes").wait() == 0
+    with feedpost.serving(), tab(browser, feedpost.json("console")["url"]) as page:
+        page.goto("/connect")
+        expect(page.locator(".route h3")).to_contain_text(["account that you have", "Any address", "in use"])
+        eventually(lambda: page.get_by_alt_text("QR code").evaluate("(image) => image.naturalWidth"))
+        check_screen(page, "phone")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="download the profile").click()
+        assert download.value.path().read_bytes() == (feedpost.home / "tls" / "feedpost.mobileconfig").read_bytes()

@@ -77,8 +77,11 @@ def test_only_the_owner_is_obeyed_in_a_remote_account(feedpost, site, remote):
     assert secret.partition("+")[2][:20] not in item.as_string()
     ignored = [
         (letter(order, From="stranger@example.org"), ""),
-        (letter(order, To="feeds@feedpost.localhost", In_Reply_To=item["Message-ID"], X_Status="D"), ""),
-        (letter(order, To=old_secret), ""),
+        (letter(order, To="feeds@feedpost.localhost", In_Reply_To=item["Message-ID"], X_Status="D", Received="x"), ""),
+        (letter(order, To=old_secret, Return_Path="<me@example.org>"), ""),
+        (letter(order, Delivered_To="reader"), ""),
+        (letter(order, DKIM_Signature="v=1"), ""),
+        (letter(order, From="reader@feedpost.localhost, stranger@example.org"), ""),
         (letter(order, To=secret, Auto_Submitted="auto-replied"), ""),
         (letter(order, To=secret, From="MAILER-DAEMON@example.org"), ""),
         (item, r"\Draft"),
@@ -86,26 +89,31 @@ def test_only_the_owner_is_obeyed_in_a_remote_account(feedpost, site, remote):
     for message, flags in ignored:
         remote.put("Feeds/Control", wire(message).replace(b"\r\r", b"\r"), flags)
     remote.put("Feeds/Unsubscribe", wire(letter(order)))
-    feedpost("fetch")
+    for _ in range(2):
+        feedpost("fetch")
     assert len(remote.subjects("Feeds/Control")) == len(ignored) and remote.subjects("Feeds/Unsubscribe") == ["Hello"]
-    assert feedpost.feed() and remote.subjects("Feeds") == []
-    remote.put("Feeds/Control", wire(letter(order, To=secret.upper())))
+    assert feedpost.feed() and remote.subjects("Feeds") == ["A message was not obeyed"]
+    remote.put("Feeds/Control", wire(letter(order, To=secret.upper(), Received="x")))
     feedpost("fetch")
     assert feedpost.json("list") == []
 
 
-def test_in_a_named_maildir_a_command_must_be_a_draft(feedpost, site, tmp_path):
+def test_in_a_named_maildir_delivered_mail_must_be_a_draft(feedpost, site, tmp_path):
     feedpost.maildir = tmp_path / "Mail"
     feedpost.configure(deliver__url=f"maildir:{feedpost.maildir}")
     feedpost("add", site.put("/feed", rss(1)))
     feedpost("fetch")
     path = feedpost.maildir / ".Feeds.Control" / "cur" / "request:2,S"
-    path.write_bytes(letter("pause Blog").as_bytes())
+    path.write_bytes(letter("pause Blog", Received="x").as_bytes())
     feedpost("fetch")
     assert not feedpost.feed()["paused"]
     path.rename(path.with_name("request:2,DS"))
     feedpost("fetch")
-    assert feedpost.feed()["paused"] and feedpost.subjects(".Feeds") == ["Hello", "Re: Hello"]
+    assert feedpost.feed()["paused"] and feedpost.subjects(".Feeds") == [
+        "A message was not obeyed",
+        "Hello",
+        "Re: Hello",
+    ]
 
 
 def test_an_item_dragged_into_unsubscribe_ends_its_feed_and_comes_back(feedpost, site, remote):

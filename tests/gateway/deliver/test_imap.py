@@ -1,4 +1,4 @@
-"""Delivery to a real Dovecot."""
+"""Delivery to a real Dovecot and a real Cyrus."""
 
 import random
 import signal
@@ -12,7 +12,7 @@ from mailstore.remote.account import Refused
 from tests.support.dovecot import nested_folder_settings, quota_settings, token_settings
 from tests.support.environment import eventually
 from tests.support.imap import mail
-from tests.support.remote import Account, Proxy
+from tests.support.remote import Account, CyrusAccount, Proxy
 from tests.support.site import opml, post, rss
 
 pytestmark = pytest.mark.databases
@@ -47,7 +47,8 @@ def through_proxy(feedpost, remote, *hidden, **options):
 
 def test_folders_dates_flags_and_order(feedpost, site, remote):
     feedpost("add", site.put("/a", rss(3, 1, 2)), "--category", 'Café/Node.js "x"', "--catch-up")
-    folder = '"' + remote.name(r"Feeds/Caf&AOk-/Node&ICQ-js \"x\"") + '"'
+    marked = "&,wI-x&,wI-" if isinstance(remote, CyrusAccount) else r"\"x\""
+    folder = '"' + remote.name(f"Feeds/Caf&AOk-/Node&ICQ-js {marked}") + '"'
     with remote.client() as client:
         assert {remote.name("Feeds"), remote.name("Feeds/Caf&AOk-")} <= client.folders('LSUB "" *').keys()
         client(f"SELECT {folder}")
@@ -125,6 +126,7 @@ def test_a_kill_at_any_step_of_an_edit_leaves_one_message(feedpost, site, remote
             break
 
 
+@pytest.mark.layouts("dots", "slashes")
 def test_mail_waits_out_an_outage_a_wrong_password_and_a_full_quota(feedpost, site, remote):
     feedpost.import_list(opml({site.put("/feed", rss(1, 2, 3)): ""}))
 
@@ -187,6 +189,7 @@ def test_throttling_stops_the_run_and_is_waited_out(feedpost, site, remote):
 
 
 @pytest.mark.parametrize("setting", ["password_command", "token_command"])
+@pytest.mark.layouts("dots", "slashes")
 def test_a_secret_from_a_command(feedpost, site, remote, setting):
     remote.start(token_settings(site))
     feedpost.configure(deliver__password="", **{f"deliver__{setting}": "echo secret"})
@@ -204,7 +207,7 @@ def test_a_server_that_turns_us_away_is_quoted(feedpost, remote):
 
 
 def test_tls_is_verified(feedpost, remote):
-    del feedpost.env["SSL_CERT_FILE"]
+    del feedpost.env["FEEDPOST_TLS__AUTHORITIES"]
     assert "not trusted" in feedpost("test-account", code=1).err
 
 

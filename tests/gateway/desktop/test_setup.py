@@ -86,7 +86,7 @@ def test_thunderbirds_other_preferences_stay_byte_for_byte(feedpost, user_home, 
 def test_nothing_is_changed_without_consent_or_while_thunderbird_is_open(feedpost, user_home):
     file = (profile := profile_with_an_account(user_home)) / "prefs.js"
     original = file.read_bytes()
-    for typed in ("\n", "\n\nno\nthunderbird\nno\n"):  # the first ends before the questions do
+    for typed in ("\n", "\n\n\nno\nthunderbird\nno\n"):  # the first ends before the questions do
         assert "Add this account to your mail client" in feedpost("setup", typed=typed).out
     holding = (
         "import fcntl, sys; fcntl.lockf(lock := open(sys.argv[1], 'w'), fcntl.LOCK_EX); print(flush=True); input()"
@@ -106,7 +106,7 @@ def test_the_questions_on_a_terminal(feedpost, site, user_home):
     with Terminal(
         ["env", *variables, sys.executable, "-m", "gateway", "--home", feedpost.home, "setup"], user_home
     ) as terminal:
-        terminal.type("~/mistyped.opml\n'~/my feeds.opml' \nperhaps\nF\n\nneomutt\n")
+        terminal.type("~/mistyped.opml\n'~/my feeds.opml' \nperhaps\nF\n\n\nneomutt\n")
         terminal.wait_for_exit()
         assert "No such file" in terminal.shown() and "service remove' stops" in terminal.shown()
     eventually(lambda: feedpost.files(".Tech.Blog"))

@@ -186,3 +186,66 @@ def test_any_page_can_be_mirrored_and_clicked(text):
 def test_an_xpath_that_would_never_end_is_refused():
     with pytest.raises(UserError, match="brackets"):
         documents.check_xpath("(.|/)[" * 40 + "1" + "]" * 40)
+
+
+def test_leaving_out_a_card_keeps_its_neighbours_and_whatever_takes_their_place():
+    def grid(*numbers):
+        cards = [f'<div class="card"><a href="{n}">Story {n}</a></div>' for n in numbers]
+        return page_of("", "".join(f'<div class="row">{"".join(cards[at : at + 2])}</div>' for at in (0, 2, 4)))
+
+    selector = click(grid(1, 2, 3, 4), ("row", "a"), ("except", "a[href='2']"))
+    assert [url for url, _ in found(grid(0, 1, 2, 3, 4), selector)] == ["0", "1", "3", "4"]
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        '<div class="jobs">{}</div>',
+        '<section>{}</section><section><div class="job"><a href="x">Old</a></div></section>',
+    ],
+)
+def test_a_list_of_one_may_grow(around):
+    row = '<div class="job"><a href="{n}">Story {n}</a></div>'
+    selector = click(page_of(row, around, 1), ("row", "a[href='0']"))
+    assert found(page_of(row, around, 3), selector)[:3] == [(f"{n}", f"Story {n}") for n in range(3)]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        '<dt>May {n}</dt><dd><a href="a{n}">Story a{n}</a></dd><dd><a href="b{n}">Story b{n}</a></dd>',
+        '<div><a href="a{n}">Story a{n}</a> <a href="b{n}">Story b{n}</a></div>',
+        '<p class="light"><a href="a{n}">Story a{n}</a></p><p class="dark"><a href="b{n}">Story b{n}</a></p>',
+    ],
+)
+def test_stories_in_groups_and_stripes_are_all_found(row):
+    page = page_of(row, "<dl>{}</dl>")
+    assert [url for url, _ in found(page, click(page, ("row", "a")))] == [
+        f"{each}{n}" for n in range(4) for each in "ab"
+    ]
+
+
+def test_a_date_may_stand_before_its_headline():
+    page = page_of('<p class="date">1{n} May 2020</p><h3><a href="{n}">Story {n}</a></h3><p>Words</p>')
+    assert [each.date for each in selectors.apply(page, click(page, ("row", "a"), ("date", ".date")))] == [
+        f"1{n} May 2020" for n in range(4)
+    ]
+
+
+def test_a_field_s_selector_fits_other_articles():
+    def article(slug, name):
+        byline = f'<a href="/">Home</a><span class="by"><a href="/by" title="Posts by {name}">{name}</a></span>'
+        return documents.as_html(
+            f'<article id="{slug}"><h1 id="{slug}-title">A</h1>{byline}<p>Text</p></article>', URL + slug
+        )
+
+    one, other = article("harbour-wall", "Ann Weir"), article("new-boat", "Bob Quay")
+    for name, where in (("title", "h1"), ("author", ".by a"), ("content", "p")):
+        assert len(selectors.elements(other, picking.field(one, name, selectors.elements(one, where)[0])[1])) == 1
+    assert rule_writing.pattern_for([f"{URL}2020/05/a", f"{URL}2019/12/b"]) == f"{URL}20*"
+
+
+@pytest.mark.parametrize("text", ["a=" + "[" * 5000, "x=" + "1" * 6000])
+def test_a_rule_file_past_the_parser_s_limits_is_refused(text):
+    with pytest.raises(UserError, match="cannot be used"):
+        rules.parse({"x.toml": text.encode()})

@@ -2,6 +2,7 @@ import base64
 import gzip
 import socket
 import socketserver
+import ssl
 import threading
 import time
 import zlib
@@ -12,6 +13,7 @@ import httpx
 import pytest
 
 from gateway.common.model import FetchAccess
+from gateway.config import trust
 from gateway.web import policy
 from tests.support.environment import free_port
 from tests.support.program import embedded
@@ -200,3 +202,28 @@ def test_a_socks_proxy_is_given_the_name(feedpost, site):
         feedpost.configure(fetch__proxy=f"socks5://127.0.0.1:{proxy.server_address[1]}")
         feedpost("add", "http://feeds.invalid/feed")
     assert (names, feedpost.subjects()) == ([b"feeds.invalid"], ["Post 1"])
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        bytes,
+        lambda pem: pem.decode().replace("\n", "\r\n").encode("utf-16"),
+        lambda pem: ssl.PEM_cert_to_DER_cert(pem.decode()),
+    ],
+)
+def test_an_authority_of_one_s_own_is_trusted_besides_the_usual_ones(feedpost, authority, tmp_path, encode):
+    (tmp_path / "own").write_bytes(encode(authority.root.read_bytes()))
+    with Site(tls=authority.server_context()) as site:
+        assert "tls.authorities" in feedpost("add", site.put("/feed", rss(1)), code=3).err
+        feedpost.configure(tls__authorities=tmp_path / "own")
+        feedpost("fetch", "--all")
+    assert feedpost.subjects() == ["Post 1"]
+    (tmp_path / "own").write_text("Not one")
+    assert "holds no certificate" in feedpost("fetch", code=1).err
+
+
+def test_ssl_cert_file_adds_to_the_public_authorities(authority, monkeypatch):
+    public = len(trust.context("").get_ca_certs())
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority.root))
+    assert len(trust.context("").get_ca_certs()) > min(public, 100)

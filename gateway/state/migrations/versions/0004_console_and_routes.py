@@ -1,4 +1,6 @@
-"""Adds each account's rules, the console's logins, and an index of a feed's items by date."""
+"""Adds each account's rules, the console's logins, what the remote routes remember, and an index of items by date."""
+
+import time
 
 import sqlalchemy as sa
 from alembic import op
@@ -24,6 +26,11 @@ def upgrade() -> None:
         sa.Column("is_link", sa.Boolean, nullable=False, server_default="0"),
         sa.Column("expires_at", sa.Double, nullable=False, server_default="0"),
     )
+    op.create_table("unobeyed", _account(primary_key=True), sa.Column("key", sa.Text, primary_key=True))
+    op.add_column("destinations", sa.Column("doubt_before", sa.Double))
+    op.add_column("destinations", sa.Column("marks", sa.JSON))
+    op.add_column("destinations", sa.Column("pace", sa.JSON))
+    op.execute(sa.text("UPDATE destinations SET doubt_before = :now").bindparams(now=time.time()))
     op.drop_index("ix_items_subscription_id")
     op.create_index("ix_items_subscription_id_date", "items", ["subscription_id", "date"])
 

@@ -1,0 +1,191 @@
+"""The step of `setup` that chooses how the mail reaches its reader."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from gateway.cli import client_config
+from gateway.cli.questions import Questions
+from gateway.cli.terminal import complain, say
+from gateway.commands import connecting, routes
+from gateway.common.errors import UserError
+from gateway.common.model import Sending
+from gateway.config import certificate, settings
+from gateway.context.app import App
+from gateway.control import requests
+from gateway.deliver import destination
+from gateway.service import once
+from gateway.web import autoconfig
+from mailstore import durable
+
+ROUTES = ("local", "account", "send", "network")
+_QUESTION = (
+    "Where do you want to read? With 'local', on this machine. With 'account', in folders of the mail account that you "
+    "have, and so on your phone. With 'send', as mail to any address. With 'network', on a phone that reaches this "
+    "machine at home or by VPN."
+)
+_CONSENT = (
+    "May feedpost take commands that you mail to yourself? It then looks at the recipients of new mail in your inbox, "
+    "and takes out only what is sent to its secret address. In Sent it reads your replies to its items, "
+    "and changes nothing."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    route: str | None = None
+    address: str = ""
+    sender: str = ""
+    server: str = ""
+    keep_password: str | None = None
+    commands: bool | None = None
+    open_ports: bool | None = None
+    names: Sequence[str] = ()
+
+
+class RouteStep:
+    def __init__(self, app: App, questions: Questions, options: Options) -> None:
+        self._app = app
+        self._questions = questions
+        self._options = options
+
+    def run(self, offer: Sending | None) -> App:
+        """Returns the `App` with the settings as they then are. `offer` is how rss2email has sent its mail."""
+        app, options, current = self._app, self._options, connecting.route(self._app)
+        if offer and self._questions.asks and not options.route:
+            say(f"\nrss2email has sent its mail to {offer.to}, by {offer.url}. Answer 'send' to go on like that.")
+        route = options.route or self._questions.choose(_QUESTION, ROUTES, current)
+        if route is None or (route == current and not options.route):
+            return app
+        if route in ("account", "send"):
+            return self._remote(offer if route == "send" else None, is_imap=route == "account")
+        self._app = app = routes.store(app, {}) if current in ("account", "send") else app
+        return self._network() if route == "network" else routes.open_ports(app, is_wanted=False)
+
+    def _remote(self, offer: Sending | None, *, is_imap: bool) -> App:
+        app, options = self._app, self._options
+        question = "What is your mail address?" if is_imap else "To which address should the items be sent?"
+        to = sender = self._address(options.address, question, offer.to if offer else app.settings.deliver.to)
+        if not is_imap and (options.sender or not options.server):
+            question = "From which address? That account's server will send the mail."
+            sender = self._address(options.sender, question, (offer and offer.sender) or to)
+        url = self._server(sender, "imap" if is_imap else "smtp", offer.url if offer else "")
+        values: dict[str, object] = {"url": url, "to": to, "from": sender if sender != to or options.sender else ""}
+        if password := self._tested(values):
+            values |= self._kept(url, password)
+        if is_imap and (
+            options.commands
+            or (options.commands is None and self._questions.agrees(_CONSENT, usual=self._questions.asks))
+        ):
+            values["commands_since"] = routes.consent(app)
+        changed = routes.store(app, values)
+        requests.welcome(place := destination.of(changed), again=changed.settings.deliver != app.settings.deliver)
+        delivery = once.run(changed, lambda session: session.destination.deliver(), delivers=False).result
+        say(
+            f"The welcome is waiting: {delivery.error}."
+            if delivery.error
+            else f"The welcome has gone to {place.label}."
+        )
+        return changed
+
+    def _address(self, given: str, question: str, usual: str) -> str:
+        while typed := given or self._questions.ask(question, usual):
+            try:
+                return settings.mail_address(typed)
+            except UserError as error:
+                if given or not (self._questions.asks and self._questions.is_watched):
+                    raise UserError(f"'{typed}' cannot be used: {error}.") from None
+                complain(f"{error}.")
+        raise UserError("That route needs your mail address. Give it with --address.")
+
+    def _server(self, address: str, protocol: str, offered: str) -> str:
+        """Returns the server's address, which the user has typed or confirmed."""
+        typed, questions = self._options.server, self._questions
+        if not typed and offered and questions.agrees(f"Should it be sent by {offered}?", usual=questions.asks):
+            return offered
+        if not typed:
+            found = once.run(
+                self._app,
+                lambda session: autoconfig.find(session.poller.enricher.web, address, protocol),
+                delivers=False,
+            ).result
+            if found and not found.url:
+                raise UserError(f"{found.source} cannot be used for that. {found.advice}")
+            if found:
+                say(f"\nAccording to {found.source}, the server is {routes.login_in(found.url)[1]}.")
+                if questions.agrees("May your password be sent there?", usual=found.is_sure):
+                    say(f"\n{found.advice}")
+                    return found.url
+            example = f"{protocol}s://user@host" + " or sendmail:/usr/sbin/sendmail" * (protocol == "smtp")
+            if not (typed := questions.ask(f"Which server is it? Give its name, or write it like {example}:") or ""):
+                raise UserError(f"No server for {address} was found and confirmed. Name it with --server {example}.")
+        if "://" not in typed and not typed.lower().startswith("sendmail:"):
+            is_plain = typed.endswith((":25", ":143", ":587"))
+            typed = f"{protocol}{'s' * (not is_plain)}://{quote(address, safe='@+')}@{typed}"
+        if typed.lower().startswith("imap") != (protocol == "imap"):
+            raise UserError(f"That route needs a server such as {protocol}s://user@host.")
+        has_user = protocol == "smtp" or routes.login_in(typed)[0]
+        return typed if has_user else typed.replace("://", f"://{quote(address, safe='@+')}@", 1)
+
+    def _tested(self, values: dict[str, object]) -> str:
+        """Tries the route, and returns the password that was typed for it, if any."""
+        url = str(values["url"])
+        user, host = routes.login_in(url)
+        must_ask = bool(user) and not routes.has_password_for(self._app, url)
+        while True:
+            password = self._questions.password(f"The password of {user} at {host}: ") if must_ask else ""
+            if must_ask and not password:
+                raise UserError("No password was given, so nothing was changed.")
+            try:
+                once.run(
+                    routes.trial(self._app, values, password),
+                    lambda session: session.destination.test(say),
+                    delivers=False,
+                )
+                return password
+            except UserError as error:
+                is_about_login = any(word in str(error) for word in ("login as", "keyring", "password file"))
+                if not is_about_login or (must_ask and not self._questions.is_watched):
+                    raise UserError(f"{error} Nothing was changed.") from None
+                complain(str(error))
+                must_ask = True
+
+    def _kept(self, url: str, password: str) -> dict[str, object]:
+        app, given = self._app, self._options.keep_password
+        question = "Where should the password be kept: in the system's keyring, or in a file that only you can read?"
+        if (given or self._questions.choose(question, ("keyring", "file"), "keyring")) != "file":
+            if kept := routes.keep_password(app, url, password, in_keyring=True):
+                say("The password is in the system's keyring.")
+                return kept
+            if given or not self._questions.agrees(
+                "This system has no keyring that answers. May it be kept in a file?"
+            ):
+                raise UserError("The password could not be put in a keyring. Use --keep-password file.")
+        say(f"The password is in {app.home.mail_password}.")
+        return routes.keep_password(app, url, password, in_keyring=False) or {}
+
+    def _network(self) -> App:
+        app, options = self._app, self._options
+        if issued := routes.provide_certificate(app, options.names):
+            say(
+                f"\nThe certificate is for {', '.join(issued.names)}. Its SHA-256 fingerprint is:\n"
+                f"\n    {issued.fingerprint}"
+            )
+            if (address := certificate.machine_names()[0]) not in issued.names:
+                say(f"This machine is now at {address}. For a certificate with that, add --name {address}.")
+        question = "May feedpost open its TLS ports? Whoever can reach this machine can then try to log in."
+        is_open = connecting.phone(app) is not None
+        is_wanted = (
+            self._questions.agrees(question, usual=is_open) if options.open_ports is None else options.open_ports
+        )
+        if not connecting.phone(app := routes.open_ports(app, is_wanted=is_wanted)):
+            say("The ports stay closed. To open them: feedpost setup --route network --open-ports")
+            return app
+        profile, picture = (app.home.certificate.with_name(name) for name in ("feedpost.mobileconfig", "android.png"))
+        profile.parent.mkdir(0o700, exist_ok=True)
+        durable.replace_file(profile, connecting.apple_profile(app))
+        durable.replace_file(picture, connecting.android_picture(app))
+        say("\nIn Thunderbird for Android, choose 'Import settings', and scan this:\n")
+        say(client_config.configuration(app, None, "android"))
+        say(f"It is also in {picture}. For an iPhone, iPad or Mac, open {profile} there. Neither holds the password.")
+        return app

@@ -1,0 +1,58 @@
+"""The password or token for a mail server, from wherever the settings say that it is kept."""
+
+from functools import partial
+from pathlib import Path
+
+from w3lib.encoding import html_to_unicode
+
+from gateway.common.errors import UserError
+from gateway.context.app import App
+from mailstore.remote.account import RemoteError, Secret
+
+_SERVICE = "feedpost"
+
+
+def of(app: App, user: str, host: str, in_url: str) -> Secret:
+    """Returns the secret for this login. Raises UserError if the settings name none."""
+    settings, prefix = app.config.deliver, app.config.prefix
+    if settings.token_command:
+        return Secret(command=settings.token_command, is_token=True)
+    if (password := settings.password.get_secret_value() or in_url) or settings.password_command:
+        return Secret(password, settings.password_command)
+    if settings.password_file:
+        return Secret(look_up=partial(_from_file, app.home.locate(settings.password_file)))
+    if settings.password_keyring:
+        return Secret(look_up=partial(_from_keyring, f"{user}@{host}"))
+    raise UserError(f"{prefix}url needs {prefix}password, {prefix}password_command or {prefix}token_command.")
+
+
+def put_in_keyring(user: str, host: str, password: str) -> bool:
+    """Returns False if the system has no keyring that works."""
+    import keyring
+
+    try:
+        keyring.set_password(_SERVICE, f"{user}@{host}", password)
+        return keyring.get_password(_SERVICE, f"{user}@{host}") == password
+    except Exception:  # each system's keyring has errors of its own
+        return False
+
+
+def _from_keyring(name: str) -> str:
+    import keyring
+
+    try:
+        found = keyring.get_password(_SERVICE, name)
+    except Exception as error:
+        raise RemoteError(
+            f"the keyring cannot be opened ({type(error).__name__}). Unlock it, or run setup with --keep-password file"
+        ) from None
+    if not found:
+        raise RemoteError(f"the keyring has no password for {name}. Run 'feedpost setup' again")
+    return found
+
+
+def _from_file(path: Path) -> str:
+    try:
+        return next(iter(html_to_unicode(None, path.read_bytes())[1].splitlines()), "")
+    except OSError as error:
+        raise RemoteError(f"the password file {path} cannot be read: {error.strerror}") from None

@@ -1,0 +1,173 @@
+"""Sends the outbox as mail.
+
+A message leaves the outbox as soon as the server has taken it. If that reply is lost, nothing can tell whether it
+arrived, so it is sent again, under the same Message-ID.
+"""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+from sqlalchemy import Connection
+
+from gateway.common import durations
+from gateway.common.durations import MINUTE
+from gateway.common.model import OutgoingMessage
+from gateway.compose import messages, sending
+from gateway.compose.messages import Sender
+from gateway.context.app import App
+from gateway.context.job_locks import HeldLock, LockLost
+from gateway.deliver import notices
+from gateway.deliver.interface import Delivery
+from gateway.deliver.pace import Pace
+from gateway.state import items, outbox, subscriptions
+from gateway.state.outbox import Entry
+from mailstore.remote.account import RemoteError
+from mailstore.remote.sending import NotTaken, Transport
+
+SENT = "(sent)"
+"""In place of a file's name."""
+MOST_HEADLINES = 5000
+_MOST_CHARACTERS = 2_000_000
+_SECONDS_BETWEEN_LISTS = 10 * MINUTE
+_BATCH = 50
+_REFUSALS_IN_A_ROW = 10
+_SECONDS_TO_FINISH = 5
+
+_T = TypeVar("_T")
+
+
+class Route(NamedTuple):
+    transport: Transport
+    sender: str
+    recipient: str
+    per_minute: int
+    per_day: int
+
+
+def has_work(app: App, *, is_last: bool) -> bool:
+    with app.database.read() as db:
+        return bool(outbox.following(db, app.account.id, 0, 1, with_read=False)) or _is_list_due(
+            db, app, is_last=is_last
+        )
+
+
+def _is_list_due(db: Connection, app: App, *, is_last: bool) -> bool:
+    """Returns whether to list the read items now. An import's feeds are waited for, so that they share one list."""
+    account, now = app.account.id, app.database.now()
+    waiting, since = outbox.read_ones(db, account, 1)
+    if not waiting or is_last or not 0 <= now - since < _SECONDS_BETWEEN_LISTS:
+        return bool(waiting)
+    is_soon = 0 <= now - _pace(db, app).listed_at < _SECONDS_BETWEEN_LISTS
+    return not (is_soon or subscriptions.count_untried(db, account, now))
+
+
+def _pace(db: Connection, app: App) -> Pace:
+    return Pace(**outbox.destination(db, app.account.id).pace or {})
+
+
+class SmtpDelivery:
+    def __init__(self, held: HeldLock, route: Route) -> None:
+        self._app = held.app
+        self._held = held
+        self._route = route
+        self._delivery = Delivery()
+
+    async def run(self, *, is_last: bool) -> Delivery:
+        """Sends what is waiting. With `is_last`, the process is about to end, so it holds nothing back for later."""
+        try:
+            while await self._read(partial(_is_list_due, app=self._app, is_last=is_last)):
+                await asyncio.to_thread(self._list_headlines)
+            self._pace = await self._read(partial(_pace, app=self._app))
+            await self._send_all()
+        except RemoteError as error:
+            self._delivery = replace(self._delivery, error=str(error))
+        finally:
+            await self._route.transport.close()
+        return self._delivery
+
+    async def _send_all(self) -> None:
+        last, refusals, following = (
+            0,
+            0,
+            partial(outbox.following, account_id=self._app.account.id, limit=_BATCH, with_read=False),
+        )
+        while batch := await self._read(partial(following, after=last)):
+            last = batch[-1].id
+            if edits := [(entry, None) for entry in batch if entry.replaces]:  # what was sent cannot be changed
+                await self._write(partial(outbox.finish, delivered=edits))
+            for entry in (each for each in batch if not each.replaces):
+                await self._keep_pace()
+                refusals = 0 if await self._send(entry) else refusals + 1
+                if refusals >= _REFUSALS_IN_A_ROW:
+                    raise RemoteError(self._delivery.error or f"the server has refused {refusals} messages in a row")
+
+    async def _keep_pace(self) -> None:
+        route, now = self._route, self._app.database.now()
+        if wait := self._pace.wait_for_the_day(now, route.per_day):
+            self._delivery = replace(self._delivery, asked_to_wait=min(wait, _SECONDS_BETWEEN_LISTS))
+            raise RemoteError(
+                f"{route.per_day:,} messages have been sent within a day, and more could get the account blocked. "
+                f"It goes on in {durations.spell(wait)}. Use digests, or raise deliver.per_day"
+            )
+        await asyncio.sleep(self._pace.pause(now, route.per_minute))
+
+    async def _send(self, entry: Entry) -> bool:
+        """Sends one message, and returns whether it was taken."""
+        handing = asyncio.create_task(self._hand_over(entry))
+        try:
+            await asyncio.shield(handing)
+        except asyncio.CancelledError:  # stopping between the server's reply and our commit would repeat it
+            await asyncio.wait([handing], timeout=_SECONDS_TO_FINISH)
+            if not handing.cancel():
+                handing.exception()
+            raise
+        except NotTaken as refusal:
+            if refusal.is_for_good:
+                await self._write(partial(notices.set_aside, app=self._app, entry=entry, refusal=str(refusal)))
+                self._delivery = replace(self._delivery, set_aside=self._delivery.set_aside + 1)
+            else:
+                self._delivery = replace(self._delivery, error=str(refusal))
+            return False
+        return True
+
+    async def _hand_over(self, entry: Entry) -> None:
+        route, account = self._route, self._app.account.id
+        content = (await self._read(lambda db: outbox.contents(db, [entry]))).get(entry.id)
+        if content is None or not self._held.is_sure():
+            raise LockLost
+        message = sending.addressed(content, route.sender, route.recipient, entry.folder, is_starred="F" in entry.flags)
+        await route.transport.send(route.sender, route.recipient, message)
+        self._pace = self._pace.after_one(self._app.database.now(), route.per_minute)
+
+        def record(db: Connection) -> None:
+            outbox.finish(db, [(entry, SENT)])
+            outbox.update_destination(db, account, pace=asdict(self._pace))
+
+        await self._write(record)
+        self._delivery = replace(self._delivery, delivered=self._delivery.delivered + 1)
+
+    def _list_headlines(self) -> None:
+        """Turns the items that would arrive read into one message, in one commit."""
+        app, headlines, size = self._app, {}, 0
+        with app.database.read() as db:
+            for entry in outbox.read_ones(db, app.account.id, MOST_HEADLINES)[0]:
+                if size < _MOST_CHARACTERS:
+                    headlines[entry] = piece = sending.headline(outbox.contents(db, [entry])[entry.id])
+                    size += len(piece.subject) + len(piece.article.text)
+        now, key = app.database.now(), app.account.message_key
+        message_id = messages.message_id(key, "headlines", next(iter(headlines)).message_id)
+        sender = Sender("feedpost", "headlines", "", self._route.recipient, "", takes_mail=False, unsubscribe_folder="")
+        content = sending.list_of(list(headlines.values()), sender, message_id, now)
+        with app.database.routine(durable=True) as db:
+            outbox.finish(db, [(entry, items.IN_A_DIGEST) for entry in headlines])
+            outbox.add(db, app.account.id, [OutgoingMessage("", message_id, now, content)])
+            outbox.update_destination(db, app.account.id, pace=asdict(replace(_pace(db, app), listed_at=now)))
+
+    async def _read(self, query: Callable[[Connection], _T]) -> _T:
+        return await asyncio.to_thread(self._app.database.reading, query)
+
+    async def _write(self, change: Callable[[Connection], object]) -> None:
+        await asyncio.to_thread(self._app.database.routinely, change, durable=True)

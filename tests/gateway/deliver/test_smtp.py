@@ -1,0 +1,239 @@
+"""Sending mail: to a server that a test steers, and to a real Postfix and Dovecot's LMTP."""
+
+import random
+import signal
+import sys
+import time
+from collections import Counter
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gateway.compose import messages, mime, sending
+from gateway.deliver.pace import BURST, Pace
+from tests.support.dovecot import dovecot, lmtp_settings
+from tests.support.environment import eventually, free_port
+from tests.support.mail_server import mail_server
+from tests.support.postfix import postfix
+from tests.support.program import message_files, parse, text_of
+from tests.support.site import entry, opml, post, rss
+
+pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")
+TO, FROM = "reader@example.org", "feeds@example.net"
+
+
+def send_by(feedpost, url, **more):
+    feedpost.configure(deliver__url=url, deliver__to=TO, deliver__from=FROM, **more)
+
+
+@pytest.fixture
+def server(feedpost):
+    with mail_server() as received:
+        send_by(feedpost, f"smtp://127.0.0.1:{received.port}")
+        yield received
+
+
+@pytest.mark.databases
+def test_mail_comes_under_the_feed_s_name_with_headers_to_filter_on(feedpost, site, server):
+    feedpost("star", "Post 2")
+    feedpost(
+        "add",
+        site.put("/feed", rss(post(1, text=".\n.Café"), 2, title='Café <a@b>, "news"')),
+        "--category",
+        "Tech/Déjà",
+    )
+    first, second = server.messages()
+    [address] = first["From"].addresses
+    assert (address.display_name, address.addr_spec, first["To"]) == ('Café <a@b>, "news"', FROM, TO)
+    assert {(each.mail_from, *each.rcpt_tos) for each in server.envelopes} == {(FROM, TO)}
+    assert (
+        first["X-Feedpost-Folder"] == "Tech/Déjà"
+        and first["List-Id"] == second["List-Id"]
+        and ".Café" in text_of(first)
+    )
+    assert "Reply-To" not in first and "Unsubscribe" not in first.as_string() and second["Importance"] == "high"
+    site.put("/feed", rss(post(1, title="Mended"), 2, post(3, text="Grüße")))
+    server.hidden = ("8BITMIME",)
+    feedpost("fetch", "--all")
+    assert (
+        server.subjects() == ["Post 1", "Post 2", "Post 3"]
+        and "cannot be changed" in feedpost("mark-read", "all", code=1).err
+    )
+    assert server.envelopes[-1].original_content.isascii() and "Grüße" in text_of(server.messages()[-1])
+
+
+@given(st.text(max_size=120), st.text(max_size=60))
+def test_no_title_or_folder_changes_the_addresses(title, folder):
+    sender = messages.Sender(title.strip() or "x", "blog", "", "old@example.org", "old@example.org")
+    message = mime.message(messages.headers(sender, title, "<1@x>", 0), mime.text_part("plain", "To: text"))
+    sent = sending.addressed(message, FROM, TO, folder, is_starred=False)
+    assert [parse(sent).get_all(name, [""])[0].addresses[-1].addr_spec for name in ("From", "To")] == [FROM, TO]
+    assert b"old@example.org" not in sent and text_of(parse(sent)) == "To: text\n"
+
+
+@pytest.mark.parametrize("command", ["fetch", "serve"])
+def test_a_backlog_goes_as_one_list(feedpost, site, server, command):
+    feedpost.configure(items__backlog="14d")
+    old = [[post(100 * feed + n) for n in range(15)] for feed in range(6)]
+    old[0] += [
+        entry("A note", text="It has no link.", date="2020-01-01", guid="note"),
+        post(999, date=datetime.now(UTC).isoformat()),
+    ]
+    feedpost.import_list(opml({site.put(f"/{n}", rss(*each, title=f"Blog {n}")): "" for n, each in enumerate(old)}))
+    expected = {"Post 999", "91 items that count as read"}
+    if command == "fetch":
+        feedpost("fetch")
+    else:
+        with feedpost.serving():
+            eventually(lambda: set(server.subjects()) == (expected | {"Welcome to feedpost"}))
+    assert len(server.subjects()) == 2 + (command == "serve") and expected <= set(server.subjects())
+    [listed] = (text_of(each) for each in server.messages() if "count as read" in each["Subject"])
+    assert "Post 514 (Blog 5)" in listed and "https://blog.example/p/514" in listed and "It has no link." in listed
+
+
+@pytest.mark.databases
+def test_a_4xx_waits_and_a_5xx_sets_that_message_aside(feedpost, site, server):
+    answers = {
+        "Post 1": "451 4.7.1 Try later",
+        "Post 2": "554 5.7.1 Looks like spam",
+        "Post 3": "554 5.7.1 Looks like spam",
+    }
+    server.answer = lambda message, _: answers.get(message["Subject"])
+    assert "Try later" in feedpost("add", site.put("/feed", rss(1, 2, 3, 4)), code=4).err
+    answers.pop("Post 1")
+    feedpost("fetch")
+    assert sorted(server.subjects()) == ["A message was refused", "Post 1", "Post 4"]
+    assert "2 messages for Unsorted set aside" in feedpost("status").out
+    answers.clear()
+    feedpost("fetch", "--retry-refused")
+    assert server.subjects()[3:] == ["Post 2", "Post 3"]
+
+
+def test_a_refusal_that_every_message_would_get_sets_none_aside(feedpost, site, server):
+    server.to_recipient = "550 5.1.1 No such user"
+    assert "No such user" in feedpost("add", site.put("/feed", rss(1, 2)), code=4).err
+    server.to_recipient, server.answer = None, lambda *_: "550 5.4.5 Daily user sending limit exceeded"
+    feedpost("fetch", code=4)
+    server.answer = lambda _, connection: connection.transport.abort() or "250 lost"
+    assert "connection was lost" in feedpost("fetch", code=4).err
+    server.answer = lambda *_: None
+    feedpost("fetch")
+    assert server.subjects() == ["Post 1", "Post 2"]
+
+
+@pytest.mark.parametrize("scheme", ["smtp", "smtps"])
+def test_tls_is_verified_before_the_login(feedpost, authority, scheme):
+    with mail_server(**{"tls_context" if scheme == "smtp" else "ssl_context": authority.server_context()}) as server:
+        send_by(feedpost, f"{scheme}://me@example.net@localhost:{server.port}", deliver__password="hush")
+        assert "not trusted" in feedpost("test-account", code=1).err and server.passwords == []
+        feedpost.configure(tls__authorities=authority.root)
+        error = feedpost("test-account", code=1).err
+        assert "login as me@example.net failed" in error and "hush" not in error and server.passwords == [b"hush"]
+        feedpost.configure(deliver__password="secret")
+        feedpost("test-account")
+        assert server.subjects() == ["feedpost test"]
+
+
+def test_no_password_in_the_clear_off_loopback(feedpost, server, monkeypatch):
+    monkeypatch.setattr("mailstore.remote.sending.is_loopback", lambda host: False)
+    feedpost.configure(deliver__url=f"smtp://me@127.0.0.1:{server.port}", deliver__password="secret")
+    assert "offers no STARTTLS" in feedpost("test-account", code=1).err and server.passwords == []
+
+
+def test_the_pace_after_twenty_messages():
+    pace, now, times = Pace(), 1e9, []
+    for _ in range(BURST + 3):
+        times.append((now := now + pace.pause(now, 30)) - 1e9)
+        pace = pace.after_one(now, 30)
+    assert times == [0] * BURST + [2, 4, 6] and pace.pause(now + 60, 30) == 0 and pace.pause(now - 1e6, 30) == 2
+
+
+@pytest.mark.databases
+def test_a_day_s_limit_holds_across_runs(feedpost, site, server):
+    feedpost.configure(
+        deliver__url=f"smtp://me@127.0.0.1:{server.port}", deliver__password="secret", deliver__per_day=3
+    )
+    feedpost("add", site.put("/feed", rss(1, 2, 3, 4, 5)), code=4)
+    assert "deliver.per_day" in feedpost("fetch", code=4).err and len(server.subjects()) == 3
+    with feedpost.clock_moved(26 * 3600):
+        feedpost("fetch")
+    assert len(server.subjects()) == 5
+
+
+@pytest.mark.parametrize(("code", "state"), [(75, "1 message waiting"), (65, "set aside")])
+def test_a_sendmail_program(feedpost, site, tmp_path, code, state):
+    program = tmp_path / "send mail"
+    program.write_text(f"#!{sys.executable}\nimport sys\nsys.stdin.read()\nprint('No \\x1b way')\nsys.exit({code})")
+    program.chmod(0o700)
+    send_by(feedpost, f"sendmail:{program}")
+    feedpost("add", site.put("/feed", rss(1)), code=None)
+    assert state in feedpost("status").out and "No  way" in feedpost("status").out
+    program.write_text(f'#!/bin/sh\n(echo "X-Arguments: $*"; cat) >> {tmp_path}/sent')
+    feedpost("fetch", "--retry-refused")
+    sent = parse((tmp_path / "sent").read_bytes())
+    assert (sent["X-Arguments"], sent["Subject"]) == (f"-i -f {FROM} -- {TO}", "Post 1")
+
+
+def test_each_account_can_have_an_address_of_its_own(feedpost, site, web, server):
+    feedpost.configure(
+        accounts__deliver_url=f"smtp://127.0.0.1:{server.port}", accounts__deliver_to="{name}@example.org"
+    )
+    feedpost.add_account("ann")("add", web.put("http://blog.example/feed", rss(1)))
+    assert [each.rcpt_tos for each in server.envelopes] == [["ann@example.org"]]
+
+
+@contextmanager
+def real_route(feedpost, maildir, kind):
+    port = free_port()
+    with dovecot(maildir, lmtp_settings(port)):
+        if kind == "lmtp":
+            send_by(feedpost, f"lmtp://127.0.0.1:{port}")
+            yield
+            return
+        with postfix(f"relay_domains = example.org\nrelay_transport = lmtp:inet:[127.0.0.1]:{port}\n") as relay:
+            send_by(feedpost, f"smtp://127.0.0.1:{relay}", deliver__per_minute=0)
+            yield
+
+
+@pytest.mark.databases
+@pytest.mark.parametrize("kind", ["postfix", "lmtp"])
+def test_a_kill_loses_nothing_and_repeats_one_message_at_most(feedpost, site, tmp_path, kind):
+    def arrived():
+        return Counter(
+            (each["Subject"], each["Message-ID"])
+            for each in (parse(path.read_bytes()) for path in message_files(maildir, ""))
+        )
+
+    def waiting():
+        return feedpost.sql("SELECT count(*) FROM outbox")[0][0]
+
+    maildir, chance, kills = tmp_path / "mail", random.Random(1), 0
+    feedpost.import_list(opml({site.put("/feed", rss(*range(120))): ""}))
+    with real_route(feedpost, maildir, kind):
+        for goal in range(100, 10, -20):
+            process, left = feedpost.spawn("fetch"), goal - chance.randrange(10)
+            eventually(lambda: 0 < waiting() <= left or process.poll() is not None)  # noqa: B023
+            process.kill()
+            kills += process.wait() == -signal.SIGKILL
+        feedpost("fetch")
+        eventually(lambda: len(arrived()) == 120)
+    assert kills > 1 and {subject for subject, _ in arrived()} == {f"Post {n}" for n in range(120)}
+    assert arrived().total() - 120 <= kills
+
+
+def test_stopping_serve_in_mid_message_repeats_nothing(feedpost, site, server):
+    def stop_it(message, _):
+        process.terminate()
+        time.sleep(0.3)
+
+    with feedpost.serving() as process:
+        eventually(server.subjects)
+        server.answer = stop_it
+        feedpost.import_list(opml({site.put("/feed", rss(1, 2, 3)): ""}))
+        process.wait(30)
+    server.answer = lambda *_: None
+    feedpost("fetch")
+    assert max(Counter(server.subjects()).values()) == 1 and "Post 3" in server.subjects()

@@ -1,0 +1,278 @@
+"""`setup` for the three routes to a phone."""
+
+import imaplib
+import json
+import plistlib
+import socket
+import ssl
+import stat
+import threading
+import tomllib
+from contextlib import suppress
+from datetime import timedelta
+
+import dns.asyncresolver
+import dns.message
+import dns.rrset
+import keyring
+import pytest
+import zxingcpp
+from cryptography import x509
+from keyring.backends import fail
+from PIL import Image
+
+from gateway.config import certificate
+from gateway.config.home import Home
+from gateway.web import autoconfig
+from tests.support.environment import eventually, free_port, is_listening
+from tests.support.mail_server import mail_server
+from tests.support.program import text_of
+from tests.support.site import Site, rss
+
+pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")
+AUTOCONFIG = """<?xml version="1.0" encoding="UTF-8"?><clientConfig version="1.1"><emailProvider id="x">
+<incomingServer type="pop3"><hostname>pop.example</hostname><port>995</port><socketType>SSL</socketType></incomingServer>
+<incomingServer type="imap"><hostname>clear.example</hostname><port>143</port><socketType>plain</socketType></incomingServer>
+<incomingServer type="imap"><hostname>{host}</hostname><port>{port}</port><socketType>STARTTLS</socketType>
+<username>%EMAILLOCALPART%</username></incomingServer></emailProvider></clientConfig>"""
+
+
+class Keyring(fail.Keyring):
+    def __init__(self):
+        self.kept = {}
+
+    def set_password(self, service, name, password):
+        self.kept[service, name] = password
+
+    def get_password(self, service, name):
+        return self.kept.get((service, name))
+
+
+@pytest.fixture(autouse=True)
+def no_keyring(monkeypatch):
+    monkeypatch.setattr(keyring.core, "_keyring_backend", fail.Keyring())
+
+
+@pytest.fixture
+def account(feedpost, remote):
+    """A remote account that the settings do not name yet."""
+    del feedpost.env["FEEDPOST_DELIVER__URL"], feedpost.env["FEEDPOST_DELIVER__PASSWORD"]
+    return remote
+
+
+@pytest.fixture
+def records(monkeypatch):
+    """What a name server on loopback answers, by name and type."""
+    known = {}
+
+    def serve():
+        with suppress(OSError):
+            while (asked := server.recvfrom(999))[0]:
+                answer = dns.message.make_response(dns.message.from_wire(asked[0]))
+                name, kind = str(answer.question[0].name), answer.question[0].rdtype.name
+                answer.answer += [
+                    dns.rrset.from_text(name, 60, "IN", kind, each) for each in known.get((name, kind), ())
+                ]
+                server.sendto(answer.to_wire(), asked[1])
+
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        threading.Thread(target=serve, daemon=True).start()
+        resolver = dns.asyncresolver.Resolver(configure=False)
+        resolver.port, resolver.nameservers = server.getsockname()[1], ["127.0.0.1"]
+        monkeypatch.setattr(dns.asyncresolver, "default_resolver", resolver)
+        yield known
+        with suppress(OSError):
+            server.shutdown(socket.SHUT_RDWR)
+
+
+def set_up(feedpost, *options, **more):
+    return feedpost("setup", "--no-service", "--folders", "category", *options, **more)
+
+
+def written(feedpost):
+    return tomllib.loads((feedpost.home / "config.toml").read_text())
+
+
+@pytest.mark.layouts("slashes", "cyrus")
+def test_an_account_is_found_by_its_srv_records_and_confirmed_before_the_password(feedpost, site, account, records):
+    records["_imaps._tcp.example.org.", "SRV"] = ["0 0 0 ."]
+    records["_imap._tcp.example.org.", "SRV"] = ["9 0 1 spare.example.org.", f"0 0 {account.port} localhost."]
+    feedpost("list")
+    (feedpost.home / "config.toml").write_bytes("# Mine\r\n[Fetch]\r\nEvery = '2h'  # é\r\n".encode("utf-16"))
+    options = ("--route", "account", "--address", "Ann <reader@Example.org>")
+    assert "confirmed" in set_up(feedpost, *options, "--yes", typed="secret\n", code=1).err
+    said = set_up(feedpost, typed="\naccount\nreader@example.org\nyes\nhush\n", code=1)
+    assert (
+        "the server is localhost" in said.out
+        and "Nothing was changed" in said.err
+        and "deliver" not in written(feedpost)
+    )
+    said = set_up(
+        feedpost, *options, typed=f"\nno\nimap://reader@localhost:{account.port}\nsecret\nkeyring\nyes\nyes\n"
+    ).out
+    assert "no keyring" in said and "secret\n" not in said and "# é" in (feedpost.home / "config.toml").read_text()
+    assert written(feedpost)["deliver"].keys() == {"url", "to", "commands_since", "password_file"}
+    assert stat.S_IMODE((feedpost.home / "mail-password").stat().st_mode) == 0o600
+    [(welcome, _)] = account.messages("Feeds")
+    assert "reader+" in next(welcome.iter_attachments()).get_content()
+    feedpost("add", site.put("/feed", rss(1)))
+    set_up(feedpost, "--yes")
+    assert account.subjects("Feeds/Unsorted") == ["Post 1"] and len(account.subjects("Feeds")) == 1
+    set_up(feedpost, "--route", "local", "--yes")
+    assert not written(feedpost).get("deliver") and not (feedpost.home / "mail-password").exists()
+
+
+@pytest.mark.layouts("slashes")
+def test_an_account_is_found_by_autoconfig_and_its_password_kept_in_the_keyring(
+    feedpost, account, authority, monkeypatch
+):
+    monkeypatch.setattr(keyring.core, "_keyring_backend", kept := Keyring())
+    authority.issue("localhost", "autoconfig.mail.localhost")
+    with Site(tls=authority.server_context()) as site:
+        asked = autoconfig.Web.get_securely
+
+        def at_the_site(web, url, access, seconds):
+            url = url.replace(".localhost/", f".localhost:{site.server_port}/")
+            return asked(web, url, autoconfig.FetchAccess(url, trusted=True), seconds)
+
+        monkeypatch.setattr(autoconfig.Web, "get_securely", at_the_site)
+        site.put(
+            "/mail/config-v1.1.xml?emailaddress=reader%40mail.localhost",
+            AUTOCONFIG.format(host="localhost", port=account.port),
+        )
+        set_up(feedpost, "--route", "account", "--address", "reader@mail.localhost", "--yes", typed="secret\n")
+    assert (
+        kept.kept == {("feedpost", "reader@localhost"): "secret"}
+        and "commands_since" not in written(feedpost)["deliver"]
+    )
+    assert not any(b"secret\n" in each.read_bytes() for each in feedpost.home.glob("*") if each.is_file())
+    feedpost("test-account")
+    kept.kept.clear()
+    assert "keyring has no password" in feedpost("test-account", code=1).err
+
+
+@pytest.mark.parametrize("host", ["evil.example/@x", "a b", "", "x:1"])
+def test_a_host_in_autoconfig_is_only_a_host(host):
+    assert autoconfig.read(AUTOCONFIG.format(host=host, port=143).encode(), "a@b.example", "imap") == ""
+
+
+@pytest.mark.parametrize(
+    ("address", "words"),
+    [
+        ("Ann@GMail.com", "imap.gmail.com"),
+        ("ann@hosted.example", "imap.fastmail.com"),
+        ("ann@hotmail.com", "--route send"),
+    ],
+)
+def test_known_providers_are_named_with_where_to_get_a_password(feedpost, records, address, words):
+    records["hosted.example.", "MX"] = ["10 in1-smtp.messagingengine.com."]
+    said = set_up(feedpost, "--route", "account", "--address", address, typed="\nyes\n", code=1)
+    assert words in said.out + said.err and ("app password" in said.out or "hotmail" in address)
+
+
+def test_importing_rss2email_offers_its_way_of_sending(feedpost, site, tmp_path):
+    with mail_server() as server:
+        (tmp_path / "rss2email.cfg").write_text(
+            "[DEFAULT]\nto = Ann <ann@example.org>\nfrom = r2e@example.net\nemail-protocol = smtp\nsmtp-auth = True\n"
+            f"smtp-server = localhost:{server.port}\nsmtp-username = r2e\nsmtp-password = hunter2\n"
+            f"[feed.blog]\nurl = {site.put('/feed', rss(1))}\n"
+        )
+        said = feedpost("import", tmp_path / "rss2email.cfg").out
+        assert f"--address ann@example.org --from r2e@example.net --server smtp://r2e@localhost:{server.port}" in said
+        set_up(feedpost, "--import", tmp_path / "rss2email.cfg", "--yes")
+        assert "deliver" not in written(feedpost) and "hunter2" not in said
+        set_up(feedpost, "--import", tmp_path / "rss2email.cfg", typed="send\n\n\n\nsecret\nfile\n")
+        feedpost("fetch")
+        assert server.subjects() == ["feedpost test", "Welcome to feedpost", "Post 1"]
+        assert {(each.mail_from, *each.rcpt_tos) for each in server.envelopes} == {
+            ("r2e@example.net", "ann@example.org")
+        }
+
+
+@pytest.fixture
+def network(feedpost):
+    for name in ("IMAP", "SMTP"):
+        feedpost.env[f"FEEDPOST_{name}__TLS_PORT"] = str(free_port())
+    return set_up(feedpost, "--route", "network", "--name", "feeds.home.example", "--open-ports", "--yes").out
+
+
+def test_the_ports_open_only_when_asked_and_the_certificate_stays(feedpost):
+    said, issued = set_up(feedpost, "--route", "network", "--yes").out, certificate.of(Home(feedpost.home))
+    assert written(feedpost) == {} and issued.fingerprint in said and "--open-ports" in said
+    assert "No other device" in feedpost("account", "--client", "apple", code=1).err
+    assert issued.fingerprint in set_up(feedpost, "--route", "network", "--open-ports", "--yes").out
+    assert written(feedpost)["imap"] == {"tls_port": 2993, "tls_host": "0.0.0.0"}
+    made = x509.load_der_x509_certificate(issued.der)
+    assert not made.extensions.get_extension_for_class(x509.BasicConstraints).value.ca
+    assert not made.extensions.get_extension_for_class(x509.KeyUsage).value.key_cert_sign
+    assert (made.not_valid_after_utc - made.not_valid_before_utc).days <= 825
+    set_up(feedpost, "--route", "local", "--yes")
+    assert not written(feedpost).get("imap")
+
+
+def test_a_phone_gets_in_with_what_the_profile_and_the_code_say(feedpost, network):
+    facts, files = feedpost.json("account"), feedpost.home / "tls"
+    profile = plistlib.loads((files / "feedpost.mobileconfig").read_bytes())
+    mail, trusted = profile["PayloadContent"]
+    assert [each["PayloadType"] for each in (profile, mail, trusted)] == [
+        "Configuration",
+        "com.apple.mail.managed",
+        "com.apple.security.pkcs1",
+    ]
+    assert (
+        len(
+            {
+                (each["PayloadUUID"], each["PayloadIdentifier"])
+                for each in (profile, mail, trusted)
+                if each["PayloadVersion"] == 1
+            }
+        )
+        == 3
+    )
+    assert (mail["EmailAccountType"], mail["IncomingMailServerUseSSL"], mail["OutgoingMailServerAuthentication"]) == (
+        "EmailTypeIMAP",
+        True,
+        "EmailAuthPassword",
+    )
+    assert (
+        not {"IncomingPassword", "OutgoingPassword"} & mail.keys()
+        and feedpost("account", "--client", "apple").raw == (files / "feedpost.mobileconfig").read_bytes()
+    )
+    host, imap, smtp = "feeds.home.example", facts["imap_tls_port"], facts["smtp_tls_port"]
+    assert json.loads(zxingcpp.read_barcode(Image.open(files / "android.png").convert("L")).text) == [
+        *(1, [1, 1], [0, host, imap, 3, 1, "reader", "Feeds"]),
+        [[[0, host, smtp, 3, 1, "reader"], ["reader@feedpost.localhost", "reader"]]],
+    ]
+    context = ssl.create_default_context(cadata=trusted["PayloadContent"])
+    with feedpost.serving():
+        with context.wrap_socket(
+            socket.create_connection(("127.0.0.2", mail["IncomingMailServerPortNumber"])), server_hostname=host
+        ) as link:
+            assert link.recv(100).startswith(b"* OK")
+        imaplib.IMAP4_SSL("localhost", imap, ssl_context=context).login("reader", facts["password"])
+        feedpost.login().connect().logout()  # a client on this machine goes on as before
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(("127.0.0.2", facts["imap_port"]))
+    feedpost("backup", feedpost.home.with_name("backup"))
+    assert (feedpost.home.with_name("backup") / "tls" / "key.pem").exists() and not is_listening(imap)
+
+
+def test_the_certificate_is_renewed_near_its_end_and_announced_each_time(feedpost, network, monkeypatch):
+    def announced():
+        return [text_of(each) for each in feedpost.messages("") if "certificate" in each["Subject"]]
+
+    home = Home(feedpost.home)
+    first = certificate.of(home)
+    with feedpost.serving():
+        eventually(announced)
+    assert certificate.of(home) == first and [first.fingerprint in each for each in announced()] == [True]
+    with monkeypatch.context() as patch:
+        patch.setattr(certificate, "_LIFE", timedelta(20))
+        certificate.issue(home, first.names)
+    with feedpost.serving():
+        eventually(lambda: announced()[1:])
+        served = ssl.get_server_certificate(("127.0.0.1", feedpost.json("account")["imap_tls_port"]))
+    renewed = certificate.of(home)
+    assert renewed.fingerprint in announced()[1] and not renewed.is_near_expiry and renewed.names == first.names
+    assert ssl.PEM_cert_to_DER_cert(served) == renewed.der
