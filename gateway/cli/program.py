@@ -95,7 +95,8 @@ def open_app(context: typer.Context, *, whole_home: bool = False) -> "App":
     if whole_home and name is not None:
         raise UserError(f"'{context.info_name}' is for all accounts. Leave --account out.")
     app = context.with_resource(App.open(chosen_home(context)))
-    destination.of(app)  # so that every command names a wrong deliver.url
+    if context.info_name != "setup":  # which can mend it
+        destination.of(app)  # so that every command names a wrong deliver.url
     return app if name is None else accounts.named(app, name)
 
 

@@ -69,7 +69,7 @@ def setup(
     if remove:
         steps.remove_from_thunderbird(profile)
         return
-    if not route and (address or sender or server or name or open_ports is not None):
+    if not route and (address or sender or server or name or keep_password or (commands, open_ports) != (None, None)):
         raise typer.BadParameter("those options need --route account, send or network")
     steps.import_list(file or starter)
     steps.choose_layout(folders)

@@ -1,7 +1,9 @@
 """The step of `setup` that chooses how the mail reaches its reader."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import quote
 
 from gateway.cli import client_config
@@ -51,7 +53,7 @@ class RouteStep:
 
     def run(self, offer: Sending | None) -> App:
         """Returns the `App` with the settings as they then are. `offer` is how rss2email has sent its mail."""
-        app, options, current = self._app, self._options, connecting.route(self._app)
+        app, options, current = self._app, self._options, self._current()
         if offer and self._questions.asks and not options.route:
             say(f"\nrss2email has sent its mail to {offer.to}, by {offer.url}. Answer 'send' to go on like that.")
         route = options.route or self._questions.choose(_QUESTION, ROUTES, current)
@@ -62,6 +64,12 @@ class RouteStep:
         self._app = app = routes.store(app, {}) if current in ("account", "send") else app
         return self._network() if route == "network" else routes.open_ports(app, is_wanted=False)
 
+    def _current(self) -> str:
+        try:
+            return connecting.route(self._app)
+        except UserError:  # settings that are half written, which setup is there to mend
+            return "account" if self._app.settings.deliver.url.lower().startswith("imap") else "send"
+
     def _remote(self, offer: Sending | None, *, is_imap: bool) -> App:
         app, options = self._app, self._options
         question = "What is your mail address?" if is_imap else "To which address should the items be sent?"
@@ -71,14 +79,21 @@ class RouteStep:
             sender = self._address(options.sender, question, (offer and offer.sender) or to)
         url = self._server(sender, "imap" if is_imap else "smtp", offer.url if offer else "")
         values: dict[str, object] = {"url": url, "to": to, "from": sender if sender != to or options.sender else ""}
-        if password := self._tested(values):
-            values |= self._kept(url, password)
+        password = self._tested(values) or (routes.known_password(app) if options.keep_password else "")
+        has_agreed = bool(app.settings.deliver.commands_since) and to == app.settings.deliver.to
         if is_imap and (
             options.commands
-            or (options.commands is None and self._questions.agrees(_CONSENT, usual=self._questions.asks))
+            or (options.commands is None and self._questions.agrees(_CONSENT, usual=has_agreed or self._questions.asks))
         ):
             values["commands_since"] = routes.consent(app)
-        changed = routes.store(app, values)
+        password = password if routes.login_in(url)[0] else ""
+        in_keyring = bool(password) and self._is_put_in_keyring(url, password)
+        changed = routes.store(app, values, password, in_keyring=in_keyring)
+        if password:
+            say("The password is in " + ("the system's keyring." if in_keyring else f"{app.home.mail_password}."))
+        if self._current() == "network":
+            changed = routes.open_ports(changed, is_wanted=False)
+            say("The TLS ports are closed.")
         requests.welcome(place := destination.of(changed), again=changed.settings.deliver != app.settings.deliver)
         delivery = once.run(changed, lambda session: session.destination.deliver(), delivers=False).result
         say(
@@ -100,7 +115,17 @@ class RouteStep:
 
     def _server(self, address: str, protocol: str, offered: str) -> str:
         """Returns the server's address, which the user has typed or confirmed."""
-        typed, questions = self._options.server, self._questions
+        typed, questions, deliver = self._options.server, self._questions, self._app.settings.deliver
+        is_as_before = address == (deliver.from_ or deliver.to) and deliver.url.lower().startswith("imap") == (
+            protocol == "imap"
+        )
+        if (
+            not typed
+            and deliver.url
+            and is_as_before
+            and questions.agrees("Is its server the same as before?", usual=True)
+        ):
+            return deliver.url
         if not typed and offered and questions.agrees(f"Should it be sent by {offered}?", usual=questions.asks):
             return offered
         if not typed:
@@ -119,9 +144,14 @@ class RouteStep:
             example = f"{protocol}s://user@host" + " or sendmail:/usr/sbin/sendmail" * (protocol == "smtp")
             if not (typed := questions.ask(f"Which server is it? Give its name, or write it like {example}:") or ""):
                 raise UserError(f"No server for {address} was found and confirmed. Name it with --server {example}.")
+        if protocol == "smtp" and typed.lower() == "sendmail":
+            typed = shutil.which("sendmail") or "/usr/sbin/sendmail"
+        if protocol == "smtp" and Path(typed).is_absolute():
+            typed = f"sendmail:{typed}"
         if "://" not in typed and not typed.lower().startswith("sendmail:"):
+            user, _, host = typed.rpartition("@")
             is_plain = typed.endswith((":25", ":143", ":587"))
-            typed = f"{protocol}{'s' * (not is_plain)}://{quote(address, safe='@+')}@{typed}"
+            typed = f"{protocol}{'s' * (not is_plain)}://{quote(user or address, safe='@+:')}@{host}"
         if typed.lower().startswith("imap") != (protocol == "imap"):
             raise UserError(f"That route needs a server such as {protocol}s://user@host.")
         has_user = protocol == "smtp" or routes.login_in(typed)[0]
@@ -150,19 +180,16 @@ class RouteStep:
                 complain(str(error))
                 must_ask = True
 
-    def _kept(self, url: str, password: str) -> dict[str, object]:
-        app, given = self._app, self._options.keep_password
+    def _is_put_in_keyring(self, url: str, password: str) -> bool:
+        given = self._options.keep_password
         question = "Where should the password be kept: in the system's keyring, or in a file that only you can read?"
-        if (given or self._questions.choose(question, ("keyring", "file"), "keyring")) != "file":
-            if kept := routes.keep_password(app, url, password, in_keyring=True):
-                say("The password is in the system's keyring.")
-                return kept
-            if given or not self._questions.agrees(
-                "This system has no keyring that answers. May it be kept in a file?"
-            ):
-                raise UserError("The password could not be put in a keyring. Use --keep-password file.")
-        say(f"The password is in {app.home.mail_password}.")
-        return routes.keep_password(app, url, password, in_keyring=False) or {}
+        if (given or self._questions.choose(question, ("keyring", "file"), "keyring")) == "file":
+            return False
+        if routes.put_in_keyring(url, password):
+            return True
+        if given or not self._questions.agrees("This system has no keyring that answers. May it be kept in a file?"):
+            raise UserError("The password could not be put in a keyring. Use --keep-password file.")
+        return False
 
     def _network(self) -> App:
         app, options = self._app, self._options

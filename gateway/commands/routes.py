@@ -25,7 +25,8 @@ _OF_A_ROUTE = ("url", "to", "from", "commands_since", *_SECRETS)
 def trial(app: App, values: Mapping[str, object], password: str = "") -> App:
     """Returns the `App` with another destination, which is not stored. With no password, the settings' own is used."""
     old = app.settings.deliver.model_dump(by_alias=True, exclude_unset=True)
-    kept = {key: value for key, value in old.items() if key not in _OF_A_ROUTE or (key in _SECRETS and not password)}
+    keeps_secret = not password and has_password_for(app, str(values["url"]))
+    kept = {key: value for key, value in old.items() if key not in _OF_A_ROUTE or (key in _SECRETS and keeps_secret)}
     try:
         chosen = Deliver.model_validate(kept | dict(values) | ({"password": SecretStr(password)} if password else {}))
     except ValidationError as error:
@@ -46,50 +47,63 @@ def login_in(url: str) -> tuple[str, str]:
     return unquote(parts.username or ""), parts.hostname or ""
 
 
+def known_password(app: App) -> str:
+    """Returns the password that `setup` has stored, if it is still there."""
+    return credentials.stored(app, *login_in(app.settings.deliver.url))
+
+
 def has_password_for(app: App, url: str) -> bool:
     """Returns whether the settings have a secret that is meant for this server."""
     deliver = app.settings.deliver
     is_set = any(getattr(deliver, each) for each in _SECRETS)
-    return is_set and (
+    return bool(is_set and url) and (
         not deliver.url or (not urlsplit(deliver.url).password and login_in(deliver.url) == login_in(url))
     )
 
 
-def keep_password(app: App, url: str, password: str, *, in_keyring: bool) -> dict[str, object] | None:
-    """Stores the password, and returns the settings that name its place. Returns None if there is no keyring."""
-    values: dict[str, object] = dict.fromkeys(_SECRETS)
-    if not in_keyring:
-        durable.replace_file(app.home.mail_password, password.encode() + b"\n")
-        return values | {"password_file": app.home.mail_password.name}
-    if not credentials.put_in_keyring(*login_in(url), password):
-        return None
-    app.home.mail_password.unlink(missing_ok=True)
-    return values | {"password_keyring": True}
+def put_in_keyring(url: str, password: str) -> bool:
+    """Puts the password in the keyring, where it replaces none of another login. Returns False if there is none."""
+    return credentials.put_in_keyring(*login_in(url), password)
 
 
 def consent(app: App) -> datetime:
     return app.settings.deliver.commands_since or datetime.fromtimestamp(int(app.database.now()), UTC)
 
 
-def store(app: App, values: Mapping[str, object]) -> App:
-    """Makes this the route. Without a `url`, the mail goes to the home's Maildir again."""
-    unset = _OF_A_ROUTE if not values.get("url") else [each for each in _OF_A_ROUTE if each not in _SECRETS]
-    if not values.get("url"):
-        app.home.mail_password.unlink(missing_ok=True)
-    return _changed(
-        app, {f"deliver.{key}": value or None for key, value in (dict.fromkeys(unset) | dict(values)).items()}
-    )
+def store(app: App, values: Mapping[str, object], password: str = "", *, in_keyring: bool = False) -> App:
+    """Makes this the route. Without a `url`, the mail goes to the home's Maildir again.
+
+    No state in between lets one server have the password of another.
+    """
+    old, file = app.settings.deliver, app.home.mail_password
+    keeps_secret = not password and has_password_for(app, str(values.get("url", "")))
+    unset = [each for each in _OF_A_ROUTE if not (keeps_secret and each in _SECRETS)]
+    place = {"password_keyring": True} if in_keyring else {"password_file": file.name}
+    chosen = dict.fromkeys(unset) | dict(values) | (place if password else {})
+    changes = {f"deliver.{key}": value or None for key, value in chosen.items()}
+    _refuse_overridden(changes)
+    if not keeps_secret:
+        file.unlink(missing_ok=True)
+    changed = _changed(app, changes)
+    if password and not in_keyring:
+        durable.replace_file(file, password.encode() + b"\n")
+    new = changed.settings.deliver
+    if old.password_keyring and not (new.password_keyring and login_in(new.url) == login_in(old.url)):
+        credentials.remove_from_keyring(*login_in(old.url))
+    return changed
 
 
 def provide_certificate(app: App, names: Sequence[str]) -> Issued | None:
-    """Makes a certificate, unless one with these names will do. Returns None if the operator has one of their own."""
+    """Makes a certificate, unless the present one will do. Returns None if the operator has one of their own.
+
+    Phones are given its first name. It keeps the earlier names, which other phones may use.
+    """
     if app.settings.tls.certificate and not renewal.uses_own_certificate(app):
         return None
-    issued = certificate.of(app.home)
-    if not issued or issued.is_near_expiry or not {each.lower() for each in names} <= set(issued.names):
-        issued = certificate.issue(
-            app.home, [*names, *(issued.names if issued and not names else ()), *certificate.machine_names()]
-        )
+    issued, wanted = certificate.of(app.home), [each.strip().lower() for each in names]
+    known = list(issued.names if issued else ())
+    if not issued or issued.is_near_expiry or not (set(wanted) <= set(known) and wanted[:1] in ([], known[:1])):
+        issued = certificate.issue(app.home, [*wanted, *known, *certificate.machine_names()])
     renewal.announce(app, issued)
     return issued
 
@@ -109,11 +123,14 @@ def open_ports(app: App, *, is_wanted: bool) -> App:
     return _changed(app, values)
 
 
-def _changed(app: App, values: Mapping[str, object]) -> App:
-    variables = {name.upper(): value for name, value in os.environ.items()}
-    for key in ("deliver.url", "deliver.to", "deliver.from"):
+def _refuse_overridden(values: Mapping[str, object]) -> None:
+    variables = {name.upper(): value for name, value in os.environ.items() if value}
+    for key, value in values.items():
         name = f"FEEDPOST_{key.upper().replace('.', '__')}"
-        if key in values and variables.get(name, values[key] or "") != (values[key] or ""):
+        if variables.get(name, value) != value:
             raise UserError(f"The variable {name} would override that. Unset it, and run setup again.")
+
+
+def _changed(app: App, values: Mapping[str, object]) -> App:
     writing.change(app.home, values)
     return replace(app, settings=settings.load(app.home.config)).of(app.account)

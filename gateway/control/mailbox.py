@@ -55,14 +55,15 @@ class MailboxEntrance:
     async def _take_command(self, mailbox: Mailbox, arrival: Arrival) -> bool:
         if not (content := await _content(mailbox, arrival)):
             return False
-        await self._accept(content, f"{USERS_INBOX} {arrival.mark}")
+        # A client that sends itself a copy of everything makes the same mail arrive twice.
+        await self._accept(content, f"{USERS_INBOX} {request_parser.message_id_of(content) or arrival.mark}")
         await mailbox.take(arrival)
         return True
 
     def _is_a_reply(self, header: Header, since: float) -> bool:
         def is_ours(db: Connection) -> bool:
             replied_to = request_parser.message_ids(" ".join(header.values("in-reply-to")))
-            return conversations.topic_of(db, self._app.account.id, replied_to[:1]) is not None
+            return any(conversations.is_issued(db, self._app.account.id, each) for each in replied_to[:1])
 
         is_to_us = header.addresses("to", "cc", "bcc") == {addresses.for_replies(self._app).lower()}
         return is_to_us and (header.date or 0) >= int(since) and self._app.database.reading(is_ours)

@@ -1,5 +1,6 @@
 """The password or token for a mail server, from wherever the settings say that it is kept."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -37,6 +38,24 @@ def put_in_keyring(user: str, host: str, password: str) -> bool:
         return False
 
 
+def remove_from_keyring(user: str, host: str) -> None:
+    import keyring
+
+    with suppress(Exception):
+        keyring.delete_password(_SERVICE, f"{user}@{host}")
+
+
+def stored(app: App, user: str, host: str) -> str:
+    """Returns the password from the file or the keyring that the settings name, or nothing."""
+    settings = app.config.deliver
+    with suppress(RemoteError):
+        if settings.password_file:
+            return _from_file(app.home.locate(settings.password_file))
+        if settings.password_keyring:
+            return _from_keyring(f"{user}@{host}")
+    return ""
+
+
 def _from_keyring(name: str) -> str:
     import keyring
 
@@ -47,7 +66,7 @@ def _from_keyring(name: str) -> str:
             f"the keyring cannot be opened ({type(error).__name__}). Unlock it, or run setup with --keep-password file"
         ) from None
     if not found:
-        raise RemoteError(f"the keyring has no password for {name}. Run 'feedpost setup' again")
+        raise RemoteError(f"the keyring has no password for {name}. Run 'feedpost setup' with its --route again")
     return found
 
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from mailstore.folders import MailFolder
     from mailstore.remote.mailbox import Mailbox
 
+RUN_FEEDPOST = "Run feedpost"
+"""How to give a command where no reply reaches us."""
 TOP_FOLDER = "Feeds"
 """In a store that also holds the user's other mail, we keep to this folder."""
 
@@ -144,7 +146,7 @@ class Destination(ABC):
     @property
     def how_to_reply(self) -> str:
         if not self.has_folders:
-            return "Run feedpost"
+            return RUN_FEEDPOST
         return "Reply" if self.reply_address else f"Save a reply, as a draft in {self.folder_name('Control')},"
 
     def folder_name(self, name: str) -> str:

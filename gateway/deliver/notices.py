@@ -1,5 +1,6 @@
 """Files the product's own mail in the outbox. It sends none."""
 
+import re
 import secrets
 
 from sqlalchemy import Connection
@@ -12,6 +13,8 @@ from gateway.context.app import App
 from gateway.state import accounts, conversations, outbox
 from gateway.state.conversations import Topic
 
+_REFUSED = "A message was refused"
+
 
 def post(db: Connection, app: App, notice: Notice, message_id: str = "", *, is_an_answer: bool = False) -> str:
     """Posts a notice to the inbox, and returns its Message-ID.
@@ -23,6 +26,8 @@ def post(db: Connection, app: App, notice: Notice, message_id: str = "", *, is_a
     reply_to = addresses.for_replies(app)
     reply_to = reply_to and mime.named(*addresses.secret(db, app) if is_an_answer else ("feedpost", reply_to))
     content = notices.write(notice, message_id, now, addresses.reader(app), app.settings.control.address, reply_to)
+    if reply_to and not is_an_answer:
+        conversations.note_proposals(db, account.id, message_id, [])
     outbox.add(db, account.id, [OutgoingMessage("", message_id, now, content)])
     return message_id
 
@@ -46,13 +51,18 @@ def post_once(db: Connection, app: App, subscription: Subscription, notice: Noti
 
 def set_aside(db: Connection, app: App, entry: outbox.Entry, refusal: str) -> None:
     """Sets a refused message aside. One notice does for all that a folder has for the same cause."""
-    is_known = outbox.has_refusal(db, app.account.id, entry.folder, refusal)
-    if entry.item_id and not is_known:  # a notice about a notice could go on for ever
-        subject = subject_of(outbox.contents(db, [entry])[entry.id])
+    is_known = _cause(refusal) in map(_cause, outbox.refusals_in(db, app.account.id, entry.folder))
+    subject = subject_of(outbox.contents(db, [entry])[entry.id])
+    if subject != _REFUSED and not is_known:  # a notice about that notice could go on for ever
         text = f"'{subject}' was not delivered to {entry.folder or 'its folder'}, because {refusal}."
         advice = (
             "It is kept, and holds nothing up. 'feedpost status' lists any more like it. "
             "To try them again, run: feedpost fetch --retry-refused"
         )
-        post(db, app, Notice("A message was refused", [Section(text), Section(advice)]))
+        post(db, app, Notice(_REFUSED, [Section(text), Section(advice)]))
     outbox.strike(db, entry.id, refusal)
+
+
+def _cause(refusal: str) -> str:
+    """Returns a server's words without its ids and sizes, which differ for every message."""
+    return re.sub(r"\S*\d\S*", "", refusal)

@@ -33,6 +33,7 @@ MOST_HEADLINES = 5000
 _MOST_CHARACTERS = 2_000_000
 _SECONDS_BETWEEN_LISTS = 10 * MINUTE
 _BATCH = 50
+_MOST_RETRIES = 5000
 _REFUSALS_IN_A_ROW = 10
 _SECONDS_TO_FINISH = 5
 
@@ -89,20 +90,23 @@ class SmtpDelivery:
         return self._delivery
 
     async def _send_all(self) -> None:
-        last, refusals, following = (
-            0,
-            0,
-            partial(outbox.following, account_id=self._app.account.id, limit=_BATCH, with_read=False),
-        )
+        """Sends the untried messages first, so that those which the server keeps putting off hold nothing up."""
+        account, last, self._refusals = self._app.account.id, 0, 0
+        deferred = await self._read(lambda db: outbox.deferred(db, account, _MOST_RETRIES))
+        following = partial(outbox.following, account_id=account, limit=_BATCH, with_read=False)
         while batch := await self._read(partial(following, after=last)):
             last = batch[-1].id
-            if edits := [(entry, None) for entry in batch if entry.replaces]:  # what was sent cannot be changed
-                await self._write(partial(outbox.finish, delivered=edits))
-            for entry in (each for each in batch if not each.replaces):
-                await self._keep_pace()
-                refusals = 0 if await self._send(entry) else refusals + 1
-                if refusals >= _REFUSALS_IN_A_ROW:
-                    raise RemoteError(self._delivery.error or f"the server has refused {refusals} messages in a row")
+            await self._send_each([each for each in batch if not each.strikes])
+        await self._send_each(deferred)
+
+    async def _send_each(self, entries: list[Entry]) -> None:
+        if edits := [(entry, None) for entry in entries if entry.replaces]:  # what was sent cannot be changed
+            await self._write(partial(outbox.finish, delivered=edits))
+        for entry in (each for each in entries if not each.replaces):
+            await self._keep_pace()
+            self._refusals = 0 if await self._send(entry) else self._refusals + 1
+            if self._refusals >= _REFUSALS_IN_A_ROW:
+                raise RemoteError(self._delivery.error or f"the server has refused {self._refusals} messages in a row")
 
     async def _keep_pace(self) -> None:
         route, now = self._route, self._app.database.now()
@@ -129,6 +133,7 @@ class SmtpDelivery:
                 await self._write(partial(notices.set_aside, app=self._app, entry=entry, refusal=str(refusal)))
                 self._delivery = replace(self._delivery, set_aside=self._delivery.set_aside + 1)
             else:
+                await self._write(partial(outbox.strike, entry_id=entry.id, refusal=""))
                 self._delivery = replace(self._delivery, error=str(refusal))
             return False
         return True

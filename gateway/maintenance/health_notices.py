@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gateway.common import redaction, urls
 from gateway.common.model import Report, Subscription
 from gateway.compose.notices import Notice, Section
+from gateway.deliver.interface import RUN_FEEDPOST
 
 
 class Finding(NamedTuple):
@@ -26,7 +27,8 @@ def _about_several(findings: Sequence[Finding], how_to_reply: str) -> Notice:
     if report is Report.WELL:
         names = [each.subscription.label for each in findings]
         return Notice(f"{feeds} are back", [Section("These bring items again. There is nothing to do.", names)])
-    commands = ["'use ADDRESS for FEED' gives a feed a new address, and repeats nothing"]
+    use = "use-it FEED ADDRESS" if how_to_reply == RUN_FEEDPOST else "use ADDRESS for FEED"
+    commands = [f"'{use}' gives a feed a new address, and repeats nothing"]
     if report is Report.SILENT:
         subject, opening = (
             f"{feeds} have gone quiet",
@@ -39,15 +41,16 @@ def _about_several(findings: Sequence[Finding], how_to_reply: str) -> Notice:
         commands.append("'unsubscribe failing' ends all that are failing, and keeps their mail")
         commands.append("'pause failing' stops polling them for now")
     advice = Section(f"{opening} {how_to_reply} with one of these to do more:", commands)
-    return Notice(subject, [advice, Section("These are the feeds:", list(map(_point, findings)))])
+    return Notice(subject, [advice, Section("These are the feeds:", [_point(each, how_to_reply) for each in findings])])
 
 
-def _point(finding: Finding) -> str:
+def _point(finding: Finding, how_to_reply: str) -> str:
     feed, report, offer = finding
     cause = redaction.of_text(feed.source.error or feed.source.rule_error)
     point = f"{feed.label}: {f'nothing new since {_day(feed.news_at)}' if report is Report.SILENT else cause}."
     if offer:
-        point += f" Its site now names {redaction.without_tokens(offer)}, to which 'use it for {feed.handle}' switches."
+        use = "use-it" if how_to_reply == RUN_FEEDPOST else "use it for"
+        point += f" Its site now names {redaction.without_tokens(offer)}, to which '{use} {feed.handle}' switches."
     return point
 
 
@@ -81,8 +84,11 @@ def _about_one(finding: Finding, how_to_reply: str) -> Notice:
         Section(cause),
         *([Section(f"Its site now names another feed: {redaction.without_tokens(offer)}")] if offer else []),
     ]
+    if how_to_reply == RUN_FEEDPOST:
+        choices = {f"{command.replace(' ', '-')} {subscription.handle}": effect for command, effect in choices.items()}
+        choices[f"use-it {subscription.handle} ADDRESS"] = "gives it a new address"
     points = [f"'{command}' {effect}" for command, effect in choices.items() if effect]
-    points.append("a new address, by itself, becomes the feed's")
+    points += ["a new address, by itself, becomes the feed's"] * (how_to_reply != RUN_FEEDPOST)
     closing = (
         "" if report is Report.GONE else " If you do nothing, feedpost keeps trying, and tells you when it is back."
     )

@@ -15,6 +15,7 @@ from gateway.common.model import MOVE_SECONDS, Move, Outcome, Report, Response, 
 from gateway.compose.notices import Notice, Section
 from gateway.context.app import App
 from gateway.deliver import destination, notices
+from gateway.deliver.interface import RUN_FEEDPOST
 from gateway.refresh.claims import Claim
 from gateway.refresh.fetched import Fetched
 from gateway.state import accounts, sources, subscriptions
@@ -154,5 +155,6 @@ def _warning(app: App, moving: Subscription, other: Subscription) -> Notice:
         "If the redirect ends, nothing changes."
     )
     reply = destination.of(app).how_to_reply
-    advice = f"{reply} with 'unsubscribe' to end the first now, or with 'pause' to keep the two apart."
+    feed = f" {moving.handle}" * (reply == RUN_FEEDPOST)
+    advice = f"{reply} with 'unsubscribe{feed}' to end the first now, or with 'pause{feed}' to keep the two apart."
     return Notice(f"{moving.title} has moved to a feed that you follow", [Section(text), Section(advice)])

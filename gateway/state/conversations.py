@@ -10,6 +10,7 @@ from gateway.state.backend import now
 from gateway.state.tables import items, proposals, requests, topics, unobeyed
 
 _KEYS_KEPT = 30 * DAY
+_NOTICES_KEPT = 400 * DAY
 
 
 class Topic(NamedTuple):
@@ -101,15 +102,22 @@ def offer_for(db: Connection, subscription_id: int) -> str:
 
 
 def note_proposals(db: Connection, account_id: int, message_id: str, commands: Sequence[dict[str, Any]]) -> None:
+    """Notes a notice that takes replies, with the commands that a reply may confirm."""
     db.execute(
-        proposals.delete().where(proposals.c.account_id == account_id, proposals.c.noted_at < now(db) - _KEYS_KEPT)
+        proposals.delete().where(proposals.c.account_id == account_id, proposals.c.noted_at < now(db) - _NOTICES_KEPT)
     )
     values = {"account_id": account_id, "message_id": message_id, "commands": list(commands), "noted_at": now(db)}
     db.execute(proposals.insert(), values)
 
 
 def proposals_of(db: Connection, account_id: int, message_id: str) -> list[dict[str, Any]]:
-    made = select(proposals.c.commands).where(
+    made = select(proposals.c.commands).where(proposals.c.noted_at >= now(db) - _KEYS_KEPT)
+    return db.scalar(made.where(proposals.c.account_id == account_id, proposals.c.message_id == message_id)) or []
+
+
+def is_issued(db: Connection, account_id: int, message_id: str) -> bool:
+    """Returns whether this is the Message-ID of one of the account's items or notices."""
+    noted = select(proposals.c.noted_at).where(
         proposals.c.account_id == account_id, proposals.c.message_id == message_id
     )
-    return db.scalar(made) or []
+    return topic_of(db, account_id, [message_id]) is not None or db.scalar(noted) is not None

@@ -158,9 +158,18 @@ def refusals(db: Connection, account_id: int) -> list[Refusal]:
     return [Refusal(*row) for row in db.execute(aside)]
 
 
-def has_refusal(db: Connection, account_id: int, folder: str, words: str) -> bool:
-    alike = (outbox.c.account_id == account_id, outbox.c.folder == folder, outbox.c.refusal == words)
-    return db.scalar(select(outbox.c.id).where(*alike).limit(1)) is not None
+def refusals_in(db: Connection, account_id: int, folder: str) -> list[str]:
+    """Returns the server's words for the latest entries that are set aside in a folder."""
+    aside = select(outbox.c.refusal).where(outbox.c.account_id == account_id, outbox.c.folder == folder, ~_WAITING)
+    return list(db.scalars(aside.order_by(outbox.c.id.desc()).limit(100)))
+
+
+def deferred(db: Connection, account_id: int, limit: int) -> list[Entry]:
+    """Returns the entries that a server has put off, those with the fewest tries first."""
+    wanted = _ENTRIES.where(outbox.c.account_id == account_id, outbox.c.strikes > 0)
+    return [
+        Entry(*row) for row in db.execute(wanted.order_by(None).order_by(outbox.c.strikes, outbox.c.id).limit(limit))
+    ]
 
 
 def retry_refused(db: Connection, account_id: int | None) -> None:

@@ -35,7 +35,7 @@ def test_the_first_hour(feedpost, site, user_home, tmp_path):
     profile = thunderbird.profile_with_an_account(user_home)
     before = profiles.read(profile)
     (tmp_path / "feeds.opml").write_bytes(publish(site))
-    said = feedpost("setup", typed="\n" * 5).out
+    said = feedpost("setup", typed="\n" * 6).out
     [password] = re.findall(r"^    (\S+)$", said, re.MULTILINE)
     assert feedpost.json("status")["running"]
     quiet = (profile / "user.js").read_text()

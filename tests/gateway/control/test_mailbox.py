@@ -189,3 +189,23 @@ def test_a_moved_draft_with_no_flag_is_obeyed_unless_it_was_refused_before_the_u
         remote.subjects("Feeds/Control")
     ) == 2
     assert remote.subjects("Feeds").count("A message was not obeyed") == 1
+
+
+@pytest.mark.layouts("slashes")
+def test_a_reply_to_the_report_is_answered_and_a_copy_of_a_command_is_obeyed_once(feedpost, remote, item):
+    feedpost("fetch")
+    feedpost("set", "all", "report=monthly")
+    feedpost.sql("UPDATE accounts SET report_month = '2020-01'")
+    feedpost("fetch")
+    put(remote, "Sent", letter("list", reply_to=(report := last_answer(remote))))
+    feedpost("fetch")
+    answer = last_answer(remote)
+    assert answer["Message-ID"] != report["Message-ID"]
+    undo, before = letter("undo", reply_to=answer, **DELIVERED), len(remote.subjects("Feeds"))
+    put(remote, "INBOX", undo)
+    put(remote, "INBOX", undo)
+    feedpost("fetch")
+    assert (
+        sum(bool(each["Auto-Submitted"]) for each, _ in remote.messages("Feeds")) == before + 1
+        and len(feedpost.json("list")) == 2
+    )

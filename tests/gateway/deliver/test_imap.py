@@ -2,6 +2,7 @@
 
 import random
 import signal
+import time
 from collections import Counter
 from contextlib import contextmanager
 from itertools import count
@@ -155,6 +156,7 @@ def test_a_changed_uidvalidity(feedpost, site, remote):
         process.wait()
         eventually(lambda: remote.count() == 3)
     with remote.client("Feeds/Unsorted") as client:  # the same mail, in a new folder and another order
+        time.sleep(1)  # Cyrus takes a UIDVALIDITY from the clock
         client(f"CREATE {remote.name('Copy')}")
         for number in (3, 2, 1):
             client(f"COPY {number} {remote.name('Copy')}")

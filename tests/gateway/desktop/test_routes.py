@@ -3,6 +3,7 @@
 import imaplib
 import json
 import plistlib
+import re
 import socket
 import ssl
 import stat
@@ -21,6 +22,7 @@ from cryptography import x509
 from keyring.backends import fail
 from PIL import Image
 
+from gateway.cli.setup_routes import RouteStep
 from gateway.config import certificate
 from gateway.config.home import Home
 from gateway.web import autoconfig
@@ -43,6 +45,9 @@ class Keyring(fail.Keyring):
 
     def set_password(self, service, name, password):
         self.kept[service, name] = password
+
+    def delete_password(self, service, name):
+        del self.kept[service, name]
 
     def get_password(self, service, name):
         return self.kept.get((service, name))
@@ -106,10 +111,10 @@ def test_an_account_is_found_by_its_srv_records_and_confirmed_before_the_passwor
     assert (
         "the server is localhost" in said.out
         and "Nothing was changed" in said.err
-        and "deliver" not in written(feedpost)
+        and not (feedpost.home / "mail-password").exists()
     )
     said = set_up(
-        feedpost, *options, typed=f"\nno\nimap://reader@localhost:{account.port}\nsecret\nkeyring\nyes\nyes\n"
+        feedpost, *options, typed=f"\nno\nimap://reader@localhost:{account.port}\nsecret\nyes\nkeyring\nyes\n"
     ).out
     assert "no keyring" in said and "secret\n" not in said and "# é" in (feedpost.home / "config.toml").read_text()
     assert written(feedpost)["deliver"].keys() == {"url", "to", "commands_since", "password_file"}
@@ -276,3 +281,85 @@ def test_the_certificate_is_renewed_near_its_end_and_announced_each_time(feedpos
     renewed = certificate.of(home)
     assert renewed.fingerprint in announced()[1] and not renewed.is_near_expiry and renewed.names == first.names
     assert ssl.PEM_cert_to_DER_cert(served) == renewed.der
+
+
+def send_by(feedpost, server, *more, user="", **options):
+    route = ("--route", "send", "--address", "a@example.org", "--server", f"smtp://{user}127.0.0.1:{server.port}")
+    return set_up(feedpost, *route, "--keep-password", "file", "--yes", *more, **options)
+
+
+@pytest.mark.layouts("slashes")
+def test_no_server_gets_the_password_of_another(feedpost, account, monkeypatch):
+    monkeypatch.setattr(keyring.core, "_keyring_backend", kept := Keyring())
+    route = ("--route", "account", "--address", "reader@example.org", "--yes")
+    set_up(feedpost, *route, "--server", f"imap://reader@localhost:{account.port}", "--commands", typed="secret\n")
+    set_up(feedpost, *route, "--keep-password", "file")
+    before, file = written(feedpost), feedpost.home / "mail-password"
+    assert "commands_since" in before["deliver"] and not kept.kept and len(account.subjects("Feeds")) <= 2
+    with mail_server() as other:
+        feedpost.configure(deliver__password="secret")
+        assert "FEEDPOST_DELIVER__PASSWORD" in send_by(feedpost, other, code=1).err
+        assert written(feedpost) == before and file.read_text() == "secret\n"
+        del feedpost.env["FEEDPOST_DELIVER__PASSWORD"]
+        assert "--route" in set_up(feedpost, "--no-commands", "--yes", code=2).err
+        send_by(feedpost, other)
+        assert written(feedpost)["deliver"].keys() == {"url", "to"} and not file.exists()
+
+
+def test_setup_mends_a_half_written_route(feedpost):
+    feedpost("list")
+    (feedpost.home / "config.toml").write_text('[deliver]\nurl = "imaps://me@mail.example.org"\n')
+    set_up(feedpost, "--route", "local", "--yes")
+    assert not written(feedpost).get("deliver")
+
+
+@pytest.mark.parametrize(
+    ("typed", "url"),
+    [
+        ("me@mail.example.org", "smtps://me@mail.example.org"),
+        ("mail.example.org:587", "smtp://a@example.org@mail.example.org:587"),
+        ("/opt/sendmail", "sendmail:/opt/sendmail"),
+    ],
+)
+def test_a_server_as_people_type_it(feedpost, monkeypatch, typed, url):
+    tried = []
+    monkeypatch.setattr(RouteStep, "_tested", lambda _, values: tried.append(values["url"]) or 1 / 0)
+    with suppress(ZeroDivisionError):
+        set_up(feedpost, "--route", "send", "--address", "a@example.org", "--server", typed, "--yes", code=None)
+    assert tried == [url]
+
+
+def test_the_last_name_given_is_the_phones_and_leaving_the_network_closes_its_ports(feedpost):
+    for name in ("vpn.example", "home.example", "vpn.example"):
+        set_up(feedpost, "--route", "network", "--open-ports", "--name", name, "--yes")
+    assert certificate.of(Home(feedpost.home)).names[:2] == ["vpn.example", "home.example"]
+    with mail_server() as server:
+        assert "ports are closed" in send_by(feedpost, server).out
+    assert "tls_host" not in written(feedpost).get("imap", {})
+
+
+def test_refusals_by_a_mail_server_hold_nothing_up_and_give_one_notice(feedpost, site):
+    def answer(message, _):
+        refusal = f"552 5.7.0 No, {len(refused)}si - gsmtp" if "Spam" in message["From"] else None
+        refused.append(refusal)
+        return "451 4.7.0 Later" if "Blog" in message["From"] else refusal
+
+    with mail_server() as server:
+        send_by(feedpost, server)
+        server.answer, refused = answer, []
+        feedpost("add", site.put("/a", rss(*range(10))), code=None)
+        feedpost("add", site.put("/b", rss(20, 21, 22, title="Spam")), code=None)
+        feedpost("add", site.put("/c", rss(50, title="Two")), code=None)
+        assert server.subjects()[-2:] == ["A message was refused", "Post 50"]
+        server.answer = lambda *_: None
+        site.put("/c", "gone", status=410)
+        feedpost("fetch", "--all", code=None)
+        feedpost.poll_daily(2)
+        assert (
+            sum(each.startswith("Post") for each in server.subjects()) == 11
+            and server.subjects().count("A message was refused") == 1
+        )
+        [command] = re.findall(
+            r"'(unsubscribe \S+)'", text_of(server.messages()[server.subjects().index("Two is gone")])
+        )
+        assert "Two" in feedpost(*command.split()).out
