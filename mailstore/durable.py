@@ -1,9 +1,17 @@
 """File writes that survive a power cut, readable by their owner alone."""
 
 import os
+import re
 import secrets
 import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Self
+
+_PARALLEL_SYNCS = 16  # concurrent fsyncs share one flush of the journal and the disk
+_MANY_FILES = 40  # fewer are not worth waiting for what other programs have written
+_SYNCED_WHOLE = ("ext4", "xfs", "btrfs")  # elsewhere, as on FUSE, syncfs may do nothing
 
 
 def owner_only(path: str, flags: int) -> int:
@@ -17,6 +25,48 @@ def sync_file(path: str | Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+class Batch:
+    """Makes many new files of one directory durable. Make it before they are written, so that it learns of errors."""
+
+    def __init__(self, directory: Path) -> None:
+        self._descriptor = os.open(directory, os.O_RDONLY) if _can_sync_whole(directory) else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+
+    def sync(self, paths: Sequence[str]) -> None:
+        if self._descriptor is not None and len(paths) >= _MANY_FILES:
+            sync_file_system(self._descriptor)
+            return
+        shares = [paths[start::_PARALLEL_SYNCS] for start in range(min(len(paths), _PARALLEL_SYNCS))]
+        with ThreadPoolExecutor(_PARALLEL_SYNCS) as pool:
+            list(pool.map(lambda share: list(map(sync_file, share)), shares))
+
+
+def sync_file_system(descriptor: int) -> None:
+    import ctypes
+
+    if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+        raise OSError(code := ctypes.get_errno(), os.strerror(code))
+
+
+def _can_sync_whole(directory: Path) -> bool:
+    """Returns whether one syncfs is as good as an fsync of each file. Before Linux 5.8 it reported no errors."""
+    if sys.platform != "linux" or [*map(int, re.findall(r"\d+", os.uname().release)[:2])] < [5, 8]:
+        return False
+    device = directory.stat().st_dev
+    try:
+        mounts = Path("/proc/self/mountinfo").read_text(errors="replace")
+    except OSError:
+        return False
+    kind = re.search(rf"^\d+ \d+ {os.major(device)}:{os.minor(device)} .*? - (\S+)", mounts, re.MULTILINE)
+    return kind is not None and kind[1] in _SYNCED_WHOLE
 
 
 def sync_directory(path: str | Path) -> None:

@@ -85,7 +85,9 @@ class MaildirDelivery:
         done: list[tuple[Entry, str | None]] = [
             (each, there[each.message_id]) for each in entries if each.message_id in there
         ]
-        usable = {folder for folder in {entry.folder for entry in entries} if self._provide(folder)}
+        usable = {
+            folder: categories.levels(folder) for folder in {entry.folder for entry in entries} if self._provide(folder)
+        }
         entries = [entry for entry in entries if entry.folder in usable and entry.message_id not in there]
         if not entries:
             self._settle(done, [])
@@ -96,7 +98,7 @@ class MaildirDelivery:
         failed = []
         for entry in entries:
             try:
-                self._staging.publish(staged[entry.id], categories.levels(entry.folder), entry.flags or None)
+                self._staging.publish(staged[entry.id], usable[entry.folder], entry.flags or None)
                 done.append((entry, staged[entry.id]))
                 self._delivered += 1
             except OSError as error:
@@ -115,8 +117,8 @@ class MaildirDelivery:
         return True
 
     def _prepare(self, entries: Sequence[Entry], contents: Mapping[int, bytes]) -> tuple[dict[int, str], str]:
-        staged = {entry.id: self._staging.write(contents[entry.id], entry.date) for entry in entries}
-        token = self._staging.seal(staged.values())
+        files, token = self._staging.stage((contents[entry.id], entry.date) for entry in entries)
+        staged = {entry.id: name for entry, name in zip(entries, files, strict=True)}
         with self._database.routine(durable=True) as db:
             outbox.set_staged(db, staged)
             outbox.update_destination(db, self._account, url=str(self._maildir.root), token=token)

@@ -13,6 +13,7 @@ from gateway.identity.decision import CANDIDATES_PER_KEY, LOOKUP_KEYS, Known
 from gateway.identity.edits import Revisions
 from gateway.identity.keys import Sighting
 from gateway.identity.stories import Told
+from gateway.state import bulk
 from gateway.state.database import chunks
 from gateway.state.tables import items, sightings, sources, subscriptions
 
@@ -44,7 +45,6 @@ _STORIES = (
 )
 _REVISE = items.update().where(items.c.id == bindparam("item"))
 _HAS_OWN_MESSAGE = func.coalesce(items.c.file, "").not_in([IN_A_DIGEST, TIDIED])
-_ADD = items.insert().returning(items.c.message_id, items.c.id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,14 +120,13 @@ def told_elsewhere(db: Connection, subscription: Subscription, new: Iterable[New
 
 def add(db: Connection, subscription: Subscription, new: Sequence[tuple[NewItem, str]], now: float) -> dict[str, int]:
     """Stores each item with its folder, and returns their ids by Message-ID."""
-    common = {"account_id": subscription.account_id, "subscription_id": subscription.id, "filed_at": now}
+    columns = ("account_id", "subscription_id", "filed_at", "message_id", "date", "story", "withheld", "folder")
+    common = (subscription.account_id, subscription.id, now)
     rows = [
-        common
-        | {"message_id": item.message_id, "date": item.date, "story": item.story, "withheld": item.withheld}
-        | {"folder": None if item.withheld else folder}
+        (*common, item.message_id, item.date, item.story, item.withheld, None if item.withheld else folder)
         for item, folder in new
     ]
-    ids = {row.message_id: row.id for row in db.execute(_ADD, rows)}
+    ids = dict(bulk.insert(db, items, columns, rows, returning=("message_id", "id")))
     _add_sightings(db, subscription.id, [(ids[item.message_id], item.sighting) for item, _ in new])
     return ids
 
@@ -263,6 +262,5 @@ def _known(db: Connection, item_ids: Iterable[int]) -> dict[int, Known]:
 
 
 def _add_sightings(db: Connection, subscription_id: int, forms: Sequence[tuple[int, Sighting]]) -> None:
-    rows = [{"subscription_id": subscription_id, "item_id": item_id, **form._asdict()} for item_id, form in forms]
-    if rows:
-        db.execute(sightings.insert(), rows)
+    rows = ((subscription_id, item_id, *form) for item_id, form in forms)
+    bulk.insert(db, sightings, ("subscription_id", "item_id", *Sighting._fields), rows)

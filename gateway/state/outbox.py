@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, exists, func, select
 
 from gateway.common.model import OutgoingMessage
+from gateway.state import bulk
 from gateway.state.backend import News, announce, now
 from gateway.state.database import chunks
 from gateway.state.tables import accounts, destinations, items, outbox, outbox_contents, survivors
@@ -49,32 +50,23 @@ RESTORED = "restored"
 
 _WAITING = outbox.c.refusal == ""
 _ENTRIES = select(*(outbox.c[name] for name in Entry._fields)).where(_WAITING).order_by(outbox.c.id)
-_ADD = outbox.insert().returning(outbox.c.message_id, outbox.c.id)
 _STAGE = outbox.update().where(outbox.c.id == bindparam("entry"))
-_FILED = items.update().where(items.c.id == bindparam("item"))
 
 
 def add(db: Connection, account_id: int, messages: Sequence[OutgoingMessage]) -> None:
     """Adds messages to the outbox. They are delivered in this order."""
     if not messages:
         return
+    columns = ("account_id", "added_at", "item_id", "replaces", "folder", "message_id", "date", "flags", "size")
+    common = (account_id, now(db))
     rows = [
-        {
-            "account_id": account_id,
-            "item_id": each.item_id,
-            "replaces": each.replaces,
-            "folder": each.folder,
-            "message_id": each.message_id,
-            "date": each.date,
-            "flags": each.flags,
-            "size": len(each.content),
-            "added_at": now(db),
-        }
+        (*common, each.item_id, each.replaces, each.folder, each.message_id, each.date, each.flags, len(each.content))
         for each in messages
     ]
-    ids = {row.message_id: row.id for row in db.execute(_ADD, rows)}
-    contents = [{"outbox_id": ids[each.message_id], "content": each.content} for each in messages]
-    db.execute(outbox_contents.insert(), contents)
+    ids = dict(bulk.insert(db, outbox, columns, rows, returning=("message_id", "id")))
+    bulk.insert(
+        db, outbox_contents, ("outbox_id", "content"), [(ids[each.message_id], each.content) for each in messages]
+    )
     announce(db, News.MAIL)
 
 
@@ -114,19 +106,17 @@ def prepared(db: Connection, account_id: int) -> list[Entry]:
 
 def contents(db: Connection, entries: Sequence[Entry]) -> dict[int, bytes]:
     wanted = select(outbox_contents).where(outbox_contents.c.outbox_id.in_([entry.id for entry in entries]))
-    return {row.outbox_id: row.content for row in db.execute(wanted)}
+    return dict(db.execute(wanted).tuples().all())
 
 
 def set_staged(db: Connection, names: Mapping[int, str | None]) -> None:
     """Stores the entries' staged names. A name makes an entry prepared, and None makes it pending again."""
-    if names:
-        db.execute(_STAGE, [{"entry": entry_id, "staged": name} for entry_id, name in names.items()])
+    bulk.update(db, outbox, "staged", [(name, entry_id) for entry_id, name in names.items()])
 
 
 def finish(db: Connection, delivered: Sequence[tuple[Entry, str | None]]) -> None:
     """Removes the entries from the outbox, and records each one's file name, which is None if it was dropped."""
-    if files := [{"item": entry.item_id, "file": file} for entry, file in delivered if entry.item_id and file]:
-        db.execute(_FILED, files)
+    bulk.update(db, items, "file", [(file, entry.item_id) for entry, file in delivered if entry.item_id and file])
     for chunk in chunks(entry.id for entry, _ in delivered):
         db.execute(outbox.delete().where(outbox.c.id.in_(chunk)))
 

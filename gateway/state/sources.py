@@ -1,12 +1,14 @@
 """Sources: what is polled, and how that went."""
 
 import zlib
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, RowMapping, bindparam, exists, func, select
+from sqlalchemy import Connection, bindparam, exists, func, select
 
 from gateway.common import urls
 from gateway.common.model import OPERATOR, FetchAccess, Move, Response, Source, Validators
+from gateway.state import bulk
 from gateway.state.tables import linked_feeds, responses, sources, subscriptions
 
 _MAX_HOST = 255
@@ -31,7 +33,7 @@ class Tally(NamedTuple):
     failing: int
 
 
-def from_row(row: RowMapping) -> Source:
+def from_row(row: Mapping[str, Any]) -> Source:
     """Builds the source as the subscription in the row sees it."""
     login = row["user"], row["password"], row["headers"]
     return Source(
@@ -120,8 +122,8 @@ def deflate(response: Response) -> bytes:
 
 def keep_response(db: Connection, source_id: int, deflated_body: bytes, content_type: str) -> None:
     db.execute(_FORGET_RESPONSE, {"source": source_id})
-    db.execute(
-        responses.insert(), {"source_id": source_id, "deflated_body": deflated_body, "content_type": content_type}
+    bulk.insert(
+        db, responses, ("source_id", "deflated_body", "content_type"), [(source_id, deflated_body, content_type)]
     )
 
 

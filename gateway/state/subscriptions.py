@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, bindparam, func, literal, select
+from sqlalchemy import Connection, Row, bindparam, func, literal, select
 
 from gateway.common import urls
 from gateway.common.categories import UNSORTED
@@ -24,6 +24,7 @@ from gateway.state.tables import (
 )
 
 _ALL = select(subscriptions, *(column for column in sources.c if column.name != "id")).join(sources)
+_NAMES = list(_ALL.selected_columns.keys())
 _ONE = _ALL.where(subscriptions.c.id == bindparam("subscription"))
 _LIVE = _ALL.where(~subscriptions.c.ended).order_by(subscriptions.c.id)
 _LISTED = _LIVE.where(subscriptions.c.alias_of.is_(None))
@@ -34,7 +35,8 @@ _AT_ADDRESS = _ALL.join(addresses, addresses.c.subscription_id == subscriptions.
 _UPDATE = subscriptions.update().where(subscriptions.c.id == bindparam("subscription"))
 
 
-def _from_row(row: RowMapping) -> Subscription:
+def _from_row(found: Row[*tuple[Any, ...]]) -> Subscription:
+    row = dict(zip(_NAMES, found, strict=True))  # far quicker to look into
     own = ("id", "account_id", "handle", "own_title", "category", "every", "paused", "catch_up", "ended", "behind")
     return Subscription(
         source=source_queries.from_row(row),
@@ -46,7 +48,7 @@ def _from_row(row: RowMapping) -> Subscription:
 
 
 def get(db: Connection, subscription_id: int) -> Subscription:
-    return _from_row(db.execute(_ONE, {"subscription": subscription_id}).mappings().one())
+    return _from_row(db.execute(_ONE, {"subscription": subscription_id}).one())
 
 
 def exists(db: Connection, subscription_id: int) -> bool:
@@ -63,7 +65,7 @@ def in_doubt(db: Connection, source_ids: Iterable[int] | None, quiet_since: floa
     )
     wanted = _LIVE.where(~subscriptions.c.paused, doubt)
     parts = [wanted] if source_ids is None else [wanted.where(sources.c.id.in_(each)) for each in chunks(source_ids)]
-    return [_from_row(row) for part in parts for row in db.execute(part).mappings()]
+    return [_from_row(row) for part in parts for row in db.execute(part)]
 
 
 def swap_report(db: Connection, subscription: Subscription, report: Report) -> bool:
@@ -76,7 +78,7 @@ def swap_report(db: Connection, subscription: Subscription, report: Report) -> b
 
 
 def of_account(db: Connection, account_id: int) -> list[Subscription]:
-    return [_from_row(row) for row in db.execute(_LISTED.where(subscriptions.c.account_id == account_id)).mappings()]
+    return [_from_row(row) for row in db.execute(_LISTED.where(subscriptions.c.account_id == account_id))]
 
 
 def count(db: Connection, account_id: int) -> int:
@@ -89,12 +91,12 @@ def with_preferences(db: Connection, account_id: int, *, everything: bool) -> li
     wanted = _LIVE.where(subscriptions.c.account_id == account_id)
     return [
         _from_row(row)
-        for row in db.execute(wanted if everything else wanted.where(subscriptions.c.options.is_not(None))).mappings()
+        for row in db.execute(wanted if everything else wanted.where(subscriptions.c.options.is_not(None)))
     ]
 
 
 def on_source(db: Connection, source_id: int) -> list[Subscription]:
-    return [_from_row(row) for row in db.execute(_ON_SOURCE, {"source": source_id}).mappings()]
+    return [_from_row(row) for row in db.execute(_ON_SOURCE, {"source": source_id})]
 
 
 def active_on(db: Connection, source_id: int) -> list[Subscription]:
@@ -110,7 +112,7 @@ def active_on(db: Connection, source_id: int) -> list[Subscription]:
 
 def at_address(db: Connection, account_id: int, url: str) -> Subscription | None:
     """Returns the account's subscription for this address, even one that has ended or has moved on from it."""
-    row = db.execute(_AT_ADDRESS, {"account": account_id, "address": urls.canonical(url)}).mappings().first()
+    row = db.execute(_AT_ADDRESS, {"account": account_id, "address": urls.canonical(url)}).first()
     return _from_row(row) if row else None
 
 
@@ -123,9 +125,7 @@ def following(db: Connection, account_id: int, url: str) -> Subscription | None:
 def aliased(db: Connection, subscription: Subscription) -> Subscription | None:
     """Returns the subscription that once had this one's address, if it is still followed."""
     row = (
-        db.execute(_LIVE.where(subscriptions.c.id == subscription.alias_of)).mappings().first()
-        if subscription.alias_of
-        else None
+        db.execute(_LIVE.where(subscriptions.c.id == subscription.alias_of)).first() if subscription.alias_of else None
     )
     return _from_row(row) if row else None
 
@@ -133,7 +133,7 @@ def aliased(db: Connection, subscription: Subscription) -> Subscription | None:
 def aliases(db: Connection, subscription_id: int, account_id: int) -> list[Subscription]:
     """Returns the subscriptions that wait to see whether an old address of this one has a feed of its own."""
     wanted = _ALL.where(subscriptions.c.account_id == account_id, subscriptions.c.alias_of == subscription_id)
-    return [_from_row(row) for row in db.execute(wanted).mappings()]
+    return [_from_row(row) for row in db.execute(wanted)]
 
 
 def categories(db: Connection, account_id: int) -> list[str]:

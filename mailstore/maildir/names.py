@@ -1,7 +1,7 @@
 """How folders and messages are named on disk."""
 
+import random
 import re
-import secrets
 import sys
 import threading
 import time
@@ -66,7 +66,7 @@ def new_file_name(maker: str, size: int, size_on_wire: int) -> str:
     with _clock_lock:
         _last_tick = tick = max(_last_tick + 1, time.time_ns() // 1000)
     seconds, microseconds = divmod(tick, 1_000_000)
-    return f"{seconds}.M{microseconds:06}R{secrets.token_hex(6)}.{maker},S={size},W={size_on_wire}"
+    return f"{seconds}.M{microseconds:06}R{random.getrandbits(48):012x}.{maker},S={size},W={size_on_wire}"
 
 
 def split_file_name(name: str) -> tuple[str, str]:

@@ -12,6 +12,7 @@ import sqlite3
 from sqlalchemy import Engine, event
 
 from gateway.cli import main
+from mailstore import durable
 
 _steps = itertools.count(1)
 
@@ -33,5 +34,6 @@ def _counted(function):
 
 for name in ("fsync", "rename", "replace", "unlink", "utime"):
     setattr(os, name, _counted(getattr(os, name)))
+durable.sync_file_system = _counted(durable.sync_file_system)
 event.listen(Engine, "commit", lambda _: _step(lambda code: sqlite3.OperationalError(os.strerror(code))))
 main()
