@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_NOTHING_DUE = "No feed is due. Use --all to check them anyway."
+
 
 @program.command()
 def serve(
@@ -100,12 +102,20 @@ def fetch(
     _account: AccountName = None,
 ) -> None:
     """Poll the feeds that are due, once, for all accounts. Under cron, success is silent."""
+    from gateway.config.home import Home
+    from gateway.service import idle
+
+    watched, all_accounts = sys.stdout.isatty(), feed is None and not chosen_account(context)
+    if all_accounts and not (everything or retry_refused) and idle.is_idle(Home.at(chosen_home(context))):
+        if watched:
+            say(_NOTHING_DUE)
+        return
+
     from gateway.commands import fetching, lookup, phrases
     from gateway.service import once
     from gateway.state import outbox
 
-    app, watched = open_app(context), sys.stdout.isatty()
-    all_accounts = feed is None and not chosen_account(context)
+    app = open_app(context)
     if retry_refused:
         app.database.writing(lambda db: outbox.retry_refused(db, None if all_accounts else app.account.id))
     if feed is not None:
@@ -119,8 +129,10 @@ def fetch(
     if watched:
         news = phrases.count(sum(outcome.new for outcome in done.result), "new item")
         checked = phrases.count(len(polled), "feed")
-        say(f"Checked {checked}: {news}." if polled else "No feed is due. Use --all to check them anyway.")
+        say(f"Checked {checked}: {news}." if polled else _NOTHING_DUE)
     exit_if_mail_waits(done.deliveries)
+    if all_accounts:
+        idle.note(app)
     if failed:
         raise typer.Exit(Exit.FEED_FAILED)
 

@@ -65,7 +65,7 @@ def _restore_latest(db: Connection, app: App, about: Sequence[str]) -> Undone:
 
 def _take_back(db: Connection, app: App, changes: Sequence[Change]) -> list[Restored]:
     account = app.account.id
-    feeds = {key: subscriptions.get(db, key) for key, _, _ in reversed(changes) if key}
+    feeds = subscriptions.get_all(db, (key for key, _, _ in reversed(changes) if key))
     stored = choices.of_account(db, account)
     scopes = dict(stored)
     for key, before, after in changes:
@@ -78,7 +78,8 @@ def _take_back(db: Connection, app: App, changes: Sequence[Change]) -> list[Rest
             subscriptions.add_address(db, account, key, before["address"])
         else:
             _restore(db, app, subscriptions.get(db, key), before, after)
-    restored = [_compared(old, subscriptions.get(db, key)) for key, old in feeds.items() if not old.alias_of]
+    now = subscriptions.get_all(db, feeds)
+    restored = [_compared(old, now[key]) for key, old in feeds.items() if not old.alias_of and key in now]
     changed = ((scope, _differences(stored.get(scope, {}), options)) for scope, options in sorted(scopes.items()))
     return [*filter(None, restored), *(Restored(scope, settings) for scope, settings in changed if settings)]
 

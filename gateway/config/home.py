@@ -24,9 +24,12 @@ class Home:
     path: Path
 
     @classmethod
+    def at(cls, chosen: Path | None) -> "Home":
+        return cls((chosen or usual_path()).expanduser().absolute())
+
+    @classmethod
     def prepare(cls, chosen: Path | None) -> "Home":
-        path = (chosen or usual_path()).expanduser().absolute()
-        home = cls(path)
+        path = (home := cls.at(chosen)).path
         try:
             path.mkdir(0o700, parents=True, exist_ok=True)
             if not home.rules.exists():
@@ -95,6 +98,10 @@ class Home:
     @property
     def console_address(self) -> Path:
         return self.path / "console-address"
+
+    @property
+    def idle(self) -> Path:
+        return self.path / "idle.json"
 
     @property
     def locks(self) -> Path:

@@ -6,6 +6,8 @@ They are stored, so a change to how one is made makes known items look edited, o
 import re
 import string
 import struct
+import sys
+from array import array
 from collections.abc import Set
 from hashlib import blake2b
 from typing import NamedTuple
@@ -18,6 +20,7 @@ SKETCH_SIZE = 64
 TELLING_WORDS = 16
 """A shorter text may be a stock phrase, such as "All systems are up"."""
 _OPENING = 8
+_LOW_HALF = int(sys.byteorder == "big")
 _SKETCHED_HEAD, _SKETCHED_TAIL = 120, 40
 
 _PUNCTUATION = string.punctuation.replace("'", "").encode()
@@ -200,10 +203,10 @@ def _split(text: str) -> list[bytes]:
 def _sketch(words: list[bytes]) -> bytes:
     if len(words) > _SKETCHED_HEAD + _SKETCHED_TAIL:
         words = words[:_SKETCHED_HEAD] + words[-_SKETCHED_TAIL:]
-    hashes = list(map(crc32, words))
+    hashes = map(crc32, words)
     # In a very short text one changed word would break every pair.
-    pairs = map(crc32, words[1:], hashes) if len(words) > 3 else hashes
-    lowest = sorted({pair & 0xFFFF for pair in pairs})[:SKETCH_SIZE]
+    pairs = array("I", map(crc32, words[1:], hashes) if len(words) > 3 else hashes)
+    lowest = sorted(set(array("H", pairs.tobytes())[_LOW_HALF::2]))[:SKETCH_SIZE]
     return struct.pack(f"<{len(lowest)}H", *lowest)
 
 

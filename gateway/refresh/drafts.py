@@ -137,6 +137,9 @@ class Draft:
         embedded = pictures.embed(shown.html, self._picture_source(), is_edit=self.edits is not None)
         return messages.assemble(headers, shown.text, embedded, self.sender, attached)
 
+    def forget_article(self) -> None:
+        self._article = None
+
     def share(self) -> Share:
         """Returns the item's part in a digest."""
         if self.is_a_headline:

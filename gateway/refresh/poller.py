@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from typing import Self
 
 from gateway.common.errors import StorageError
@@ -17,6 +17,7 @@ from gateway.state import items, leases, sharing
 from gateway.state.leases import Lease, Refusal, Wanted
 from gateway.web.client import Web
 from gateway.web.hosts import PER_HOST, Hosts, Queues
+from gateway.web.slots import Slots
 
 _WAIT_FOR_POSTS = 5
 _TRIES = 2
@@ -33,7 +34,9 @@ class Poller:
         app.require_own_database()
         self._database = app.database
         self._on_outcomes = on_outcomes
-        self._web = Web(app.settings.fetch, Hosts(app.database.backend), trust.own_authorities(app.home, app.settings))
+        self._slots = Slots(max(app.settings.fetch.at_once // processes, 1))
+        authorities = trust.own_authorities(app.home, app.settings)
+        self._web = Web(app.settings.fetch, Hosts(app.database.backend), authorities, self._slots.awaiting_an_answer)
         # More threads would contend with the event loop.
         self._threads = Threads(max(2 // processes, 1), small_in_place=processes > 1)
         self._refresher = Refresher(app, self._web, self._threads, self._wait_for_posts)
@@ -42,7 +45,6 @@ class Poller:
             self._refresher.fetcher,
             self._refresher.enricher,
         )
-        self._slots = asyncio.Semaphore(max(app.settings.fetch.at_once // processes, 1))
         self._queues = Queues()
         self._running: set[Poll] = set()
         self._on_host: defaultdict[str, set[Poll]] = defaultdict(set)
@@ -67,10 +69,17 @@ class Poller:
         """Queues a poll of each source, behind the others of its host."""
         return [self._spawn(self._queued(each), each.host) for each in wanted]
 
-    async def start_due(self) -> list[Poll]:
+    async def due_hosts(self) -> dict[str, int]:
+        """Returns how many due sources wait on each host."""
+        return await asyncio.to_thread(self._due_hosts)
+
+    def is_at(self, host: str) -> bool:
+        return host in self._on_host
+
+    def start_due(self, hosts: Mapping[str, int]) -> list[Poll]:
         """Works through each host's due sources, beside any other workers. The outcomes go to the callback alone."""
         started = []
-        for host, count in (await asyncio.to_thread(self._due_hosts)).items():
+        for host, count in hosts.items():
             self._left_on_host[host] = count
             for _ in range(min(count, PER_HOST) - len(self._on_host[host])):
                 started.append(self._spawn(self._work_through(host), host))
@@ -130,7 +139,7 @@ class Poller:
         async with self._queues[wanted.host]:
             pause = Backoff(0.1, 1)
             while True:
-                async with self._slots:
+                async with self._slots.hold():
                     if (claim := await self._claims.take(wanted)) is not Refusal.HOST_BUSY:
                         return await self._poll(claim) if isinstance(claim, Claim) else []
                 await self._claims.wait_for_others(pause)

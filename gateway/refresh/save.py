@@ -141,6 +141,7 @@ def _filing(app: App, claim: Claim, plans: list[Plan]) -> Iterator[_LastCommit |
                     return
                 held, size = {}, 0
             made = None if draft.is_withheld else draft.share() if draft.is_for_digest else draft.message()
+            draft.forget_article()  # or a long feed is in memory twice more
             held.setdefault(plan.subscription.id, []).append((draft, made))
             size += made.size if isinstance(made, digests.Share) else len(made or b"")
     with app.database.routine() as db:

@@ -65,7 +65,14 @@ def fetch_due(app: App, progress: Progress, *, all_accounts: bool, everything: b
     async def poll(poller: Poller) -> list[Outcome]:
         if processes.is_at_work:
             with progress(len(due)) as step:
-                return await processes.outcomes(step)
+                found: list[Outcome] = []
+
+                def note(outcomes: list[Outcome]) -> None:
+                    found.extend(outcomes)
+                    step()
+
+                await processes.run(note)
+                return found
         polls = poller.start(await asyncio.to_thread(find_due))  # again, as the folders may have held commands
         with progress(len(polls)) as step:
             for each in polls:
@@ -73,7 +80,7 @@ def fetch_due(app: App, progress: Progress, *, all_accounts: bool, everything: b
             return [outcome for outcomes in await asyncio.gather(*polls) for outcome in outcomes]
 
     reachable = [each for each in places if each.is_reachable or not all_accounts]
-    with Processes(app, due := find_due()) as processes:
+    with Processes(app, due := find_due(), fork=True) as processes:
         done = asyncio.run(_run(app, reachable, poll, is_pass=True))
     return replace(done, result=[each for each in done.result if only in (None, each.subscription.account_id)])
 

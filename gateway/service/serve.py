@@ -8,6 +8,7 @@ from collections.abc import Callable, Set
 from contextlib import AsyncExitStack, suppress
 from datetime import UTC
 from functools import partial
+from typing import TYPE_CHECKING
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
@@ -23,9 +24,11 @@ from gateway.service.delivering import Delivering
 from gateway.service.fetching import Fetching
 from gateway.service.jobs import BackgroundJob
 from gateway.service.metrics import Metrics
-from gateway.service.monitor import Monitor
 from gateway.service.servers import Servers
 from gateway.state.backend import News
+
+if TYPE_CHECKING:
+    from gateway.service.monitor import Monitor
 
 ROLES = ("fetch", "deliver", *servers.ROLES, "console")
 TICK_SECONDS = 2
@@ -48,7 +51,7 @@ class Service:
         self._poller = Poller(app, self._polled)
         self._servers = Servers(app, roles, on_request=lambda: self._hear(News.MAIL))
         self._metrics = Metrics(app.database, self._servers.running, self._connections)
-        self._fetching = Fetching(app, self._poller)
+        self._fetching = Fetching(app, self._poller, self._polled)
         self._delivering = Delivering(app, self._poller, self._metrics)
         self.console = ConsoleServer(app, self._servers.listeners, self._session_for, lambda: self._hear(News.CHANGE))
         self._monitor: Monitor | None = None
@@ -67,6 +70,7 @@ class Service:
         async with self._poller, AsyncExitStack() as closing:
             self._app.database.backend.holder()  # so that others can tell that we are running
             await asyncio.to_thread(job_locks.free_abandoned, self._app.database)
+            closing.push_async_callback(self._fetching.close)
             if "deliver" in self._roles:
                 closing.push_async_callback(self._delivering.close)
                 await self._delivering.open()
@@ -76,6 +80,8 @@ class Service:
                 closing.callback(self.console.close)
                 await self.console.open()
             if self._app.settings.metrics.enabled:
+                from gateway.service.monitor import Monitor
+
                 self._monitor = Monitor(self._app, self._metrics)
             for job in (*self._each_tick, self._delivering.digesting, self._servers.renewing):
                 closing.callback(asyncio.create_task(job.run()).cancel)

@@ -24,10 +24,17 @@ IN_A_DIGEST, TIDIED = "(in a digest)", "(tidied)"
 _VALUES = bindparam("values", type_=BigInteger, expanding=True)
 _OF_SUBSCRIPTION = sightings.c.subscription_id == bindparam("subscription")
 _ANY = select(sightings.c.id).where(_OF_SUBSCRIPTION).limit(1)
-_WITH_KEY = {
-    key: select(sightings.c[key], sightings.c.item_id).where(_OF_SUBSCRIPTION, sightings.c[key].in_(_VALUES))
-    for key in ("fingerprint", *LOOKUP_KEYS)
+_ROWS_FOR_A_KEY = 4
+_LATEST_ROWS = CANDIDATES_PER_KEY * MAX_SIGHTINGS
+_HOLDERS = {
+    key: select(sightings.c[key], sightings.c.item_id).where(_OF_SUBSCRIPTION) for key in ("fingerprint", *LOOKUP_KEYS)
 }
+_WITH_KEY = {key: each.where(sightings.c[key].in_(_VALUES)).limit(bindparam("most")) for key, each in _HOLDERS.items()}
+_LATEST_WITH_KEY = {
+    key: each.where(sightings.c[key] == bindparam("value")).order_by(sightings.c.id.desc()).limit(_LATEST_ROWS)
+    for key, each in _HOLDERS.items()
+}
+_LAST_FORMS = select(func.max(sightings.c.id)).where(sightings.c.item_id.in_(_VALUES)).group_by(sightings.c.item_id)
 _HISTORIES = (
     select(items.c.id, items.c.revisions, items.c.withheld, *(sightings.c[name] for name in Sighting._fields))
     .join(sightings, sightings.c.item_id == items.c.id)
@@ -95,7 +102,12 @@ def with_keys(db: Connection, subscription_id: int, keys: Mapping[str, Iterable[
     holders = defaultdict(set)
     for key, values in keys.items():
         for chunk in chunks(values):
-            for value, item_id in db.execute(_WITH_KEY[key], {"subscription": subscription_id, "values": chunk}):
+            most = len(chunk) * _ROWS_FOR_A_KEY + _LATEST_ROWS
+            rows = db.execute(_WITH_KEY[key], {"subscription": subscription_id, "values": chunk, "most": most}).all()
+            if len(rows) == most:  # a whole history shares a key, and is not read for it
+                each_value = ({"subscription": subscription_id, "value": value} for value in chunk)
+                rows = [row for each in each_value for row in db.execute(_LATEST_WITH_KEY[key], each)]
+            for value, item_id in rows:
                 holders[key, value].add(item_id)
     return _known(db, {item_id for ids in holders.values() for item_id in sorted(ids)[-CANDIDATES_PER_KEY:]})
 
@@ -137,11 +149,24 @@ def revise(db: Connection, revisions: Mapping[int, Revisions]) -> None:
 
 
 def remember(db: Connection, subscription_id: int, forms: Sequence[tuple[Known, Sighting]]) -> None:
+    """Stores new forms of known items. One whose addresses alone keep changing takes the place of the last."""
+    rotating = {known.id for known, form in forms if _is_rotating(known.sightings, form)}
+    for chunk in chunks(rotating):
+        db.execute(sightings.delete().where(sightings.c.id.in_(db.scalars(_LAST_FORMS, {"values": chunk}).all())))
     for known, _ in forms:
-        if len(known.sightings) >= MAX_SIGHTINGS:  # a feed that makes up new keys for every request
+        if (
+            len(known.sightings) >= MAX_SIGHTINGS and known.id not in rotating
+        ):  # a feed that makes up new keys for every request
             second = select(sightings.c.id).where(sightings.c.item_id == known.id).order_by(sightings.c.id)
             db.execute(sightings.delete().where(sightings.c.id == db.scalar(second.offset(1).limit(1))))
     _add_sightings(db, subscription_id, [(known.id, sighting) for known, sighting in forms])
+
+
+def _is_rotating(known: Sequence[Sighting], new: Sighting) -> bool:
+    """Returns whether the new form has all the keys of the last, or the words of the last two. The first is kept."""
+    return (len(known) > 1 and known[-1]._replace(fingerprint=new.fingerprint) == new) or (
+        len(known) > 2 and len({(each.title, each.text, each.date) for each in (*known[-2:], new)}) == 1
+    )
 
 
 def message_of(db: Connection, item_id: int) -> tuple[str, float] | None:

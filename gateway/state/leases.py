@@ -1,5 +1,6 @@
 """Who is polling what. A source is claimed by a lease, which every commit for it checks."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
@@ -92,6 +93,13 @@ def due_hosts(db: Connection, now: float, limit: int) -> dict[str, int]:
     return {
         row[0]: row[1] for row in db.execute(waiting.order_by(func.min(sources.c.due_at)).limit(limit), {"now": now})
     }
+
+
+def next_due(db: Connection) -> float:
+    """Returns when the first source may be polled again."""
+    later = case((sources.c.retry_at > sources.c.due_at, sources.c.retry_at), else_=sources.c.due_at)
+    first: float | None = db.scalar(select(func.min(later)).where(~sources.c.gone, _FOLLOWED))
+    return math.inf if first is None else first
 
 
 def overdue(db: Connection, since: float) -> int:

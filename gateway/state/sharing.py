@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection, bindparam, exists, func, literal, or_, select
+from sqlalchemy import Connection, bindparam, exists, literal, or_, select
 
 from gateway.common.model import OPERATOR, FetchAccess
 from gateway.state import sources as source_queries
@@ -35,6 +35,15 @@ _TWIN = (
     .order_by(sources.c.id)
     .limit(1)
 )
+_THIS = subscriptions.c.id == bindparam("subscription")
+_SOURCE = select(subscriptions.c.source_id).where(_THIS)
+_END = subscriptions.update().where(_THIS).values(ended=True).returning(subscriptions.c.given_url)
+_REMOVE_ALIASES = (
+    subscriptions.delete()
+    .where(subscriptions.c.alias_of == bindparam("subscription"))
+    .returning(subscriptions.c.source_id)
+)
+_TWO_SUBSCRIBERS = select(subscriptions.c.id).where(subscriptions.c.source_id == bindparam("source")).limit(2)
 _COPIED = [column for column in sources.c if column.name not in ("id", "lease_holder", "lease_until")]
 
 
@@ -47,13 +56,11 @@ def apart(db: Connection, subscription_id: int) -> Iterator[int]:
 
 
 def is_shared(db: Connection, source_id: int) -> bool:
-    two = select(subscriptions.c.id).where(subscriptions.c.source_id == source_id).limit(2).subquery()
-    return db.scalar(select(func.count()).select_from(two)) == 2
+    return len(db.execute(_TWO_SUBSCRIBERS, {"source": source_id}).all()) == 2
 
 
 def separate(db: Connection, subscription_id: int) -> int:
-    this = subscriptions.c.id == subscription_id
-    shared: int = db.execute(select(subscriptions.c.source_id).where(this)).scalar_one()
+    shared: int = db.execute(_SOURCE, {"subscription": subscription_id}).scalar_one()
     if not is_shared(db, shared):
         return shared
     values = db.execute(select(*_COPIED).where(sources.c.id == shared)).mappings().one()
@@ -61,7 +68,7 @@ def separate(db: Connection, subscription_id: int) -> int:
     kept = select(literal(own, sources.c.id.type), responses.c.deflated_body, responses.c.content_type)
     columns = ["source_id", "deflated_body", "content_type"]
     db.execute(responses.insert().from_select(columns, kept.where(responses.c.source_id == shared)))
-    db.execute(subscriptions.update().where(this).values(source_id=own))
+    db.execute(subscriptions.update().where(subscriptions.c.id == subscription_id).values(source_id=own))
     return own
 
 
@@ -73,13 +80,9 @@ def confine(db: Connection, subscription_id: int) -> int:
 
 def end(db: Connection, subscription_id: int) -> None:
     """Ends a subscription, if it is still there. It keeps a source of its own, without its login."""
-    this = subscriptions.c.id == subscription_id
-    if given_url := db.scalar(
-        subscriptions.update().where(this).values(ended=True).returning(subscriptions.c.given_url)
-    ):
+    if given_url := db.scalar(_END, {"subscription": subscription_id}):
         source_queries.start_over(db, separate(db, subscription_id), FetchAccess(given_url), due_at=0)
-    aliases = subscriptions.delete().where(subscriptions.c.alias_of == subscription_id)
-    for source_id in db.scalars(aliases.returning(subscriptions.c.source_id)).all():
+    for source_id in db.scalars(_REMOVE_ALIASES, {"subscription": subscription_id}).all():
         source_queries.remove_if_unused(db, source_id)
 
 

@@ -14,6 +14,9 @@ from gateway.state.tables import linked_feeds, responses, sources, subscriptions
 _MAX_HOST = 255
 _UPDATE = sources.update().where(sources.c.id == bindparam("source"))
 _FORGET_RESPONSE = responses.delete().where(responses.c.source_id == bindparam("source"))
+_FORGET_LINKED = linked_feeds.delete().where(linked_feeds.c.source_id == bindparam("source"))
+_UPDATE_SUBSCRIBERS = subscriptions.update().where(subscriptions.c.source_id == bindparam("source"))
+_NAMES = select(sources.c.title, sources.c.site).where(sources.c.id == bindparam("source"))
 _FRESH_START = {
     **dict.fromkeys(("etag", "last_modified", "error"), ""),
     **dict.fromkeys(("body_hash", "failing_since", "lease_holder", "lease_until"), None),
@@ -64,7 +67,7 @@ def update(db: Connection, source_id: int, **values: Any) -> None:
 def restart(db: Connection, source_id: int, due_at: float) -> None:
     """Makes the next poll a full one. A poll under way loses its lease, as it began with the old config."""
     update(db, source_id, **_FRESH_START, due_at=due_at)
-    db.execute(subscriptions.update().where(subscriptions.c.source_id == source_id).values(rule_error=""))
+    db.execute(_UPDATE_SUBSCRIBERS, {"source": source_id, "rule_error": ""})
 
 
 def hasten(db: Connection, source_id: int, due_at: float) -> None:
@@ -73,25 +76,25 @@ def hasten(db: Connection, source_id: int, due_at: float) -> None:
 
 def set_access(db: Connection, source_id: int, access: FetchAccess) -> None:
     update(db, source_id, **_access_columns(access))
-    db.execute(subscriptions.update().where(subscriptions.c.source_id == source_id).values(given_url=access.url))
+    db.execute(_UPDATE_SUBSCRIBERS, {"source": source_id, "given_url": access.url})
 
 
 def start_over(db: Connection, source_id: int, access: FetchAccess, due_at: float) -> None:
     """Resets the source, as if the owner had just typed the address in `access`."""
     relocate(db, source_id, access.url, private=access.private)
-    update(db, source_id, confined=False, succeeded_at=None, attempted_at=None)
-    set_access(db, source_id, access)
-    restart(db, source_id, due_at)
+    untried = {"confined": False, "succeeded_at": None, "attempted_at": None, "due_at": due_at}
+    update(db, source_id, **_FRESH_START | untried | _access_columns(access))
+    db.execute(_UPDATE_SUBSCRIBERS, {"source": source_id, "given_url": access.url, "rule_error": ""})
 
 
 def relocate(db: Connection, source_id: int, url: str, *, private: bool | None) -> None:
     """Moves the source to `url`, and hides what it served from newcomers. The access stays with the owner's address."""
-    title, site = db.execute(select(sources.c.title, sources.c.site).where(sources.c.id == source_id)).one()
+    title, site = db.execute(_NAMES, {"source": source_id}).one()
     if listed := {name: value for name, value in (("listed_title", title), ("listed_site", site)) if value}:
-        db.execute(subscriptions.update().where(subscriptions.c.source_id == source_id).values(listed))
+        db.execute(_UPDATE_SUBSCRIBERS, {"source": source_id, **listed})
     blank = dict.fromkeys(("etag", "last_modified", "title", "site"), "")
     update(db, source_id, **_location(url), **blank, private=private, body_hash=None, further=[], move=None)
-    db.execute(linked_feeds.delete().where(linked_feeds.c.source_id == source_id))
+    db.execute(_FORGET_LINKED, {"source": source_id})
     db.execute(_FORGET_RESPONSE, {"source": source_id})
 
 

@@ -135,8 +135,9 @@ def _begin_writing(driver: sqlite3.Connection) -> None:
 
 def _configure(driver: sqlite3.Connection, _: object) -> None:
     driver.execute("PRAGMA foreign_keys=ON")
-    driver.execute("PRAGMA wal_autocheckpoint=4000")  # each checkpoint costs two syncs
-    driver.execute("PRAGMA journal_size_limit=25000000")
+    driver.execute("PRAGMA wal_autocheckpoint=12000")  # each checkpoint costs two syncs
+    driver.execute("PRAGMA journal_size_limit=60000000")
+    driver.execute("PRAGMA temp_store=MEMORY")  # or a statement that writes many rows makes a file for its journal
     driver.execute("PRAGMA secure_delete=FAST")  # some builds would write each delivered message over with zeros
 
 

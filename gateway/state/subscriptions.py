@@ -51,6 +51,13 @@ def get(db: Connection, subscription_id: int) -> Subscription:
     return _from_row(db.execute(_ONE, {"subscription": subscription_id}).one())
 
 
+def get_all(db: Connection, subscription_ids: Iterable[int]) -> dict[int, Subscription]:
+    """Returns those that exist, in the order given."""
+    keys = dict.fromkeys(subscription_ids)
+    found = {row.id: row for chunk in chunks(keys) for row in db.execute(_ALL.where(subscriptions.c.id.in_(chunk)))}
+    return {key: _from_row(found[key]) for key in keys if key in found}
+
+
 def exists(db: Connection, subscription_id: int) -> bool:
     return db.scalar(select(subscriptions.c.id).where(subscriptions.c.id == subscription_id)) is not None
 

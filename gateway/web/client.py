@@ -7,8 +7,8 @@ pool costs ten times the CPU, and would follow redirects unchecked.
 import asyncio
 import base64
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -47,7 +47,15 @@ class _Options(NamedTuple):
 
 
 class Web:
-    def __init__(self, settings: Fetch, hosts: Hosts, authorities: str = "") -> None:
+    def __init__(
+        self,
+        settings: Fetch,
+        hosts: Hosts,
+        authorities: str = "",
+        waiting: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
+        """Sets up the client. `waiting` is entered for as long as a server has not answered."""
+        self._waiting = waiting
         self._authorities = authorities
         self._settings = settings
         self._router = Router(settings)
@@ -98,7 +106,8 @@ class Web:
                 raise FetchError("it redirects to something other than a web address")
             if options.is_https_only and target.scheme != "https":
                 raise FetchError("it redirects to an address without TLS")
-            route = await self._router.route(target, access, owners_own=owners_own)
+            with self._waiting():
+                route = await self._router.route(target, access, owners_own=owners_own)
             restricted |= route.restricted
             if owners_own and access.private is None:
                 access = replace(access, private=route.private)
@@ -146,7 +155,9 @@ class Web:
         tls = self._tls if url.scheme == "https" or route.proxy else _NO_TLS
         try:
             async with httpx.AsyncHTTPTransport(verify=tls, proxy=route.proxy) as transport:
-                yield await connecting.send(transport, url, route, headers)
+                with self._waiting():
+                    answer = await connecting.send(transport, url, route, headers)
+                yield answer
         except (httpx.HTTPError, SOCKSError, OSError) as error:
             raise failures.of_transport(error, url.host, proxied=route.proxy is not None) from None
 

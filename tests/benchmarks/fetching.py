@@ -36,7 +36,8 @@ def race():
         for name, times in results.items():
             print(f"{name}: " + ", ".join(f"{tool} {seconds:.1f} s" for tool, seconds in times.items()))
         (ROOT / "docs" / "fetching.svg").write_text(chart.bars(results))
-        for command in ("--help", "list"):
+        tools[0].command("fetch")
+        for command in ("--help", "list", "fetch"):
             print(f"feedpost {command}: {min(tools[0].command(command).seconds for _ in range(3)):.2f} s")
 
 

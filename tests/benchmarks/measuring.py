@@ -44,6 +44,6 @@ def run(*command, watch_memory=False):
     while watch_memory and process.poll() is None:
         peak = max(peak, megabytes(process.pid))
         with suppress(subprocess.TimeoutExpired):
-            process.wait(1)
+            process.wait(0.2)
     assert process.wait() == 0, command
     return Run(time.perf_counter() - start, peak)

@@ -96,7 +96,7 @@ def test_a_signal_in_mid_run(feedpost, site, many, command, ending):
     run = feedpost.spawn(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert reached.wait(30)
     children = [each for path in Path(f"/proc/{run.pid}/task").glob("*/children") for each in path.read_text().split()]
-    assert len(children) == 2 or command == "serve" or os.cpu_count() == 1 or sys.platform != "linux"
+    assert len(children) == 2 or os.cpu_count() == 1 or sys.platform != "linux"
     run.send_signal(ending)
     assert b"Traceback" not in run.communicate(timeout=30)[0]  # which also waits for its children
     released.set()
@@ -105,7 +105,7 @@ def test_a_signal_in_mid_run(feedpost, site, many, command, ending):
 
 
 def test_processes_that_are_not_forked_report_as_one_would(feedpost, site, many, monkeypatch):
-    monkeypatch.setattr(processes, "START_METHOD", "spawn")
+    monkeypatch.setattr(processes, "CAN_FORK", False)
     site.put("/0", status=500)
     assert "/0" in feedpost("fetch", code=3).err
     assert Counter(feedpost.subjects()) == many - Counter(["Post 0"])

@@ -1,0 +1,65 @@
+"""Limits how many feeds are polled at once, without letting silent hosts use up the limit."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+SILENT_PER_SLOT = 7
+_TICK, _TICKS = 0.1, 10  # counted in ticks, so that a busy event loop does not pass for a silent host
+_OPEN_FILES = 4096
+
+
+class Slots:
+    """A poll holds a slot, except while it has waited over a second for an answer. It never waits to get it back."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._holders: set[object] = set()
+        self._silent: set[object] = set()
+        self._in_line = asyncio.Lock()
+        self._changed = asyncio.Event()
+        _allow_open_files()
+
+    @asynccontextmanager
+    async def hold(self) -> AsyncIterator[None]:
+        async with self._in_line:
+            while len(self._holders) - min(len(self._silent), SILENT_PER_SLOT * self._count) >= self._count:
+                self._changed.clear()
+                await self._changed.wait()
+        self._holders.add(task := asyncio.current_task())
+        try:
+            yield
+        finally:
+            self._holders.remove(task)
+            self._changed.set()
+
+    @contextmanager
+    def awaiting_an_answer(self) -> Iterator[None]:
+        timer: asyncio.TimerHandle
+
+        def tick(left: int) -> None:
+            nonlocal timer
+            if left:
+                timer = asyncio.get_running_loop().call_later(_TICK, tick, left - 1)
+            elif task in self._holders:
+                self._silent.add(task)
+                self._changed.set()
+
+        task, timer = asyncio.current_task(), asyncio.get_running_loop().call_later(_TICK, tick, _TICKS - 1)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            self._silent.discard(task)
+
+
+def _allow_open_files() -> None:
+    """Raises the limit on open files, which macOS puts at 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            with suppress(OSError, ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))
