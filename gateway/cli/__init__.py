@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that start-up stays quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -13,6 +15,8 @@ __all__ = ["accounts", "console", "data", "feeds", "main", "serve", "service", "
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # the usual 700 spends a tenth of start-up, and of a long feed, on finding no garbage
+    atexit.register(gc.freeze)  # nor need the exit look for any
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

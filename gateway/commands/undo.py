@@ -88,6 +88,8 @@ def _restore(db: Connection, app: App, current: Subscription, before: Snapshot, 
     now = journal.snapshot(current)
     if before.get("ended") and not current.ended:
         sharing.end(db, current.id)
+        if before.keys() == {"ended"}:  # it was new
+            return
         current = subscriptions.get(db, current.id)
     # A feed that comes back does so as it was, whatever a failed attempt to subscribe again has made of it.
     after = now if after is None or (current.ended and not before["ended"]) else after

@@ -48,6 +48,7 @@ _MEDIA_FILE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg|mp[34]|m4[av]|ogg|op
 _BRACKETED_COUNTER = re.compile(r"[(\[]\d{1,3}\b[^()\[\]/]{0,20}[)\]]")
 _NUMBER = re.compile(r"\d+")
 _SIGN = re.compile(r"[-−+<>=≠≤≥%$€£\d](?:(?<=\d)\d*+(?:[.,]\d++)*+|(?<=[-−+])(?<![^\s(].)(?=\d)|(?<![-−+\d]))")
+_ASCII_SIGN = re.compile(_SIGN.pattern.replace(r"[-−+<>=≠≤≥%$€£\d]", "[-+<>=%$0-9]"))  # twice as quick
 _REST_OF_SENTENCE = re.compile(r"[^\W\d]?(?:[ ,;]{1,2}[^\W\d]{1,30}|[ ,;]{1,2}\d[\d,]{0,12}){0,30}+[.!?](?!\S)")
 _LINK = re.compile(r"""<a\s[^<>]{0,300}?href=["']?([^"'\s<>]+)""", re.IGNORECASE)
 _STRUCK = re.compile(r"<(?:del|s|strike)\b[^<>]*+>[^<]*+", re.IGNORECASE)
@@ -218,7 +219,7 @@ def _opening(words: list[bytes]) -> int | None:
 
 def _figures(text: str) -> str:
     """Returns the numbers and signs of a text. A counter is left out, unless it stands within a sentence."""
-    if (signs := _SIGN.findall(text)) and not _COUNTER_WORDS.isdisjoint(
+    if (signs := (_ASCII_SIGN if text.isascii() else _SIGN).findall(text)) and not _COUNTER_WORDS.isdisjoint(
         _split(lowered := " ".join(text.lower().split()))
     ):
         signs = _SIGN.findall(_COUNTER.sub(lambda found: found[0] if _is_prose(found) else " ", lowered))

@@ -22,10 +22,13 @@ _READ_BY_OWN_RULES = exists().where(
     rules.c.account_id == subscriptions.c.account_id,
     FOR_LINKS,
 )
-_TWIN = (
+_AT_SAME_ADDRESS = (
     select(sources.c.id, _own.c.due_at)
     .join(_own, _own.c.address == sources.c.address)
-    .where(_own.c.id == bindparam("source"), sources.c.id != _own.c.id, ~_own.c.confined, ~_own.c.gone)
+    .where(_own.c.id == bindparam("source"), sources.c.id != _own.c.id)
+)
+_TWIN = (
+    _AT_SAME_ADDRESS.where(~_own.c.confined, ~_own.c.gone)
     .where(~sources.c.confined, ~sources.c.gone, sources.c.page.is_not_distinct_from(_own.c.page))
     # A newcomer does not inherit a failure, unless the server has asked for a pause.
     .where(or_(sources.c.error == "", sources.c.retry_at > 0))
@@ -87,7 +90,9 @@ def end(db: Connection, subscription_id: int) -> None:
 
 
 def has_twin(db: Connection, source_id: int) -> bool:
-    return db.execute(_TWIN, {"source": source_id}).first() is not None
+    return all(
+        db.execute(each, {"source": source_id}).first() for each in (_AT_SAME_ADDRESS, _TWIN)
+    )  # the quick one first
 
 
 def join(db: Connection, source_id: int) -> None:
