@@ -14,6 +14,7 @@ from gateway.compose import messages
 from mailstore.maildir import names
 from tests.benchmarks.generated import article
 from tests.benchmarks.pipeline import SENDER
+from tests.mailstore.imap.test_compression import Compressed
 from tests.support.composing import message_for
 from tests.support.dovecot import dovecot
 from tests.support.environment import isolate
@@ -94,8 +95,12 @@ def run(count):
             theirs = measure(login, count)
         with program.serving() as server:
             ours = measure(program.login(), count)
+            with program.login().bare("Big") as connection:
+                (link := Compressed(connection)).send(b"t UID FETCH 1:* (FLAGS)\r\n")
+                plain = len(link.until(b"t OK"))
             peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1])
     print(f"{count:,} messages of {size:,} bytes; feedpost's peak memory {peak / 1024:.0f} MB")
+    print(f"  all flags: {plain / 1e6:.2f} MB, and {link.received / 1e6:.2f} MB with COMPRESS")
     for label, seconds in ours.items():
         print(f"  {label:<25} {seconds:7.3f} s   Dovecot {theirs[label]:7.3f} s   {seconds / theirs[label]:5.2f} times")
 

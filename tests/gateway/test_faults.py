@@ -1,5 +1,6 @@
 """Disks, databases, clocks and signals that misbehave."""
 
+import errno
 import os
 import signal
 import sqlite3
@@ -15,6 +16,7 @@ import pytest
 from gateway.common.durations import DAY
 from gateway.refresh import processes
 from gateway.state import sqlite
+from mailstore import durable
 from tests.support.environment import eventually
 from tests.support.site import opml, post, rss
 from tests.trials import soak
@@ -122,3 +124,29 @@ def test_an_undated_item_is_recognised_after_the_database_is_lost(feedpost, site
     site.put("/feed", rss(1, post(2, date=None, guid=None), 3))
     feedpost("add", url, "--category", "Elsewhere")
     assert feedpost.subjects() == POSTS and "was missing" in caplog.text
+
+
+def test_serve_takes_over_from_a_process_that_has_died(feedpost, site, many):
+    reached, released, page = threading.Event(), threading.Event(), site.pages["/40"]
+    site.pages["/40"] = lambda _: (reached.set(), released.wait(30)) and page
+    with feedpost.serving() as server:
+        assert reached.wait(30)
+        for path in Path(f"/proc/{server.pid}/task").glob("*/children"):
+            for child in path.read_text().split():
+                os.kill(int(child), signal.SIGKILL)
+        released.set()
+        eventually(lambda: len(feedpost.files(".Unsorted")) == len(many))
+    assert Counter(feedpost.subjects(".Unsorted")) == many
+
+
+def test_a_batch_whose_sync_fails_is_not_delivered(feedpost, site, monkeypatch):
+    def fail(_):
+        raise OSError(errno.EIO, "Input/output error")
+
+    feedpost.import_list(opml({site.put("/feed", rss(*range(50))): ""}))
+    with monkeypatch.context() as patch:
+        patch.setattr(durable, "_can_sync_whole", lambda _: True)
+        patch.setattr(durable, "sync_file_system", fail)
+        assert "Input/output error" in feedpost("fetch", code=4).err and not feedpost.files()
+    feedpost("fetch")
+    assert len(feedpost.files()) == 50

@@ -3,6 +3,7 @@
 Hypothesis chooses the mutations. A target may refuse its input, and may not fail in any other way.
 """
 
+import random
 import sys
 import tempfile
 import time
@@ -16,15 +17,19 @@ from hypothesis import strategies as st
 from gateway import feeds
 from gateway.commands import feed_lists
 from gateway.common.errors import UserError
-from gateway.control import grammar, request_parser
+from gateway.common.model import Item
+from gateway.compose import sending
+from gateway.control import authority, grammar, request_parser
 from gateway.identity import keys
-from gateway.pages import documents, stories
+from gateway.pages import documents, fulltext, mirror, node_tree, picking, rules, selectors, stories
+from gateway.web import autoconfig
 from mailstore.imap import describing
 from mailstore.mime import structure, text
 from tests.benchmarks.pipeline import SENDER
+from tests.gateway.desktop.test_routes import AUTOCONFIG
 from tests.mailstore.nntp.test_server import bare
 from tests.support.composing import message_for
-from tests.support.environment import DATA, isolate
+from tests.support.environment import DATA, ROOT, isolate
 from tests.support.program import Feedpost
 from tests.support.site import Site, rss
 
@@ -55,6 +60,13 @@ NEWNEWS *,!x 20200101 000000 GMT\nNEWGROUPS 200101 000000\nLIST ACTIVE f*"""
 PAGE = b'<base href="/"><header><nav><a href=/a>A</a></nav></header><main><table><td><ul class=a>%b</ul></main>' % (
     b"".join(b'<li><h2><a href="/s/%d?a=1#b" title="t">Story <img alt=x> here...</a></h2>' % n for n in range(4))
 )
+STYLED = PAGE + b'<style>@import "a.css"; a{background:url( b.png )}</style><img srcset="a 1x, b 2x" style="x:url(c)">'
+ITEM = (
+    b'<p>$x^2$ \\(\\frac{a}{b}\\)<sup><a href="#fn1" id="r1">1</a></sup><pre><code class="language-python">if a: b</code></pre>'
+    b'<table><tr><th colspan=2>a<tr><td rowspan=2>1<td>2</table><ol start=3 type=a><li id="fn1">Note <a href="#r1">back</a></ol>'
+    b'<svg viewBox="0 0 9 9"><path d="M0 0"/></svg><math><mi>x</mi></math><iframe src="https://youtube.com/embed/a"></iframe>'
+    b'<picture><source srcset="a.webp 2x"><img data-src="a.png" width=9 title="b c"></picture><del>\xd7\x90</del>'
+)
 
 
 def files(*patterns):
@@ -81,6 +93,42 @@ def mime(data):
 
 def page(data):
     stories.find(documents.as_html(data.decode(errors="replace"), URL))
+    fulltext.extract(data.decode(errors="replace"), URL, "Story")
+
+
+def item(data):
+    made = message_for(Item(title="A", html=data.decode(errors="replace"), base=URL), SENDER, "<1@a>", 0)
+    sending.addressed(made, "a@b.example", "c@d.example", "Tech", is_starred=True)
+    sending.list_of([sending.headline(made)], SENDER, "<2@a>", 0)
+
+
+def editor(data):
+    document, chance, selector = documents.read(data, URL), random.Random(data), ""
+    mirror.of_style_sheet(data.decode(errors="replace"), URL, str)
+    if document.is_xml:
+        node_tree.as_html(document)
+        for node in node_tree.nodes(document)[:20]:
+            node_tree.picked(document, node_tree.path(node, is_exact=chance.random() < 0.5))
+        return
+    mirror.of_page(document, str)
+    for clicked in chance.choices(mirror.numbered(document), k=3):
+        picking.field(document, chance.choice(("title", "date", "content")), clicked)
+        selector = picking.pick(document, selector, chance.choice(selectors.PARTS), clicked)
+        selectors.apply(document, selector)
+
+
+def selector(data):
+    selectors.marked(document := documents.read_html(PAGE, URL), text := data.decode(errors="replace"))
+    selectors.apply(document, text)
+
+
+def rule(data):
+    rules.parse({"a.xml" if data.lstrip().startswith(b"<") else "a.toml": data})
+
+
+def header(data):
+    found = authority.Header(data)
+    return found.addresses("to", "from"), found.date, found.carries("secret")
 
 
 def targets(stack):
@@ -106,6 +154,15 @@ def targets(stack):
         "commands": (command, [MAIL]),
         "mime": (mime, [MAIL]),
         "pages": (page, [PAGE]),
+        "items": (item, [ITEM]),
+        "editor": (editor, [PAGE, STYLED, *files("**/*.xml")[:3]]),
+        "selectors": (selector, [b"row: ul.a > li:first-child; title: h2 a; except: nav", b"//li[1]/h2/a"]),
+        "rules": (rule, [each.read_bytes() for each in sorted((ROOT / "config" / "rules").iterdir())]),
+        "headers": (header, [b"To: A <a+secret@b.example>, g: c@d;\nDate: 1 Jan 2020 00:00 +0100\n" + MAIL]),
+        "autoconfig": (
+            lambda data: autoconfig.read(data, "a@b.example", "imap"),
+            [AUTOCONFIG.format(host="h.example", port=143).encode()],
+        ),
         "imap": (imap, IMAP.split(b"\n")),
         "nntp": (nntp, NNTP.split(b"\n")),
     }
