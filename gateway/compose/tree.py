@@ -1,19 +1,39 @@
 """Small operations on a parsed piece of HTML."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from lxml import etree
 
+from gateway.common import markup
+
 Element = etree._Element
 
 VERBATIM = ("pre", "code", "kbd", "samp", "tt", "textarea", "script", "style", "math")
+_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_:.-]*")
 
 
 def parse(source: str) -> Element | None:
     """Returns an element that holds the HTML, or None if the parser gave up on some of it."""
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(b"<html><body>" + source.encode(errors="replace"), parser)
-    return None if root is None or parser.error_log.filter_from_fatals() else root.find("body")
+    return None if root is None or parser.error_log.filter_from_fatals() else mended(root).find("body")
+
+
+def mended(root: Element) -> Element:
+    """Takes out the control characters and the names that lxml parses, and then refuses to be handed."""
+    for element in root.iter():
+        if not _NAME.fullmatch(str(element.tag)):
+            element.tag = "span"
+        names = element.keys()
+        kept = {name: markup.without_controls(element.get(name, "")) for name in names if _NAME.fullmatch(name)}
+        if len(kept) < len(names) or any(value != element.get(name) for name, value in kept.items()):
+            element.attrib.clear()
+            element.attrib.update(kept)
+        for part in ("text", "tail"):
+            if (text := getattr(element, part)) and not text.isprintable():
+                setattr(element, part, markup.without_controls(text.replace("\f", " ")))
+    return root
 
 
 def inside(element: Element) -> str:

@@ -40,7 +40,8 @@ def numbered(page: Document) -> list[Element]:
 def of_page(page: Document, locate: Locate, *, with_styles: bool = True) -> str:
     root, base = copy.deepcopy(page.root), page.base
     for number, element in enumerate(list(root.iter("*"))):
-        written = dict(element.items())
+        names = element.keys()
+        written = {name: element.get(name, "") for name in names if name.isprintable() and name[:1] != "{"}
         is_sheet = element.tag == "link" and "stylesheet" in written.get("rel", "").lower().split()
         is_style = is_sheet or element.tag == "style"
         if element.tag in _REMOVED or (element.tag == "link" and not is_sheet) or (is_style and not with_styles):

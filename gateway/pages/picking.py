@@ -121,7 +121,9 @@ def _peers(page: Document, headline: Element, *, by_own_name: bool = True) -> li
                 return False
         return not by_own_name or bool(names[0]) == bool(descriptions.names(other))
 
-    return _one_column(page, [each for each in page.root.iter(str(headline.tag)) if is_alike(each)], headline)
+    return _one_column(
+        page, [each for each in page.root.iter() if each.tag == headline.tag and is_alike(each)], headline
+    )
 
 
 def _one_column(page: Document, peers: list[Element], headline: Element) -> list[Element]:

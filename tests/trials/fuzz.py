@@ -18,7 +18,7 @@ from gateway import feeds
 from gateway.commands import feed_lists
 from gateway.common.errors import UserError
 from gateway.common.model import Item
-from gateway.compose import sending
+from gateway.compose import article, sending
 from gateway.control import authority, grammar, request_parser
 from gateway.identity import keys
 from gateway.pages import documents, fulltext, mirror, node_tree, picking, rules, selectors, stories
@@ -97,7 +97,8 @@ def page(data):
 
 
 def item(data):
-    made = message_for(Item(title="A", html=data.decode(errors="replace"), base=URL), SENDER, "<1@a>", 0)
+    article.write(entry := Item(title="A", html=data.decode(errors="replace"), base=URL), "Blog")  # with no fallback
+    made = message_for(entry, SENDER, "<1@a>", 0)
     sending.addressed(made, "a@b.example", "c@d.example", "Tech", is_starred=True)
     sending.list_of([sending.headline(made)], SENDER, "<2@a>", 0)
 

@@ -9,6 +9,7 @@ import lxml.html
 import pytest
 from PIL import Image
 
+from gateway.compose import cleaning
 from tests.support.environment import DATA
 from tests.support.program import embedded, text_of
 from tests.support.site import PICTURE
@@ -179,3 +180,9 @@ def test_a_digest_login(deliver, feedpost, site):
     assert len(deliver("digest-login", site.origin.replace("//", "//me:pw@") + "/own")) == 1
     feedpost("set", "Blog", "password=wrong")
     assert "401" in feedpost("fetch", "--all", code=3).err and len(site.requests) == 4
+
+
+@pytest.mark.parametrize("odd", ["<ann@example.org>", "<b\x12c>", '<i "x=1 title="\x01">', "\x1b"])
+def test_a_name_that_is_no_tag_does_not_turn_an_item_into_plain_text(odd):
+    cleaned = cleaning.clean(f'<table><tr><td>a {odd}<td>b</table>{odd}$x^2$<img src="a.png">', "https://x.example/")
+    assert "<table" in cleaned and "https://x.example/a.png" in cleaned

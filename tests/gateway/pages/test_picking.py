@@ -249,3 +249,12 @@ def test_a_field_s_selector_fits_other_articles():
 def test_a_rule_file_past_the_parser_s_limits_is_refused(text):
     with pytest.raises(UserError, match="cannot be used"):
         rules.parse({"x.toml": text.encode()})
+
+
+def test_a_page_with_control_characters_in_its_names_can_be_shown_and_clicked():
+    page = documents.as_html(
+        '<ul \x13 class=a><li><a href="/1"><b\x10c>One story</a><li><a href="/2">Two</a></ul>', URL
+    )
+    assert "One story" in mirror.of_page(page, str)
+    [clicked] = (each for each in mirror.numbered(page) if each.text == "One story")
+    assert "a" in picking.pick(page, "", "row", clicked)
