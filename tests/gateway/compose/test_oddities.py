@@ -185,4 +185,4 @@ def test_a_digest_login(deliver, feedpost, site):
 @pytest.mark.parametrize("odd", ["<ann@example.org>", "<b\x12c>", '<i "x=1 title="\x01">', "\x1b"])
 def test_a_name_that_is_no_tag_does_not_turn_an_item_into_plain_text(odd):
     cleaned = cleaning.clean(f'<table><tr><td>a {odd}<td>b</table>{odd}$x^2$<img src="a.png">', "https://x.example/")
-    assert "<table" in cleaned and "https://x.example/a.png" in cleaned
+    assert "<math" in cleaned and "https://x.example/a.png" in cleaned
