@@ -97,7 +97,7 @@ def _imported_state(
 
 
 def _is_on(section: configparser.SectionProxy, key: str, *, default: bool) -> bool:
-    return configparser.ConfigParser.BOOLEAN_STATES.get(section.get(key, "").strip().lower(), default)
+    return configparser.ConfigParser.BOOLEAN_STATES.get(section.get(key, "").strip(" \"'").lower(), default)
 
 
 def _category(section: configparser.SectionProxy) -> str:

@@ -179,7 +179,7 @@ def test_known_providers_are_named_with_where_to_get_a_password(feedpost, record
 def test_importing_rss2email_offers_its_way_of_sending(feedpost, site, tmp_path):
     with mail_server() as server:
         (tmp_path / "rss2email.cfg").write_text(
-            "[DEFAULT]\nto = Ann <ann@example.org>\nfrom = r2e@example.net\nemail-protocol = smtp\nsmtp-auth = True\n"
+            "[DEFAULT]\nto = Ann <ann@example.org>\nfrom = r2e@example.net\nemail-protocol = smtp\nsmtp-auth = 'True'\n"
             f"smtp-server = localhost:{server.port}\nsmtp-username = r2e\nsmtp-password = hunter2\n"
             f"[feed.blog]\nurl = {site.put('/feed', rss(1))}\n"
         )
