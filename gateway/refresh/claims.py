@@ -4,10 +4,13 @@ import asyncio
 from dataclasses import dataclass
 from functools import partial
 
+from sqlalchemy import Connection
+
 from gateway.common.model import Source, Subscription
 from gateway.context import job_locks
 from gateway.context.app import App
 from gateway.context.backoff import Backoff
+from gateway.refresh.commits import Commits
 from gateway.refresh.threads import Threads
 from gateway.state import leases, subscriptions
 from gateway.state.leases import Lease, Refusal, Wanted
@@ -27,22 +30,25 @@ class Claim:
 
 
 class Claims:
-    def __init__(self, app: App, threads: Threads) -> None:
+    def __init__(self, app: App, threads: Threads, commits: Commits) -> None:
         self._database = app.database
         self._threads = threads
+        self._commits = commits
         self._seconds = 2 * app.settings.fetch.timeout + 4 * RENEWAL_SECONDS
 
     async def take(self, wanted: Wanted) -> Claim | Refusal:
-        def take() -> Claim | Refusal:
-            holder = self._database.backend.holder()
-            with self._database.routine() as db:
-                lease = leases.claim(db, wanted, holder, self._database.now(), self._seconds, PER_HOST)
-                if isinstance(lease, Refusal):
-                    return lease
-                active = subscriptions.active_on(db, lease.source)
-                return Claim(lease, active[0].source, active)
+        def take(db: Connection) -> Claim | Refusal:
+            lease = leases.claim(db, wanted, holder, self._database.now(), self._seconds, PER_HOST)
+            if isinstance(lease, Refusal):
+                return lease
+            active = subscriptions.active_on(db, lease.source)
+            return Claim(lease, active[0].source, active)
 
-        return await self._threads.for_size(0).run(take)
+        backend = self._database.backend
+        holder = (
+            await self._threads.run(backend.holder) if backend.spans_machines else backend.holder()
+        )  # it may connect
+        return await self._commits.make(take)
 
     async def take_now(self, source: Source, *, even_if_taken: bool = False) -> Claim | None:
         """Claims a source, due or not. It waits for the host, and with `even_if_taken` for another's poll of it."""

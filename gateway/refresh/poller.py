@@ -61,6 +61,7 @@ class Poller:
         for poll in (polls := list(self._running)):
             poll.cancel()
         await asyncio.gather(*polls, return_exceptions=True)
+        self._refresher.commits.close()
         await self._threads.close()
         self._web.close()
         self.enricher.close()

@@ -12,6 +12,7 @@ from gateway.context.app import App
 from gateway.context.scopes import Scopes
 from gateway.refresh import linked, moves, plan, save
 from gateway.refresh.claims import Claim, Claims
+from gateway.refresh.commits import Commits
 from gateway.refresh.enrich import Enricher
 from gateway.refresh.fetch import Fetcher
 from gateway.refresh.fetched import Fetched
@@ -26,7 +27,8 @@ log = logging.getLogger(__name__)
 
 class Refresher:
     def __init__(self, app: App, web: Web, threads: Threads, wait_for_posts: Callable[[str], Awaitable[None]]) -> None:
-        self.claims = Claims(app, threads)
+        self.commits = Commits(app.database, threads)
+        self.claims = Claims(app, threads, self.commits)
         self.fetcher = Fetcher(app, web, threads)
         self.enricher = Enricher(app, web, self.fetcher)
         self.sleep = SleepDetector()
@@ -64,7 +66,10 @@ class Refresher:
         async with self.enricher.complete(
             plan.incomplete(plans), fetched.access(claim.source), partial(self.claims.keep, claim)
         ):
-            outcomes = await run(save.poll, app, claim, fetched, plans)
+            saved = await run(save.poll, app, claim, fetched, plans)
+            outcomes, can_be_shared = await self.commits.make(saved) if callable(saved) else saved
+        if can_be_shared:
+            await run(app.database.writing, partial(sharing.join, source_id=claim.source.id), durable=False)
         return absorbed + await self._read_further(claim, outcomes)
 
     async def _poll_apart(self, claim: Claim, refused: Fetched) -> list[Outcome]:

@@ -5,8 +5,7 @@ validators saved any earlier, a crash would turn into a 304 and lost items.
 """
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,39 +28,60 @@ from gateway.state import accounts, digests, items, linked, outbox, sharing, sou
 
 _NO_SUCH_FEED = (404, 410)
 _BYTES_HELD = 16 * 2**20
+_SMALL_BYTES = 2**19
 
 _Composed = list[tuple[Draft, bytes | digests.Share | None]]
 """Each draft with its message, its part of a digest, or nothing if it is only remembered."""
 
 
-class _LastCommit(NamedTuple):
-    db: Connection
+class _Rest(NamedTuple):
+    held: dict[int, _Composed]
+    size: int
+    new: Counter[int]
+    """How many items have gone ahead."""
+
+
+class _Filed(NamedTuple):
     served: list[Subscription]
     latecomers: list[Subscription]
     """Those that have joined the source since the poll began."""
     new: Counter[int]
 
 
-def poll(app: App, claim: Claim, fetched: Fetched, plans: list[Plan]) -> list[Outcome]:
-    """Saves a poll that worked, and releases the lease. If that was lost, nothing more is written or returned."""
+class Saved(NamedTuple):
+    outcomes: list[Outcome]
+    """There are none if the lease was lost, and then nothing more was written."""
+    can_be_shared: bool = False
+
+
+def poll(app: App, claim: Claim, fetched: Fetched, plans: list[Plan]) -> Saved | Callable[[Connection], Saved]:
+    """Saves a poll that worked, and releases the lease. If it is small, returns the change for the caller to commit."""
     source, response, feed = claim.source, fetched.response, fetched.feed
     assert response is not None
     body = sources.deflate(response) if feed or (source.error and response.status != 304) else None
-    with _filing(app, claim, plans) as last:
-        if last is None:
-            return []
-        db, served, latecomers, new = last
+    if (rest := _compose(app, claim, plans)) is None:
+        return Saved([])
+
+    def commit(db: Connection) -> Saved:
+        if (last := _file_last(db, app, claim, plans, rest)) is None:
+            return Saved([])
         claim.lease.release(db)
-        schedule.after_success(db, app, source, served, latecomers, fetched)
+        schedule.after_success(db, app, source, last.served, last.latecomers, fetched)
+        served = {each.id for each in last.served}
         for plan in plans:
-            if any(each.change.is_pending for each in plan.entries) and plan.subscription.id in {s.id for s in served}:
+            if any(each.change.is_pending for each in plan.entries) and plan.subscription.id in served:
                 subscriptions.update(db, plan.subscription.id, behind=sharing.new_lag())
         if body:
             sources.keep_response(db, source.id, body, response.content_type)
         # It has only now shown what it is: public, working, or the feed that a redirect or a page leads to.
-        can_be_shared = (source.body_hash is None or source.error) and sharing.has_twin(db, source.id)
-    if can_be_shared:
-        app.database.writing(lambda db: sharing.join(db, source.id), durable=False)
+        can_be_shared = bool(source.body_hash is None or source.error) and sharing.has_twin(db, source.id)
+        return Saved(_outcomes(claim, fetched, plans, last), can_be_shared)
+
+    return commit if rest.size + fetched.size < _SMALL_BYTES else app.database.routinely(commit)
+
+
+def _outcomes(claim: Claim, fetched: Fetched, plans: list[Plan], last: _Filed) -> list[Outcome]:
+    source, feed, served, new = claim.source, fetched.feed, last.served, last.new
     changes = {"title": feed.title, "further": source.further if feed.cut_off else feed.further} if feed else {}
     edited = {plan.subscription.id: sum(each.edits is not None for each in plan.drafts.values()) for plan in plans}
     twins = {plan.subscription.id: sum(each.is_twin for each in plan.drafts.values()) for plan in plans}
@@ -88,9 +108,11 @@ def poll(app: App, claim: Claim, fetched: Fetched, plans: list[Plan]) -> list[Ou
 
 def linked_feed(app: App, claim: Claim, state: LinkedFeed, plans: list[Plan]) -> Counter[int] | None:
     """Saves a linked feed's items with its own validators. Returns how many were new, or None if the lease was lost."""
-    with _filing(app, claim, plans) as last:
-        if last:
-            linked.put_feed(last.db, claim.source.id, replace(state, readers=tuple(each.id for each in last.served)))
+    if (rest := _compose(app, claim, plans)) is None:
+        return None
+    with app.database.routine() as db:
+        if last := _file_last(db, app, claim, plans, rest):
+            linked.put_feed(db, claim.source.id, replace(state, readers=tuple(each.id for each in last.served)))
         return last and last.new
 
 
@@ -123,9 +145,8 @@ def failure(app: App, claim: Claim, fetched: Fetched) -> list[Outcome]:
     ]
 
 
-@contextmanager
-def _filing(app: App, claim: Claim, plans: list[Plan]) -> Iterator[_LastCommit | None]:
-    """Composes and files the plans' mail, and yields the commit that ends it, or None if the lease was lost.
+def _compose(app: App, claim: Claim, plans: list[Plan]) -> _Rest | None:
+    """Composes the plans' mail, and returns what is left to file, or None if the lease was lost.
 
     When pictures or many subscribers make it too much to hold, the oldest items go ahead in commits of their own.
     """
@@ -137,22 +158,24 @@ def _filing(app: App, claim: Claim, plans: list[Plan]) -> Iterator[_LastCommit |
                 with app.database.routine() as db:
                     is_held = _file(db, app, claim, held, new)
                 if not is_held:
-                    yield None
-                    return
+                    return None
                 held, size = {}, 0
             made = None if draft.is_withheld else draft.share() if draft.is_for_digest else draft.message()
             draft.forget_article()  # or a long feed is in memory twice more
             held.setdefault(plan.subscription.id, []).append((draft, made))
             size += made.size if isinstance(made, digests.Share) else len(made or b"")
-    with app.database.routine() as db:
-        if last := _file(db, app, claim, held, new):
-            served = {each.id for each in last.served}
-            for plan in (each for each in plans if each.subscription.id in served):
-                _remember(db, app, plan)
-        yield last
+    return _Rest(held, size, new)
 
 
-def _file(db: Connection, app: App, claim: Claim, held: dict[int, _Composed], new: Counter[int]) -> _LastCommit | None:
+def _file_last(db: Connection, app: App, claim: Claim, plans: list[Plan], rest: _Rest) -> _Filed | None:
+    if last := _file(db, app, claim, rest.held, rest.new):
+        served = {each.id for each in last.served}
+        for plan in (each for each in plans if each.subscription.id in served):
+            _remember(db, app, plan)
+    return last
+
+
+def _file(db: Connection, app: App, claim: Claim, held: dict[int, _Composed], new: Counter[int]) -> _Filed | None:
     if not claim.lease.is_held(db):
         return None
     planned = {(each.id, each.behind) for each in claim.subscriptions}
@@ -168,7 +191,7 @@ def _file(db: Connection, app: App, claim: Claim, held: dict[int, _Composed], ne
                 db, each, is_wanted=first.preferences.has_own_folder, title=first.sender.title
             )
             new[each.id] += _add(db, served[place], held[each.id], app.database.now())
-    return _LastCommit(db, served, [each for each in current if (each.id, each.behind) not in planned], new)
+    return _Filed(served, [each for each in current if (each.id, each.behind) not in planned], new)
 
 
 def _add(db: Connection, subscription: Subscription, composed: _Composed, now: float) -> int:

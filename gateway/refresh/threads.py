@@ -19,9 +19,10 @@ class Threads:
         self._small = Threads(0) if small_in_place else self
 
     async def run(self, work: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-        return (
-            await asyncio.wrap_future(self._pool.submit(work, *args, **kwargs)) if self._pool else work(*args, **kwargs)
-        )
+        if self._pool:
+            return await asyncio.wrap_future(self._pool.submit(work, *args, **kwargs))
+        await asyncio.sleep(0)  # the polls then take each step together, and find its code in the processor's cache
+        return work(*args, **kwargs)
 
     def for_size(self, size: int) -> "Threads":
         """Returns the threads that should work on a response of so many bytes."""

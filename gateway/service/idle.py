@@ -26,7 +26,7 @@ def is_idle(home: Home) -> bool:
         noted = json.loads(home.idle.read_bytes())
         return (
             noted["since"] <= time.time() < noted["until"]
-            and noted["state"] == _state(home, Path(noted["database"]))
+            and noted["state"] == _state(home, *map(Path, noted["files"]))
             and not any(map(os.listdir, filter(os.path.isdir, noted["folders"])))
         )
     except (OSError, ValueError, LookupError, TypeError):
@@ -44,24 +44,25 @@ def note(app: "App") -> None:
 
     if not isinstance(backend := app.database.backend, Sqlite):
         return
+    files = [backend.path, *map(app.home.locate, filter(None, [app.settings.tls.authorities]))]
     app.database.close()  # which moves the log into the file
-    state, now = _state(app.home, backend.path), time.time()  # first, so that any later change ends the note
+    state, now = _state(app.home, *files), time.time()  # first, so that any later change ends the note
     places = [destination.of(each) for each in app.of_every_account()]
     with app.database.read() as db:
         until = min(leases.next_due(db), now + _LONGEST)
         has_work = any(each.accounts_waiting(db) for each in (outbox, digests, conversations))
     if state and not has_work and all(isinstance(each, MaildirDestination) and not each.problem for each in places):
         folders = [each.maildir.path((name,)) / part for each in places for name in FOLDERS for part in ("new", "cur")]
-        noted = {"since": now, "until": until, "state": state, "database": backend.path, "folders": folders}
+        noted = {"since": now, "until": until, "state": state, "files": files, "folders": folders}
         with suppress(OSError), open(app.home.idle, "w", encoding="ascii", opener=durable.owner_only) as file:
             json.dump(noted, file, default=str)
 
 
-def _state(home: Home, database: Path) -> str:
+def _state(home: Home, database: Path, *others: Path) -> str:
     """Returns a hash of all that a pass depends on, or nothing if another process has the database open."""
     if Path(f"{database}-wal").exists():
         return ""
-    files = [each.stat() for each in (database, home.config, home.database_kind) if each.exists()]
+    files = [each.stat() for each in (database, home.config, home.database_kind, *others) if each.exists()]
     variables = sorted(each for each in os.environ.items() if each[0].upper().startswith("FEEDPOST_"))
     facts = (__version__, home.path, variables, [(each.st_mtime_ns, each.st_size, each.st_ino) for each in files])
     return hashlib.sha256(ascii(facts).encode()).hexdigest()

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from sqlalchemy import Connection, inspect, select
+from sqlalchemy.exc import DatabaseError, IntegrityError, ProgrammingError
 
 from gateway.common.errors import UserError
 from gateway.config import settings
@@ -74,6 +75,22 @@ class Database:
     def routinely(self, change: Callable[[Connection], _T], *, durable: bool = False) -> _T:
         with self.routine(durable=durable) as connection:
             return change(connection)
+
+    def together(self, changes: Iterable[Callable[[Connection], _T]]) -> list[_T | Exception]:
+        """Makes routine changes in one commit. One that fails is taken back alone, and its error is its result."""
+        results: list[_T | Exception] = []
+        with self.routine() as db:
+            for change in changes:
+                db.exec_driver_sql("SAVEPOINT change")
+                try:
+                    results.append(change(db))
+                except Exception as error:
+                    if isinstance(error, DatabaseError) and not isinstance(error, IntegrityError | ProgrammingError):
+                        raise  # it is the disk's, and the whole transaction may be gone
+                    db.exec_driver_sql("ROLLBACK TO change")
+                    results.append(error)
+                db.exec_driver_sql("RELEASE change")
+        return results
 
     @contextmanager
     def _write(self, *, durable: bool, routine: bool) -> Iterator[Connection]:

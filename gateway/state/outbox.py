@@ -106,7 +106,7 @@ def prepared(db: Connection, account_id: int) -> list[Entry]:
 
 def contents(db: Connection, entries: Sequence[Entry]) -> dict[int, bytes]:
     wanted = select(outbox_contents).where(outbox_contents.c.outbox_id.in_([entry.id for entry in entries]))
-    return dict(db.execute(wanted).tuples().all())
+    return dict(db.execute(wanted).all())
 
 
 def set_staged(db: Connection, names: Mapping[int, str | None]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
@@ -17,22 +18,27 @@ class Slots:
         self._count = count
         self._holders: set[object] = set()
         self._silent: set[object] = set()
-        self._in_line = asyncio.Lock()
-        self._changed = asyncio.Event()
+        self._line: deque[tuple[object, asyncio.Future[None]]] = deque()
         _allow_open_files()
 
     @asynccontextmanager
     async def hold(self) -> AsyncIterator[None]:
-        async with self._in_line:
-            while len(self._holders) - min(len(self._silent), SILENT_PER_SLOT * self._count) >= self._count:
-                self._changed.clear()
-                await self._changed.wait()
-        self._holders.add(task := asyncio.current_task())
+        task, turn = asyncio.current_task(), asyncio.get_running_loop().create_future()
+        self._line.append((task, turn))
+        self._admit()
         try:
+            await turn
             yield
         finally:
-            self._holders.remove(task)
-            self._changed.set()
+            self._holders.discard(task)
+            self._admit()
+
+    def _admit(self) -> None:
+        while self._line and len(self._holders) - min(len(self._silent), SILENT_PER_SLOT * self._count) < self._count:
+            task, turn = self._line.popleft()
+            if not turn.cancelled():
+                self._holders.add(task)
+                turn.set_result(None)
 
     @contextmanager
     def awaiting_an_answer(self) -> Iterator[None]:
@@ -44,7 +50,7 @@ class Slots:
                 timer = asyncio.get_running_loop().call_later(_TICK, tick, left - 1)
             elif task in self._holders:
                 self._silent.add(task)
-                self._changed.set()
+                self._admit()
 
         task, timer = asyncio.current_task(), asyncio.get_running_loop().call_later(_TICK, tick, _TICKS - 1)
         try:
