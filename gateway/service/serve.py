@@ -18,7 +18,7 @@ from gateway.common.model import Outcome
 from gateway.context import job_locks
 from gateway.context.app import App
 from gateway.refresh.poller import Poller
-from gateway.service import servers
+from gateway.service import memory, servers
 from gateway.service.console import ConsoleServer
 from gateway.service.delivering import Delivering
 from gateway.service.fetching import Fetching
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 ROLES = ("fetch", "deliver", *servers.ROLES, "console")
 TICK_SECONDS = 2
-_DIGEST_SECONDS, _HOUSEKEEPING_SECONDS = 10, 3600
+_DIGEST_SECONDS, _MEMORY_SECONDS, _HOUSEKEEPING_SECONDS = 10, 20, 3600
 _THREAD_SWITCH_SECONDS = 0.001  # after each system call, a client's thread may wait this long for a busy one
 
 
@@ -94,14 +94,14 @@ class Service:
 
     def _start_clock(self) -> AsyncIOScheduler:
         clock = AsyncIOScheduler(timezone=UTC)
-        jobs = {self._tick: TICK_SECONDS, self._hourly: _HOUSEKEEPING_SECONDS}
+        jobs = {self._tick: TICK_SECONDS, memory.release: _MEMORY_SECONDS, self._hourly: _HOUSEKEEPING_SECONDS}
         for call, seconds in (jobs | ({self._digests: _DIGEST_SECONDS} if "deliver" in self._roles else {})).items():
             # With the default grace time, a job missed while the machine slept would be skipped.
             clock.add_job(call, "interval", seconds=seconds, coalesce=True, misfire_grace_time=None)
         clock.start()
         return clock
 
-    # The clock would run a plain function in a thread.
+    # These are coroutines, as the clock runs a plain function in a thread.
     async def _tick(self) -> None:
         if self._monitor:
             self._monitor.tick()

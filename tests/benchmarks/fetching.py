@@ -10,6 +10,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
+
 from tests.benchmarks import chart, measuring
 from tests.benchmarks.publishers import Publishers
 from tests.benchmarks.rivals import WithFeedpost, WithRss2email, WithSfeed
@@ -59,11 +61,14 @@ def serve():
             print(
                 f"99th percentile of {len(waits)} IMAP replies: {statistics.quantiles(waits, n=100)[98] * 1000:.0f} ms"
             )
+            httpx.get(tool.program.json("console")["url"], follow_redirects=True).raise_for_status()
             time.sleep(5)
             before = measuring.cpu_seconds(process.pid)
             time.sleep(30)
             share = (measuring.cpu_seconds(process.pid) - before) / 30
-            print(f"serve, idle after that: {measuring.megabytes(process.pid):.0f} MB, {share:.1%} of a core")
+            print(
+                f"serve, idle after that and a visit to the console: {measuring.megabytes(process.pid):.0f} MB, {share:.1%} of a core"
+            )
 
 
 def history():
