@@ -35,10 +35,10 @@ class App:
     """Names the command or the mail that is being carried out, for `undo`."""
 
     @classmethod
-    def open(cls, home_path: Path | None) -> Self:
-        """Opens the home and its database as the operator."""
+    def open(cls, home_path: Path | None, chosen: Settings | None = None) -> Self:
+        """Opens the home and its database as the operator, with the home's settings unless others are given."""
         home = Home.prepare(home_path)
-        chosen = settings.load(home.config)
+        chosen = chosen or settings.load(home.config)
         database = Database.open(home, chosen.database)
         operator = database.reading(lambda db: accounts.get(db, OPERATOR)) or _create_operator(database, home)
         has_key = home.key.exists() and home.key.read_bytes() == operator.message_key

@@ -45,6 +45,7 @@ class Poller:
             self._refresher.fetcher,
             self._refresher.enricher,
         )
+        self.sleep = self._refresher.sleep
         self._queues = Queues()
         self._running: set[Poll] = set()
         self._on_host: defaultdict[str, set[Poll]] = defaultdict(set)
@@ -53,7 +54,7 @@ class Poller:
         self._unreleased: list[Lease] = []
 
     async def __aenter__(self) -> Self:
-        self._watching = asyncio.create_task(self._refresher.sleep.run())
+        self._watching = asyncio.create_task(self.sleep.run())
         return self
 
     async def __aexit__(self, *_: object) -> None:

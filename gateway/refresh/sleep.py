@@ -21,6 +21,10 @@ class SleepDetector:
             await asyncio.sleep(_LOOK_SECONDS)
             self.has_just_woken()
 
+    def continue_from(self, other: "SleepDetector") -> None:
+        """Takes over what another process has noticed."""
+        self._looked_at, self._woke_at = other._looked_at, other._woke_at
+
     def has_just_woken(self) -> bool:
         now = time.time()
         if now - self._looked_at > _SHORTEST_SLEEP:

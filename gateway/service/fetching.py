@@ -63,7 +63,9 @@ class Fetching:
             wanted = await asyncio.to_thread(
                 database.reading, lambda db: leases.candidates(db, database.now(), None, even_if_early=False)
             )
-            processes = Processes(self._app, [each for each in wanted if each.host in untouched], fork=False)
+            processes = Processes(
+                self._app, [each for each in wanted if each.host in untouched], self._poller.sleep, fork=False
+            )
             if processes.is_at_work:
                 self._shared, self._sharing = processes.left, asyncio.create_task(self._share(processes))
         for poll in self._poller.start_due({host: count for host, count in due.items() if not self._shared[host]}):

@@ -60,7 +60,7 @@ def note(app: "App") -> None:
 
 def _state(home: Home, database: Path, *others: Path) -> str:
     """Returns a hash of all that a pass depends on, or nothing if another process has the database open."""
-    if Path(f"{database}-wal").exists():
+    if Path(f"{database.resolve()}-wal").exists():
         return ""
     files = [each.stat() for each in (database, home.config, home.database_kind, *others) if each.exists()]
     variables = sorted(each for each in os.environ.items() if each[0].upper().startswith("FEEDPOST_"))

@@ -15,6 +15,7 @@ from gateway.deliver.interface import Delivery, Destination
 from gateway.maintenance import health
 from gateway.refresh.poller import Poller
 from gateway.refresh.processes import Processes
+from gateway.refresh.sleep import SleepDetector
 from gateway.service.account_worker import AccountWorker, StoreLimits
 from gateway.state import leases, outbox
 from mailstore.remote.account import RemoteError
@@ -80,7 +81,7 @@ def fetch_due(app: App, progress: Progress, *, all_accounts: bool, everything: b
             return [outcome for outcomes in await asyncio.gather(*polls) for outcome in outcomes]
 
     reachable = [each for each in places if each.is_reachable or not all_accounts]
-    with Processes(app, due := find_due(), fork=True) as processes:
+    with Processes(app, due := find_due(), SleepDetector(), fork=True) as processes:
         done = asyncio.run(_run(app, reachable, poll, is_pass=True))
     return replace(done, result=[each for each in done.result if only in (None, each.subscription.account_id)])
 

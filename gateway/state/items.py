@@ -12,6 +12,7 @@ from gateway.common.model import Subscription
 from gateway.identity.decision import CANDIDATES_PER_KEY, LOOKUP_KEYS, Known
 from gateway.identity.edits import Revisions
 from gateway.identity.keys import Sighting
+from gateway.identity.likeness import is_unchanged
 from gateway.identity.stories import Told
 from gateway.state import bulk
 from gateway.state.database import chunks
@@ -163,9 +164,14 @@ def remember(db: Connection, subscription_id: int, forms: Sequence[tuple[Known, 
 
 
 def _is_rotating(known: Sequence[Sighting], new: Sighting) -> bool:
-    """Returns whether the new form has all the keys of the last, or the words of the last two. The first is kept."""
+    """Returns whether the last form would be recognised by the new one, should it come back. The first is kept.
+
+    It takes all the same keys, or the same words and date three times running. With no date, each form is needed.
+    """
     return (len(known) > 1 and known[-1]._replace(fingerprint=new.fingerprint) == new) or (
-        len(known) > 2 and len({(each.title, each.text, each.date) for each in (*known[-2:], new)}) == 1
+        len(known) > 2
+        and new.date is not None
+        and all(each.date == new.date and is_unchanged(new, each) for each in known[-2:])
     )
 
 

@@ -8,9 +8,9 @@ import asyncio
 import base64
 import ssl
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import httpx
@@ -25,7 +25,7 @@ from gateway.config.settings import Fetch
 from gateway.web import connecting, failures, policy, responses
 from gateway.web.chain import Chain
 from gateway.web.hosts import Hosts
-from gateway.web.routing import Route, Router
+from gateway.web.routing import LOOKUP_THREADS, Route, Router
 
 MAX_REDIRECTS = 10
 _PERMANENT = (301, 308)
@@ -59,6 +59,7 @@ class Web:
         self._authorities = authorities
         self._settings = settings
         self._router = Router(settings)
+        self._lookups = asyncio.Semaphore(LOOKUP_THREADS)
         self._hosts = hosts
 
     def close(self) -> None:
@@ -106,13 +107,14 @@ class Web:
                 raise FetchError("it redirects to something other than a web address")
             if options.is_https_only and target.scheme != "https":
                 raise FetchError("it redirects to an address without TLS")
-            with self._waiting():
-                route = await self._router.route(target, access, owners_own=owners_own)
+            route = await self._router.route(
+                target, access, partial(self._lookup_slot, deadline), owners_own=owners_own
+            )
             restricted |= route.restricted
             if owners_own and access.private is None:
                 access = replace(access, private=route.private)
             async with (
-                self._host_slot(target.host, deadline),
+                _queued_for(self._hosts.slot(target.host), deadline),
                 self._open(target, route, chain.add_to(_headers(target, access, options), target)) as answer,
             ):
                 if chain.meets_challenge(target, answer):
@@ -141,14 +143,10 @@ class Web:
         raise FetchError(f"it redirects more than {MAX_REDIRECTS} times")
 
     @asynccontextmanager
-    async def _host_slot(self, host: str, deadline: asyncio.Timeout) -> AsyncIterator[None]:
-        """Holds one of the host's slots. The wait for it does not count against the deadline."""
-        loop = asyncio.get_running_loop()
-        remaining = (deadline.when() or 0) - loop.time()
-        deadline.reschedule(None)
-        async with self._hosts.slot(host):
-            deadline.reschedule(loop.time() + remaining)
-            yield
+    async def _lookup_slot(self, deadline: asyncio.Timeout) -> AsyncIterator[None]:
+        async with _queued_for(self._lookups, deadline):
+            with self._waiting():
+                yield
 
     @asynccontextmanager
     async def _open(self, url: httpx.URL, route: Route, headers: httpx.Headers) -> AsyncIterator[httpx.Response]:
@@ -163,6 +161,17 @@ class Web:
 
 
 _NO_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and saves loading the authorities
+
+
+@asynccontextmanager
+async def _queued_for(slot: AbstractAsyncContextManager[None], deadline: asyncio.Timeout) -> AsyncIterator[None]:
+    """Holds a slot. The wait for it does not count against the deadline."""
+    loop = asyncio.get_running_loop()
+    remaining = (deadline.when() or 0) - loop.time()
+    deadline.reschedule(None)
+    async with slot:
+        deadline.reschedule(loop.time() + remaining)
+        yield
 
 
 def _headers(url: httpx.URL, access: FetchAccess, options: _Options) -> httpx.Headers:

@@ -1,4 +1,4 @@
-"""Keeps the requests to one host to two at a time: in this process, and on PostgreSQL across all workers."""
+"""Keeps to two requests at a time to a host: in a process and its children, and on PostgreSQL across all workers."""
 
 import asyncio
 import random
@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
 from gateway.state.backend import Backend
+from gateway.web import host_locks
 
 PER_HOST = 2
 _PAUSE = 0.1
@@ -36,15 +37,21 @@ class Hosts:
     @asynccontextmanager
     async def slot(self, host: str) -> AsyncIterator[None]:
         async with self._queues[host]:
-            if not self._backend.spans_machines:
-                yield
-                return
             owner = object()
             try:
-                while not await asyncio.wrap_future(
-                    self._in_order.submit(self._backend.take_slot, host, PER_HOST, owner)
-                ):
+                while not await self._take(host, owner):
                     await asyncio.sleep(_PAUSE * (0.5 + random.random()))
                 yield
             finally:
-                self._in_order.submit(self._backend.free_slot, owner)
+                self._free(owner)
+
+    async def _take(self, host: str, owner: object) -> bool:
+        if self._backend.spans_machines:
+            return await asyncio.wrap_future(self._in_order.submit(self._backend.take_slot, host, PER_HOST, owner))
+        return host_locks.take(host, PER_HOST, owner)
+
+    def _free(self, owner: object) -> None:
+        if self._backend.spans_machines:
+            self._in_order.submit(self._backend.free_slot, owner)
+        else:
+            host_locks.free(owner)

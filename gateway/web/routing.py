@@ -4,7 +4,9 @@ import asyncio
 import ipaddress
 import socket
 import urllib.request
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
@@ -17,7 +19,9 @@ from gateway.web import policy
 from gateway.web.policy import Address
 
 _MAX_ADDRESSES = 4
-_LOOKUP_THREADS = 32
+LOOKUP_THREADS = 32
+
+LookupSlot = Callable[[], AbstractAsyncContextManager[None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,18 +41,19 @@ class Router:
         self._settings = settings
         self._environment = urllib.request.getproxies()
         # Its own threads, so that a dead name server holds up nothing else.
-        self._lookups = ThreadPoolExecutor(_LOOKUP_THREADS, "lookup")
+        self._lookups = ThreadPoolExecutor(LOOKUP_THREADS, "lookup")
 
     def close(self) -> None:
         self._lookups.shutdown(wait=False, cancel_futures=True)
 
-    async def route(self, url: httpx.URL, access: FetchAccess, *, owners_own: bool) -> Route:
+    async def route(self, url: httpx.URL, access: FetchAccess, slot: LookupSlot, *, owners_own: bool) -> Route:
+        """Returns the route to the address. `slot` is held while a name is looked up."""
         proxy = self._proxy(url)
         trusted = access.trusted and (owners_own or policy.vouched_for(url, access))
         if proxy and ((trusted and access.private is not None) or url.host.endswith(".onion")):
             return Route(proxy, [], restricted=trusted and bool(access.private))
         try:
-            addresses = await self._resolve(url)
+            addresses = await self._resolve(url, slot)
         except Unreachable:
             if not proxy:
                 raise
@@ -71,7 +76,7 @@ class Router:
                 return None
         return proxy if "://" in proxy else "http://" + proxy
 
-    async def _resolve(self, url: httpx.URL) -> list[Address]:
+    async def _resolve(self, url: httpx.URL, slot: LookupSlot) -> list[Address]:
         host = url.raw_host.decode("ascii")
         try:
             return [ipaddress.ip_address(host)]
@@ -79,9 +84,10 @@ class Router:
             if host.rstrip(".").endswith(".localhost"):  # RFC 6761, which not every resolver knows
                 host = "localhost"
         try:
-            found = await asyncio.get_running_loop().run_in_executor(
-                self._lookups, socket.getaddrinfo, host, policy.port(url), 0, socket.SOCK_STREAM
-            )
+            async with slot():
+                found = await asyncio.get_running_loop().run_in_executor(
+                    self._lookups, socket.getaddrinfo, host, policy.port(url), 0, socket.SOCK_STREAM
+                )
         except OSError:
             raise Unreachable(f"the name {url.host} cannot be found. Check the address and the network") from None
         addresses = list(dict.fromkeys(ipaddress.ip_address(entry[4][0]) for entry in found))

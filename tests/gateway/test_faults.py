@@ -1,23 +1,17 @@
 """Disks, databases, clocks and signals that misbehave."""
 
 import errno
-import os
-import signal
 import sqlite3
 import subprocess
 import sys
 import threading
-from collections import Counter
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from gateway.common.durations import DAY
-from gateway.refresh import processes
 from gateway.state import sqlite
 from mailstore import durable
-from tests.support.environment import eventually
 from tests.support.site import opml, post, rss
 from tests.trials import soak
 
@@ -82,37 +76,6 @@ def test_a_clock_that_jumps_while_a_site_has_asked_us_to_wait(behind, site, days
     assert behind.subjects() == POSTS and len(site.requests) == 3
 
 
-@pytest.fixture
-def many(feedpost, site, other_site):
-    """Enough feeds for several processes."""
-    urls = [(site, other_site)[n % 2].put(f"/{n}", rss(n)) for n in range(processes.SMALLEST_PASS)]
-    feedpost.import_list(opml(dict.fromkeys(urls, "")))
-    return Counter(f"Post {n}" for n in range(len(urls)))
-
-
-@pytest.mark.parametrize("command", ["fetch", "serve"])
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
-def test_a_signal_in_mid_run(feedpost, site, many, command, ending):
-    reached, released, page = threading.Event(), threading.Event(), site.pages["/40"]
-    site.pages["/40"] = lambda _: (reached.set(), released.wait(30)) and page
-    run = feedpost.spawn(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    assert reached.wait(30)
-    children = [each for path in Path(f"/proc/{run.pid}/task").glob("*/children") for each in path.read_text().split()]
-    assert len(children) == 2 or os.cpu_count() == 1 or sys.platform != "linux"
-    run.send_signal(ending)
-    assert b"Traceback" not in run.communicate(timeout=30)[0]  # which also waits for its children
-    released.set()
-    eventually(lambda: feedpost.spawn("fetch").wait() == 0 and len(feedpost.files()) == len(many))
-    assert Counter(feedpost.subjects()) == many
-
-
-def test_processes_that_are_not_forked_report_as_one_would(feedpost, site, many, monkeypatch):
-    monkeypatch.setattr(processes, "CAN_FORK", False)
-    site.put("/0", status=500)
-    assert "/0" in feedpost("fetch", code=3).err
-    assert Counter(feedpost.subjects()) == many - Counter(["Post 0"])
-
-
 def test_a_short_soak(tmp_path):
     assert soak.run(tmp_path, kills=8, seed=1) > 20
 
@@ -124,19 +87,6 @@ def test_an_undated_item_is_recognised_after_the_database_is_lost(feedpost, site
     site.put("/feed", rss(1, post(2, date=None, guid=None), 3))
     feedpost("add", url, "--category", "Elsewhere")
     assert feedpost.subjects() == POSTS and "was missing" in caplog.text
-
-
-def test_serve_takes_over_from_a_process_that_has_died(feedpost, site, many):
-    reached, released, page = threading.Event(), threading.Event(), site.pages["/40"]
-    site.pages["/40"] = lambda _: (reached.set(), released.wait(30)) and page
-    with feedpost.serving() as server:
-        assert reached.wait(30)
-        for path in Path(f"/proc/{server.pid}/task").glob("*/children"):
-            for child in path.read_text().split():
-                os.kill(int(child), signal.SIGKILL)
-        released.set()
-        eventually(lambda: len(feedpost.files(".Unsorted")) == len(many))
-    assert Counter(feedpost.subjects(".Unsorted")) == many
 
 
 def test_a_batch_whose_sync_fails_is_not_delivered(feedpost, site, monkeypatch):

@@ -1,7 +1,9 @@
 """A `fetch` with nothing to do ends early, and never when there is work."""
 
 import json
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import pytest
 
@@ -38,6 +40,17 @@ def test_the_note_ends_when_the_feed_is_due(settled):
 def test_a_change_to_the_database_ends_it(settled):
     settled.sql("UPDATE sources SET due_at = 0")
     settled("fetch")
+    assert settled.subjects() == ["Post 1", "Post 2"]
+
+
+def test_a_change_to_a_linked_database_that_is_held_open_ends_it(settled, tmp_path):
+    (link := Home(settled.home).database).rename(target := tmp_path / "elsewhere.db")
+    link.symlink_to(target)
+    with closing(sqlite3.connect(target)) as other:
+        other.execute("SELECT * FROM sources").fetchall()
+        settled("fetch")
+        settled.sql("UPDATE sources SET due_at = 0")
+        settled("fetch")
     assert settled.subjects() == ["Post 1", "Post 2"]
 
 
