@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.commands import adding, preferences, renaming, subscriptions, undo
+from gateway.commands import adding, preferences, renaming, rules, subscriptions, undo
 from gateway.common.errors import UserError
 from gateway.common.model import FeedSpec
 from gateway.context.app import App
@@ -134,3 +134,17 @@ def test_a_feed_comes_back_at_the_address_that_it_had_moved_to(feedpost, site):
 def test_a_part_of_a_title_counts_from_the_start_of_a_word(feedpost, site, title, reference, fits):
     feedpost("add", site.put("/stuarthall", rss(1, title=title)))
     assert feedpost("raw", reference, code=None).code == (0 if fits else 1)
+
+
+def test_a_rule_that_has_been_changed_again_is_undone_in_order(feedpost, monkeypatch):
+    first, second = (f'pages = "{each}"\nsteps = [{{ field = "title", set = "A" }}]' for each in "xy")
+    for name, value in feedpost.env.items():
+        monkeypatch.setenv(name, value)
+    with App.open(feedpost.home) as app:
+        rules.put(app, "site.toml", first)
+        rules.put(replace(app, change_id="later"), "site.toml", second)
+        with pytest.raises(UserError, match="changed again"):
+            undo.restore(replace(app, change_id="undoing"), [app.change_id])
+    for left in ([(first,)], []):
+        feedpost("undo")
+        assert feedpost.sql("SELECT text FROM rules") == left
