@@ -132,7 +132,7 @@ class Fetch(Section):
     timeout: Duration = _about("The deadline for a whole request, with its redirects.", "1m", validate_default=True)
     max_megabytes: int = _about("The largest response, after decompression.", 100, gt=0)
     at_once: int = _about(
-        "How many feeds one `serve` or `fetch` polls at a time, apart from those whose host is [silent](performance.md#limits).",
+        "How many feeds are polled at a time, apart from those whose host is [silent](performance.md#limits).",
         64,
         gt=0,
         le=1000,
