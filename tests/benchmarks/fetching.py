@@ -1,6 +1,6 @@
 """Whole runs beside rss2email and sfeed. Run: python -m tests.benchmarks.fetching [race] [serve] [history] [scale]
 
-It needs Debian's nginx-light, sfeed and curl. All four parts take about ten minutes.
+It needs Debian's nginx-light, sfeed and curl. All four parts take about a quarter of an hour.
 """
 
 import statistics
@@ -29,8 +29,11 @@ def stage(feeds=FEEDS):
 
 def race():
     with stage() as (publishers, set_up):
-        tools = [set_up(each) for each in (WithFeedpost, WithRss2email, WithSfeed)]
-        results = {"First fetch": {tool.name: tool.fetch().seconds for tool in tools}}
+        rounds = []
+        for _ in range(3):
+            tools = [set_up(each) for each in (WithFeedpost, WithRss2email, WithSfeed)]
+            rounds.append({tool.name: tool.fetch().seconds for tool in tools})
+        results = {"First fetch": {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}}
         results["Nothing changed"] = {tool.name: min(tool.fetch().seconds for _ in range(2)) for tool in tools}
         with publishers.slow():
             results["Nothing changed, 100 ms a response"] = {tool.name: tool.fetch().seconds for tool in tools}
