@@ -3,12 +3,14 @@ import itertools
 import sys
 import zlib
 from contextlib import nullcontext
+from unittest import mock
 
 import pytest
 import typer.main
 from hypothesis import HealthCheck, settings
 
 from gateway.config import passwords
+from gateway.state.heartbeat import Heartbeat
 from tests.support import cyrus, environment, user_session
 from tests.support.authority import Authority
 from tests.support.postgresql import Postgresql
@@ -86,8 +88,14 @@ def _postgresql_server():
 
 @pytest.fixture
 def postgresql(_postgresql_server):
-    yield _postgresql_server
+    started, start = [], Heartbeat.__init__
+    with mock.patch.object(Heartbeat, "__init__", lambda self, *a, **k: start(self, *a, **k) or started.append(self)):
+        yield _postgresql_server
+    # One that is left would reconnect for ever, and libpq crashes if a later test changes the environment meanwhile.
+    for heartbeat in (left := [each for each in started if not each._closed.is_set()]):
+        heartbeat.close()
     _postgresql_server.drop_databases()
+    assert not left, "a database was left open"
 
 
 @pytest.fixture

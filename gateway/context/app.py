@@ -40,17 +40,14 @@ class App:
         home = Home.prepare(home_path)
         chosen = chosen or settings.load(home.config)
         database = Database.open(home, chosen.database)
-        operator = database.reading(lambda db: accounts.get(db, OPERATOR)) or _create_operator(database, home)
-        has_key = home.key.exists() and home.key.read_bytes() == operator.message_key
-        return cls(
-            home,
-            chosen,
-            database,
-            operator,
-            operator,
-            AccountConfig.of(home, chosen, operator),
-            has_key or not database.backend.spans_machines,
-        )
+        try:
+            operator = database.reading(lambda db: accounts.get(db, OPERATOR)) or _create_operator(database, home)
+            has_key = home.key.exists() and home.key.read_bytes() == operator.message_key
+            config = AccountConfig.of(home, chosen, operator)
+        except BaseException:
+            database.close()
+            raise
+        return cls(home, chosen, database, operator, operator, config, has_key or not database.backend.spans_machines)
 
     def of(self, account: Account) -> Self:
         return replace(self, account=account, config=AccountConfig.of(self.home, self.settings, account))
