@@ -5,6 +5,7 @@ import json
 import smtplib
 import socket
 import sys
+import threading
 
 import nntp
 import pytest
@@ -195,6 +196,7 @@ def test_remote_accounts(feedpost, web, tmp_path):
         place = f"@127.0.0.1:{login.port}/Feeds"
         feedpost.configure(accounts__deliver_url=f"imap://same{place}", accounts__deliver_password="secret")
         assert "{name}" in feedpost("list", code=1).err
+        eventually(lambda: "presence" not in [each.name for each in threading.enumerate()])  # the database is closed
         feedpost.configure(accounts__deliver_url="imap://{name}" + place)
         assert (
             "needs deliver_password"
