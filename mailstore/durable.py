@@ -30,8 +30,9 @@ def sync_file(path: str | Path) -> None:
 class Batch:
     """Makes many new files of one directory durable. Make it before they are written, so that it learns of errors."""
 
-    def __init__(self, directory: Path) -> None:
-        self._descriptor = os.open(directory, os.O_RDONLY) if _can_sync_whole(directory) else None
+    def __init__(self, directory: Path, count: int) -> None:
+        is_synced_whole = count >= _MANY_FILES and _can_sync_whole(directory)
+        self._descriptor = os.open(directory, os.O_RDONLY) if is_synced_whole else None
 
     def __enter__(self) -> Self:
         return self
@@ -41,7 +42,7 @@ class Batch:
             os.close(self._descriptor)
 
     def sync(self, paths: Sequence[str]) -> None:
-        if self._descriptor is not None and len(paths) >= _MANY_FILES:
+        if self._descriptor is not None:
             sync_file_system(self._descriptor)
             return
         shares = [paths[start::_PARALLEL_SYNCS] for start in range(min(len(paths), _PARALLEL_SYNCS))]

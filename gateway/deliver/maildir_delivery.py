@@ -117,7 +117,7 @@ class MaildirDelivery:
         return True
 
     def _prepare(self, entries: Sequence[Entry], contents: Mapping[int, bytes]) -> tuple[dict[int, str], str]:
-        files, token = self._staging.stage((contents[entry.id], entry.date) for entry in entries)
+        files, token = self._staging.stage([(contents[entry.id], entry.date) for entry in entries])
         staged = {entry.id: name for entry, name in zip(entries, files, strict=True)}
         with self._database.routine(durable=True) as db:
             outbox.set_staged(db, staged)

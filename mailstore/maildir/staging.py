@@ -7,7 +7,7 @@ database restored from a backup does not agree with the other.
 
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from mailstore import durable
 from mailstore.maildir import names
@@ -31,9 +31,9 @@ class Staging:
             self._path.mkdir(0o700)
             durable.sync_directory(self._maildir.root)
 
-    def stage(self, messages: Iterable[tuple[bytes, float]]) -> tuple[list[str], str]:
+    def stage(self, messages: Sequence[tuple[bytes, float]]) -> tuple[list[str], str]:
         """Writes the messages durably, each with its date. Returns their names, and the token that vouches for them."""
-        with durable.Batch(self._path) as batch:
+        with durable.Batch(self._path, len(messages)) as batch:
             staged = [self._write(*each) for each in messages]
             batch.sync([self._prefix + name for name in staged])
         token = secrets.token_hex(12)
@@ -44,7 +44,7 @@ class Staging:
     def _write(self, message: bytes, date: float) -> str:
         name = names.new_file_name("feedpost", len(message), names.wire_size(message))
         # Each system call lets another thread in, so this makes as few as it can.
-        descriptor = os.open(path := self._prefix + name, _NEW_FILE, 0o600)
+        descriptor = durable.owner_only(path := self._prefix + name, _NEW_FILE)
         try:
             while message := message[os.write(descriptor, message) :]:
                 pass
