@@ -68,7 +68,7 @@ class RouteStep:
         try:
             return connecting.route(self._app)
         except UserError:  # settings that are half written, which setup is there to mend
-            return "account" if self._app.settings.deliver.url.lower().startswith("imap") else "send"
+            return "account" if _is_imap(self._app.settings.deliver.url) else "send"
 
     def _remote(self, offer: Sending | None, *, is_imap: bool) -> App:
         app, options = self._app, self._options
@@ -116,9 +116,7 @@ class RouteStep:
     def _server(self, address: str, protocol: str, offered: str) -> str:
         """Returns the server's address, which the user has typed or confirmed."""
         typed, questions, deliver = self._options.server, self._questions, self._app.settings.deliver
-        is_as_before = address == (deliver.from_ or deliver.to) and deliver.url.lower().startswith("imap") == (
-            protocol == "imap"
-        )
+        is_as_before = address == (deliver.from_ or deliver.to) and _is_imap(deliver.url) == (protocol == "imap")
         if (
             not typed
             and deliver.url
@@ -152,7 +150,7 @@ class RouteStep:
             user, _, host = typed.rpartition("@")
             is_plain = typed.endswith((":25", ":143", ":587"))
             typed = f"{protocol}{'s' * (not is_plain)}://{quote(user or address, safe='@+:')}@{host}"
-        if typed.lower().startswith("imap") != (protocol == "imap"):
+        if _is_imap(typed) != (protocol == "imap"):
             raise UserError(f"That route needs a server such as {protocol}s://user@host.")
         has_user = protocol == "smtp" or routes.login_in(typed)[0]
         return typed if has_user else typed.replace("://", f"://{quote(address, safe='@+')}@", 1)
@@ -216,3 +214,7 @@ class RouteStep:
         say(client_config.configuration(app, None, "android"))
         say(f"It is also in {picture}. For an iPhone, iPad or Mac, open {profile} there. Neither holds the password.")
         return app
+
+
+def _is_imap(url: str) -> bool:
+    return url.lower().startswith("imap")

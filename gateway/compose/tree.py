@@ -17,10 +17,10 @@ def parse(source: str) -> Element | None:
     """Returns an element that holds the HTML, or None if the parser gave up on some of it."""
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     root = etree.fromstring(b"<html><body>" + source.encode(errors="replace"), parser)
-    return None if root is None or parser.error_log.filter_from_fatals() else mended(root).find("body")
+    return None if root is None or parser.error_log.filter_from_fatals() else _mended(root).find("body")
 
 
-def mended(root: Element) -> Element:
+def _mended(root: Element) -> Element:
     """Takes out the control characters and the names that lxml parses, and then refuses to be handed."""
     for element in root.iter():
         if not _NAME.fullmatch(str(element.tag)):

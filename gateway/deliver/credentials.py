@@ -1,5 +1,6 @@
 """The password or token for a mail server, from wherever the settings say that it is kept."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,10 +21,8 @@ def of(app: App, user: str, host: str, in_url: str) -> Secret:
         return Secret(command=settings.token_command, is_token=True)
     if (password := settings.password.get_secret_value() or in_url) or settings.password_command:
         return Secret(password, settings.password_command)
-    if settings.password_file:
-        return Secret(look_up=partial(_from_file, app.home.locate(settings.password_file)))
-    if settings.password_keyring:
-        return Secret(look_up=partial(_from_keyring, f"{user}@{host}"))
+    if look_up := _look_up(app, user, host):
+        return Secret(look_up=look_up)
     raise UserError(f"{prefix}url needs {prefix}password, {prefix}password_command or {prefix}token_command.")
 
 
@@ -47,13 +46,17 @@ def remove_from_keyring(user: str, host: str) -> None:
 
 def stored(app: App, user: str, host: str) -> str:
     """Returns the password from the file or the keyring that the settings name, or nothing."""
-    settings = app.config.deliver
-    with suppress(RemoteError):
-        if settings.password_file:
-            return _from_file(app.home.locate(settings.password_file))
-        if settings.password_keyring:
-            return _from_keyring(f"{user}@{host}")
+    if look_up := _look_up(app, user, host):
+        with suppress(RemoteError):
+            return look_up()
     return ""
+
+
+def _look_up(app: App, user: str, host: str) -> Callable[[], str] | None:
+    settings = app.config.deliver
+    if settings.password_file:
+        return partial(_from_file, app.home.locate(settings.password_file))
+    return partial(_from_keyring, f"{user}@{host}") if settings.password_keyring else None
 
 
 def _from_keyring(name: str) -> str:

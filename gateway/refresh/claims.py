@@ -45,9 +45,8 @@ class Claims:
             return Claim(lease, active[0].source, active)
 
         backend = self._database.backend
-        holder = (
-            await self._threads.run(backend.holder) if backend.spans_machines else backend.holder()
-        )  # it may connect
+        # On PostgreSQL this may have to connect.
+        holder = await self._threads.run(backend.holder) if backend.spans_machines else backend.holder()
         return await self._commits.make(take)
 
     async def take_now(self, source: Source, *, even_if_taken: bool = False) -> Claim | None:

@@ -155,9 +155,8 @@ def remember(db: Connection, subscription_id: int, forms: Sequence[tuple[Known, 
     for chunk in chunks(rotating):
         db.execute(sightings.delete().where(sightings.c.id.in_(db.scalars(_LAST_FORMS, {"values": chunk}).all())))
     for known, _ in forms:
-        if (
-            len(known.sightings) >= MAX_SIGHTINGS and known.id not in rotating
-        ):  # a feed that makes up new keys for every request
+        # A feed may make up new keys for every request.
+        if len(known.sightings) >= MAX_SIGHTINGS and known.id not in rotating:
             second = select(sightings.c.id).where(sightings.c.item_id == known.id).order_by(sightings.c.id)
             db.execute(sightings.delete().where(sightings.c.id == db.scalar(second.offset(1).limit(1))))
     _add_sightings(db, subscription_id, [(known.id, sighting) for known, sighting in forms])

@@ -90,9 +90,8 @@ def end(db: Connection, subscription_id: int) -> None:
 
 
 def has_twin(db: Connection, source_id: int) -> bool:
-    return all(
-        db.execute(each, {"source": source_id}).first() for each in (_AT_SAME_ADDRESS, _TWIN)
-    )  # the quick one first
+    quick_one_first = (_AT_SAME_ADDRESS, _TWIN)
+    return all(db.execute(each, {"source": source_id}).first() for each in quick_one_first)
 
 
 def join(db: Connection, source_id: int) -> None:
