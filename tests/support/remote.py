@@ -79,12 +79,12 @@ class CyrusAccount(Account):
 
 
 class Proxy:
-    """`fault` is asked at each APPEND, and may say "before", "after", or a line to answer with.
+    """`fault` is given each APPEND with its message, and may say "before", "after", or a line to answer with.
 
     That needs plain text. With a `round_trip` it only delays, and TLS passes through.
     """
 
-    def __init__(self, target_port, fault=lambda: None, round_trip=0, edit_reply=lambda data: data):
+    def __init__(self, target_port, fault=lambda _: None, round_trip=0, edit_reply=lambda data: data):
         self.port, self.sent = free_port(), bytearray()
         self._target, self._fault, self._delay, self._edit = target_port, fault, round_trip / 2, edit_reply
         self._listener = socket.create_server(("127.0.0.1", self.port))
@@ -110,7 +110,7 @@ class Proxy:
             self.sent += command
             announced = re.search(rb"^\S+ APPEND .*\{(\d+)\+\}\r\n", command)
             command += commands.read(int(announced[1])) + commands.readline() if announced else b""
-            fault = self._fault() if announced else None
+            fault = self._fault(command) if announced else None
             if fault == "before":
                 send(command[: len(command) // 2])
                 break

@@ -105,7 +105,7 @@ def test_kills_lose_and_repeat_nothing(feedpost, remote, many):
 def test_a_link_cut_before_or_after_the_reply_loses_and_repeats_nothing(feedpost, remote, many):
     appends = count(1)
     with through_proxy(
-        feedpost, remote, fault=lambda: {0: "before", 30: "after"}.get(next(appends) % (len(many) // 5))
+        feedpost, remote, fault=lambda _: {0: "before", 30: "after"}.get(next(appends) % (len(many) // 5))
     ):
         feedpost("fetch")
     assert next(appends) > len(many) + 4 and Counter(remote.subjects("Feeds/C0") + remote.subjects("Feeds/C1")) == many
@@ -151,7 +151,7 @@ def test_mail_waits_out_an_outage_a_wrong_password_and_a_full_quota(feedpost, si
 def test_a_changed_uidvalidity(feedpost, site, remote):
     feedpost("add", site.put("/feed", rss(1, 2)))
     site.put("/feed", rss(1, 2, 3))
-    with through_proxy(feedpost, remote, fault=lambda: (process.kill(), "after")[1]):
+    with through_proxy(feedpost, remote, fault=lambda _: (process.kill(), "after")[1]):
         process = feedpost.spawn("fetch", "--all")
         process.wait()
         eventually(lambda: remote.count() == 3)
@@ -174,7 +174,7 @@ def test_a_refused_message_is_set_aside_and_blocks_nothing(feedpost, site, remot
     feedpost.import_list(opml({site.origin + "/feed": ""}))
     for run in range(runs):
         site.put("/feed", rss(*range(1, run + 3)))
-        with through_proxy(feedpost, remote, fault=iter([words, *[None] * 9]).__next__):
+        with through_proxy(feedpost, remote, fault=lambda append: words if b"\nSubject: Post 1\r" in append else None):
             feedpost("fetch", "--all", code=0 if run == runs - 1 else 4)
     assert "Post 1" not in remote.subjects("Feeds/Unsorted") and words[3:] in feedpost("status").out
     assert remote.subjects("Feeds") == ["A message was refused"]
@@ -185,7 +185,7 @@ def test_a_refused_message_is_set_aside_and_blocks_nothing(feedpost, site, remot
 
 def test_throttling_stops_the_run_and_is_waited_out(feedpost, site, remote):
     words = "BAD Request is throttled. Suggested Backoff Time: 240000 milliseconds"
-    with through_proxy(feedpost, remote, fault=lambda: words) as proxy:
+    with through_proxy(feedpost, remote, fault=lambda _: words) as proxy:
         assert "Backoff" in feedpost("add", site.put("/feed", rss(1, 2, 3)), code=4).err
     assert proxy.sent.count(b" APPEND ") <= 2 and Refused(words).wait == 240
 
@@ -225,7 +225,7 @@ def test_no_password_in_the_clear_off_loopback(feedpost, tmp_path, monkeypatch):
 
 
 def test_mail_in_flight_follows_a_change_of_destination(feedpost, site, remote):
-    with through_proxy(feedpost, remote, fault=lambda: "before"):
+    with through_proxy(feedpost, remote, fault=lambda _: "before"):
         feedpost("add", site.put("/feed", rss(1, 2, 3)), code=4)
     feedpost.configure(deliver__url="")
     feedpost("fetch")

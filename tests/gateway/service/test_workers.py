@@ -84,7 +84,7 @@ def test_a_message_that_a_frozen_worker_had_on_its_way_arrives_once(feedpost, si
     feedpost.sql("UPDATE accounts SET welcomed = true")
     feedpost.import_list(opml({site.put("/feed", rss(1, 2, 3)): ""}))
     hold = once(lambda: (first.send_signal(signal.SIGSTOP), held.set(), released.wait(60)))
-    with Proxy(account.port, fault=lambda: hold() and None) as slow:
+    with Proxy(account.port, fault=lambda _: hold() and None) as slow:
         other = feedpost.elsewhere("slow")
         other.configure(deliver__url=f"imap://reader@127.0.0.1:{slow.port}/Feeds")
         with feedpost.serving("--roles", "fetch"):
