@@ -6,7 +6,7 @@ It takes a parse of its own, so only an item that shows a sign of such a part co
 import re
 from collections.abc import Set
 
-from gateway.compose import code, direction, drawings, footnotes, formulas, tables, tree
+from gateway.compose import code, direction, drawings, footnotes, formulas, substack, tables, tree
 from gateway.compose.tree import Element
 
 _TAGS = {"math", "svg", "pre", "table", "textarea", "xmp", "listing", "sub", "sup", "input", "mjx", "script"}
@@ -29,6 +29,7 @@ def is_needed(source: str, tags: Set[str]) -> bool:
         or ("hidden" in source and _HIDDEN_SIGN.search(source))
         or ("#" in source and ("id=" in source or "name=" in source or "#f" in source) and _ANCHOR_SIGN.search(source))
         or ("span" in tags and footnotes.may_have_inline_notes(source))
+        or (("div" in tags or "span" in tags) and substack.may_have_embeds(source))
         or formulas.may_have_tex(source)
         or direction.matters(source)
     )
@@ -41,6 +42,7 @@ def rewrite(source: str, base: str) -> str:
         return source
     formulas.to_mathml(root)  # first, since MathML is often hidden beside a drawing of it
     _remove_hidden(root)
+    substack.write_embeds(root)
     code.to_blocks(root)
     for icon in (each for cell in root.iter("td") for each in cell if each.tag in ("i", "span") and not len(each)):
         icon.text = icon.text or icon.get("aria-label")  # a font would have drawn the cell's tick

@@ -1,8 +1,10 @@
 """Nothing that the author wrote disappears or changes its meaning, in either part."""
 
 import io
+import json
 import random
 import re
+from html import escape
 
 import lxml.html
 import pytest
@@ -81,6 +83,66 @@ def as_text(html):
 )
 def test_the_text_part(html, text):
     assert as_text(html) == text
+
+
+def embed(kind, values, inside="", tag="div"):
+    attribute = escape(json.dumps(values)).replace("&lt;", "<").replace("&gt;", ">")  # as Substack writes it
+    return f'<{tag} class="{kind}" data-attrs="{attribute}">{inside}</{tag}>'
+
+
+TWEET = {
+    "url": "https://x.example/ann/status/1",
+    "full_text": 'Tides &gt; waves,\nsays <span class="tweet-fake-link">@bo</span>',
+    "username": "ann",
+    "name": "Ann",
+    "photos": [{"img_url": "https://x.example/1.jpg"}],
+    "quoted_tweet": {"full_text": "Waves", "username": "bo"},
+}
+GALLERY = {
+    "images": [{"src": "/1.jpg"}, {"src": "/2.jpg"}],
+    "caption": "Shore",
+    "staticGalleryImage": {"src": "/all.jpg"},
+}
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        (
+            embed("twitter-embed", TWEET),
+            "> Tides > waves,\n> says @bo\n>\n> [Picture][1]\n>\n> > Waves\n> >\n> > — @bo\n>\n> — Ann @ann [2]",
+        ),
+        (embed("twitter-embed", TWEET, inside="<p>On the page</p>"), "On the page"),
+        (f"Ask {embed('mention-wrap', {'name': '<b>Ann</b>', 'url': None}, tag='span')}, too", "Ask <b>Ann</b>, too"),
+        (embed("image-gallery-embed", {"gallery": GALLERY}), "[Picture][1]\n\n[Picture][2]\n\nShore"),
+        (embed("image-gallery-embed", {"gallery": GALLERY | {"images": []}}), "[Picture][1]\n\nShore"),
+        (embed("digest-post-embed", {"title": "Tides", "canonical_url": "/p/2"}), "Tides [1]"),
+        (embed("digest-post-embed", {"title": "Tides", "canonical_url": "javascript:alert(1)"}), "Tides"),
+        ('<div class="twitter-embed" data-attrs="{cut"></div>Next', "Next"),
+    ],
+)
+def test_substacks_embeds_are_written_out(html, text):
+    assert as_text(html) == text
+
+
+def test_an_embed_with_any_values_harms_nothing():
+    chance, names = random.Random(1), [*TWEET, *GALLERY, "gallery", "img_url", "src", "title", "canonical_url"]
+    odd = (None, 1, "", "a\0\ud800&#0;&#xFFFE;", "&lt;script&gt;", '"><script>x</script>', "javascript:x")
+
+    def value(depth):
+        if not depth or chance.random() < 0.4:
+            return chance.choice(odd)
+        return (
+            [value(depth - 1)]
+            if chance.random() < 0.3
+            else {name: value(depth - 1) for name in chance.sample(names, 8)}
+        )
+
+    for kind in ("twitter-embed", "mention-wrap", "image-gallery-embed", "digest-post-embed") * 60:
+        cleaned = cleaning.clean(f"<p>Before</p>{embed(kind, value(3))}<p>After</p>", BASE)
+        page = lxml.html.fromstring(cleaned)
+        assert cleaned.startswith("<p>Before</p>") and cleaned.endswith("<p>After</p>")
+        assert not page.xpath("//script") and all(each.startswith(BASE[:20]) for each in page.xpath("//@href | //@src"))
 
 
 def test_code_is_coloured_where_its_language_is_named():
