@@ -59,6 +59,7 @@ _TABLE = (
 )
 _A_FEED = re.compile(r"\.(?:rss|atom|xml)/?(?:\?|$)|^/(?:feed|rss)/?$|[?&]format=atom")
 _PODCAST = re.compile(r"(?:podcasts|itunes)\.apple\.com/(?:\w\w/)?podcast/(?:[^/]*/)?id(\d+)")
+_SUBSTACK_PROFILE = re.compile(r"(?:www\.)?substack\.com/@([\w-]+)")
 _CHANNEL = re.compile(rb'(?:videos\.xml\?channel_id=|"externalId":"|rel="canonical" href="[^"]*/channel/)(UC[\w-]{22})')
 _OWNER = re.compile(rb'"channelId":"(UC[\w-]{22})')
 _HANDLE = re.compile(r"@?([\w.-]+)@([\w-]+(?:\.[\w-]+)*(?::\d+)?)")
@@ -100,6 +101,8 @@ def lookup_for(url: str) -> Lookup | None:
     parts = urlsplit(url)
     if podcast := _PODCAST.match(f"{parts.hostname}{parts.path}"):
         return Lookup(f"{parts.scheme}://itunes.apple.com/lookup?id={podcast[1]}", {})
+    if profile := _SUBSTACK_PROFILE.match(f"{parts.hostname}{parts.path}"):
+        return Lookup(f"{parts.scheme}://substack.com/api/v1/user/{profile[1]}/public_profile", {})
     if parts.hostname == "youtu.be" and (video := re.fullmatch(r"/([\w-]+)", parts.path)):
         return lookup_for(f"{parts.scheme}://www.youtube.com/watch?v={video[1]}")
     if re.fullmatch(_YOUTUBE, parts.hostname or "") and re.match(r"/(?:@|c/|watch|shorts/|live/)", parts.path):
@@ -119,6 +122,9 @@ def feeds_in(lookup: Lookup, answer: bytes) -> list[str]:
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         if "results" in (document := json.loads(answer)):
             found = [document["results"][0]["feedUrl"]]
+        elif "primaryPublication" in document:
+            name = document["primaryPublication"]["subdomain"]
+            found = feeds_for(f"{urlsplit(lookup.url).scheme}://open.substack.com/pub/{name}") if name else []
         else:
             named = [(each.get("rel", ""), each.get("type", ""), each.get("href", "")) for each in document["links"]]
             profiles = [href for rel, _, href in named if rel.endswith("/profile-page")][:1]

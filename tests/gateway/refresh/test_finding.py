@@ -113,6 +113,17 @@ def test_lookups(feedpost, web, site):
     assert "names no feed" in feedpost("add", "http://podcasts.apple.com/podcast/id3", code=1).err
 
 
+def test_a_substack_profile_gives_its_publication(feedpost, web):
+    for name, publication in (("ann", {"subdomain": "tides"}), ("bo", None)):
+        web.put(
+            f"http://substack.com/api/v1/user/{name}/public_profile", json.dumps({"primaryPublication": publication})
+        )
+    feed = web.put("http://tides.substack.com/feed", rss(1))
+    assert "names no feed" in feedpost("add", "http://substack.com/@bo", code=1).err
+    feedpost("add", "http://substack.com/@ann/posts?utm_source=share")
+    assert (feedpost.feed()["url"], feedpost.subjects()) == (feed, ["Post 1"])
+
+
 def test_a_fediverse_handle_by_mail(feedpost, authority):
     feedpost.env["SSL_CERT_FILE"] = str(authority.root)
     with Site(tls=authority.server_context()) as server, feedpost.serving():
