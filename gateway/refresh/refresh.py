@@ -66,8 +66,9 @@ class Refresher:
         async with self.enricher.complete(
             plan.incomplete(plans), fetched.access(claim.source), partial(self.claims.keep, claim)
         ):
-            saved = await run(save.poll, app, claim, fetched, plans)
-            outcomes, can_be_shared = await self.commits.make(saved) if callable(saved) else saved
+            change, is_small = await run(save.prepare, app, claim, fetched, plans)
+            saving = self.commits.make(change) if is_small else run(app.database.routinely, change)
+            outcomes, can_be_shared = await saving
         if can_be_shared:
             await run(app.database.writing, partial(sharing.join, source_id=claim.source.id), durable=False)
         return absorbed + await self._read_further(claim, outcomes)

@@ -54,15 +54,21 @@ class Saved(NamedTuple):
     can_be_shared: bool = False
 
 
-def poll(app: App, claim: Claim, fetched: Fetched, plans: list[Plan]) -> Saved | Callable[[Connection], Saved]:
-    """Saves a poll that worked, and releases the lease. If it is small, returns the change for the caller to commit."""
+class Prepared(NamedTuple):
+    change: Callable[[Connection], Saved]
+    is_small: bool = True
+    """Whether it may share a commit with others."""
+
+
+def prepare(app: App, claim: Claim, fetched: Fetched, plans: list[Plan]) -> Prepared:
+    """Composes the mail of a poll that worked, and returns the change that saves it and releases the lease."""
     source, response, feed = claim.source, fetched.response, fetched.feed
     assert response is not None
     body = sources.deflate(response) if feed or (source.error and response.status != 304) else None
     if (rest := _compose(app, claim, plans)) is None:
-        return Saved([])
+        return Prepared(lambda _: Saved([]))
 
-    def commit(db: Connection) -> Saved:
+    def change(db: Connection) -> Saved:
         if (last := _file_last(db, app, claim, plans, rest)) is None:
             return Saved([])
         claim.lease.release(db)
@@ -77,7 +83,7 @@ def poll(app: App, claim: Claim, fetched: Fetched, plans: list[Plan]) -> Saved |
         can_be_shared = bool(source.body_hash is None or source.error) and sharing.has_twin(db, source.id)
         return Saved(_outcomes(claim, fetched, plans, last), can_be_shared)
 
-    return commit if rest.size + fetched.size < _SMALL_BYTES else app.database.routinely(commit)
+    return Prepared(change, rest.size + fetched.size < _SMALL_BYTES)
 
 
 def _outcomes(claim: Claim, fetched: Fetched, plans: list[Plan], last: _Filed) -> list[Outcome]:
