@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from mailstore.folders import MailFolder
     from mailstore.remote.mailbox import Mailbox
 
-RUN_FEEDPOST = "Run feedpost"
-"""How to give a command where no reply reaches us."""
 TOP_FOLDER = "Feeds"
 """In a store that also holds the user's other mail, we keep to this folder."""
 
@@ -144,9 +142,14 @@ class Destination(ABC):
         return self.app.settings.control.address if self.takes_mail else addresses.for_replies(self.app)
 
     @property
+    def takes_replies(self) -> bool:
+        """Whether a reply can be a command, as mail or as a draft. If not, advice is worded for the command line."""
+        return self.has_folders
+
+    @property
     def how_to_reply(self) -> str:
-        if not self.has_folders:
-            return RUN_FEEDPOST
+        if not self.takes_replies:
+            return "Run feedpost"
         return "Reply" if self.reply_address else f"Save a reply, as a draft in {self.folder_name('Control')},"
 
     def folder_name(self, name: str) -> str:

@@ -75,6 +75,8 @@ class SmtpDelivery:
         self._held = held
         self._route = route
         self._delivery = Delivery()
+        self._pace = Pace()
+        self._refusals = 0
 
     async def run(self, *, is_last: bool) -> Delivery:
         """Sends what is waiting. With `is_last`, the process is about to end, so it holds nothing back for later."""
@@ -91,7 +93,7 @@ class SmtpDelivery:
 
     async def _send_all(self) -> None:
         """Sends the untried messages first, so that those which the server keeps putting off hold nothing up."""
-        account, last, self._refusals = self._app.account.id, 0, 0
+        account, last = self._app.account.id, 0
         deferred = await self._read(lambda db: outbox.deferred(db, account, _MOST_RETRIES))
         following = partial(outbox.following, account_id=account, limit=_BATCH, with_read=False)
         while batch := await self._read(partial(following, after=last)):

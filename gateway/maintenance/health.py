@@ -166,7 +166,7 @@ async def _tell(app: App, successor: _Successor, findings: Sequence[Finding]) ->
         swapped = [each for each in complete if subscriptions.swap_report(db, each.subscription, each.report)]
         if not (told := sorted(filter(_is_news, swapped), key=lambda each: each.subscription.title.casefold())):
             return
-        message_id = notices.post(db, app, health_notices.write(told, destination.of(app).how_to_reply))
+        message_id = notices.post(db, app, health_notices.write(told, destination.of(app)))
         first = told[0].subscription.id
         topics = {message_id: Topic(first, is_list=True) if told[1:] else Topic(first, offer=told[0].offer)}
         for feed, _, offer in (each for each in told if each.offer and told[1:]):

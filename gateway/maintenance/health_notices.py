@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gateway.common import redaction, urls
 from gateway.common.model import Report, Subscription
 from gateway.compose.notices import Notice, Section
-from gateway.deliver.interface import RUN_FEEDPOST
+from gateway.deliver.interface import Destination
 
 
 class Finding(NamedTuple):
@@ -17,17 +17,17 @@ class Finding(NamedTuple):
     """Another feed that its site names."""
 
 
-def write(findings: Sequence[Finding], how_to_reply: str) -> Notice:
+def write(findings: Sequence[Finding], place: Destination) -> Notice:
     """Writes one notice about feeds that are all back, all quiet, or all failing or gone."""
-    return _about_several(findings, how_to_reply) if findings[1:] else _about_one(findings[0], how_to_reply)
+    return _about_several(findings, place) if findings[1:] else _about_one(findings[0], place)
 
 
-def _about_several(findings: Sequence[Finding], how_to_reply: str) -> Notice:
+def _about_several(findings: Sequence[Finding], place: Destination) -> Notice:
     feeds, report = f"{len(findings):,} feeds", findings[0].report
     if report is Report.WELL:
         names = [each.subscription.label for each in findings]
         return Notice(f"{feeds} are back", [Section("These bring items again. There is nothing to do.", names)])
-    use = "use-it FEED ADDRESS" if how_to_reply == RUN_FEEDPOST else "use ADDRESS for FEED"
+    use = "use ADDRESS for FEED" if place.takes_replies else "use-it FEED ADDRESS"
     commands = [f"'{use}' gives a feed a new address, and repeats nothing"]
     if report is Report.SILENT:
         subject, opening = (
@@ -40,21 +40,21 @@ def _about_several(findings: Sequence[Finding], how_to_reply: str) -> Notice:
         opening = f"{subject}. If you do nothing, feedpost keeps trying, and tells you when they are back."
         commands.append("'unsubscribe failing' ends all that are failing, and keeps their mail")
         commands.append("'pause failing' stops polling them for now")
-    advice = Section(f"{opening} {how_to_reply} with one of these to do more:", commands)
-    return Notice(subject, [advice, Section("These are the feeds:", [_point(each, how_to_reply) for each in findings])])
+    advice = Section(f"{opening} {place.how_to_reply} with one of these to do more:", commands)
+    return Notice(subject, [advice, Section("These are the feeds:", [_point(each, place) for each in findings])])
 
 
-def _point(finding: Finding, how_to_reply: str) -> str:
+def _point(finding: Finding, place: Destination) -> str:
     feed, report, offer = finding
     cause = redaction.of_text(feed.source.error or feed.source.rule_error)
     point = f"{feed.label}: {f'nothing new since {_day(feed.news_at)}' if report is Report.SILENT else cause}."
     if offer:
-        use = "use-it" if how_to_reply == RUN_FEEDPOST else "use it for"
+        use = "use it for" if place.takes_replies else "use-it"
         point += f" Its site now names {redaction.without_tokens(offer)}, to which '{use} {feed.handle}' switches."
     return point
 
 
-def _about_one(finding: Finding, how_to_reply: str) -> Notice:
+def _about_one(finding: Finding, place: Destination) -> Notice:
     subscription, report, offer = finding
     source, label = subscription.source, subscription.label
     title = subscription.title if subscription.own_title or source.title else urls.host(source.url)
@@ -84,17 +84,17 @@ def _about_one(finding: Finding, how_to_reply: str) -> Notice:
         Section(cause),
         *([Section(f"Its site now names another feed: {redaction.without_tokens(offer)}")] if offer else []),
     ]
-    if how_to_reply == RUN_FEEDPOST:
+    if not place.takes_replies:
         choices = {f"{command.replace(' ', '-')} {subscription.handle}": effect for command, effect in choices.items()}
         choices[f"use-it {subscription.handle} ADDRESS"] = "gives it a new address"
     points = [f"'{command}' {effect}" for command, effect in choices.items() if effect]
-    points += ["a new address, by itself, becomes the feed's"] * (how_to_reply != RUN_FEEDPOST)
+    points += ["a new address, by itself, becomes the feed's"] * place.takes_replies
     closing = (
         "" if report is Report.GONE else " If you do nothing, feedpost keeps trying, and tells you when it is back."
     )
     return Notice(
         f"{title} {subject}",
-        [*sections, Section(f"{how_to_reply} with one of these.{closing}", points)],
+        [*sections, Section(f"{place.how_to_reply} with one of these.{closing}", points)],
     )
 
 

@@ -15,7 +15,6 @@ from gateway.common.model import MOVE_SECONDS, Move, Outcome, Report, Response, 
 from gateway.compose.notices import Notice, Section
 from gateway.context.app import App
 from gateway.deliver import destination, notices
-from gateway.deliver.interface import RUN_FEEDPOST
 from gateway.refresh.claims import Claim
 from gateway.refresh.fetched import Fetched
 from gateway.state import accounts, sources, subscriptions
@@ -154,7 +153,7 @@ def _warning(app: App, moving: Subscription, other: Subscription) -> Notice:
         f"If that lasts for {days} more days, the two subscriptions become one, in {folder}. "
         "If the redirect ends, nothing changes."
     )
-    reply = destination.of(app).how_to_reply
-    feed = f" {moving.handle}" * (reply == RUN_FEEDPOST)
+    place = destination.of(app)
+    reply, feed = place.how_to_reply, "" if place.takes_replies else f" {moving.handle}"
     advice = f"{reply} with 'unsubscribe{feed}' to end the first now, or with 'pause{feed}' to keep the two apart."
     return Notice(f"{moving.title} has moved to a feed that you follow", [Section(text), Section(advice)])

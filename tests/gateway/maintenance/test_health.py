@@ -1,11 +1,13 @@
 """Feed health as mail."""
 
+import re
 from contextlib import ExitStack
 
 import pytest
 
 from gateway.common.durations import DAY, HOUR
 from tests.support.environment import eventually
+from tests.support.mail_server import mail_server
 from tests.support.program import text_of
 from tests.support.site import opml, rss
 
@@ -65,6 +67,24 @@ def test_a_gone_feed_offers_its_successor_and_a_reply_accepts(feedpost, site, ur
     with feedpost.serving():
         assert "1 new item" in text_of(feedpost.ask(body="Use it", reply_to=notice))
     assert feedpost.feed()["url"] == new and feedpost.subjects() == ["Post 1", "Post 2"]
+
+
+@pytest.mark.parametrize("paths", [["/feed"], ["/feed", "/other"]], ids=["one", "several"])
+def test_a_notice_that_is_sent_gives_a_command_that_can_be_run(feedpost, site, paths):
+    with mail_server() as server:
+        feedpost.configure(
+            deliver__url=f"smtp://127.0.0.1:{server.port}", deliver__to="me@example.org", deliver__from="f@example.org"
+        )
+        for number, path in enumerate(paths):
+            feedpost("add", site.put(path, rss(number)))
+            site.put(path, status=410)
+        new = site.put("/new", rss(0, 1, 2))
+        site.put("/", '<html><link rel="alternate" type="application/rss+xml" href="/new">')
+        poll(feedpost, 2, HOUR)
+        advice = text_of(server.messages()[-1])
+        assert "Run feedpost with" in advice and "eply" not in advice
+        feedpost(*re.search(r"'(use-it\s+[a-z0-9-]+)'", advice)[1].split())
+    assert new in [each["url"] for each in feedpost.json("list")]
 
 
 def test_a_successor_on_another_private_server_is_not_even_tried(feedpost, site, other_site, url):
