@@ -66,6 +66,7 @@ ITEM = (
     b'<table><tr><th colspan=2>a<tr><td rowspan=2>1<td>2</table><ol start=3 type=a><li id="fn1">Note <a href="#r1">back</a></ol>'
     b'<svg viewBox="0 0 9 9"><path d="M0 0"/></svg><math><mi>x</mi></math><iframe src="https://youtube.com/embed/a"></iframe>'
     b'<picture><source srcset="a.webp 2x"><img data-src="a.png" width=9 title="b c"></picture><del>\xd7\x90</del>'
+    b"""<div class="twitter-embed" data-attrs='{"full_text":"a\\nb","url":"/t","photos":[{"img_url":"a.png"}]}'></div>"""
 )
 
 
