@@ -201,11 +201,13 @@ if __name__ == "__main__":
     isolate()
     seconds, failed = float(sys.argv[1]) if sys.argv[1:] else 120, False
     with ExitStack() as stack:
-        for name, (target, samples) in targets(stack).items():
-            if name in sys.argv or not sys.argv[2:]:
-                tried, faults = fuzz(target, samples, seconds)
-                print(f"{name}: {tried:,} inputs, {len(faults)} kinds of fault", flush=True)
-                for data, error in faults:
-                    failed = True
-                    print(data, *traceback.format_exception(error)[-4:], sep="\n", flush=True)
+        known = targets(stack)
+        if unknown := set(sys.argv[2:]) - known.keys():
+            sys.exit(f"There is no target '{min(unknown)}'. Choose from: {', '.join(known)}")
+        for name in sys.argv[2:] or known:
+            tried, faults = fuzz(*known[name], seconds)
+            print(f"{name}: {tried:,} inputs, {len(faults)} kinds of fault", flush=True)
+            for data, error in faults:
+                failed = True
+                print(data, *traceback.format_exception(error)[-4:], sep="\n", flush=True)
     sys.exit(failed)
