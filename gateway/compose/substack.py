@@ -49,9 +49,7 @@ def _mention(values: Any) -> Element:
 
 def _gallery(values: Any) -> Element:
     gallery = _field(values, "gallery")
-    pictures = [*_pictures(_field(gallery, "images"), "src")] or _pictures(
-        [_field(gallery, "staticGalleryImage")], "src"
-    )
+    pictures = _pictures(_field(gallery, "images") or [_field(gallery, "staticGalleryImage")], "src")
     return E.figure(*pictures, E.figcaption(_text(gallery, "caption")))
 
 

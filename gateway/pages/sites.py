@@ -59,7 +59,7 @@ _TABLE = (
 )
 _A_FEED = re.compile(r"\.(?:rss|atom|xml)/?(?:\?|$)|^/(?:feed|rss)/?$|[?&]format=atom")
 _PODCAST = re.compile(r"(?:podcasts|itunes)\.apple\.com/(?:\w\w/)?podcast/(?:[^/]*/)?id(\d+)")
-_SUBSTACK_PROFILE = re.compile(r"(?:www\.)?substack\.com/@([\w-]+)")
+_SUBSTACK_PROFILE = re.compile(r"(?:www\.)?substack\.com/@([\w-]+)(?:/[a-z]*)?")
 _CHANNEL = re.compile(rb'(?:videos\.xml\?channel_id=|"externalId":"|rel="canonical" href="[^"]*/channel/)(UC[\w-]{22})')
 _OWNER = re.compile(rb'"channelId":"(UC[\w-]{22})')
 _HANDLE = re.compile(r"@?([\w.-]+)@([\w-]+(?:\.[\w-]+)*(?::\d+)?)")
@@ -101,7 +101,7 @@ def lookup_for(url: str) -> Lookup | None:
     parts = urlsplit(url)
     if podcast := _PODCAST.match(f"{parts.hostname}{parts.path}"):
         return Lookup(f"{parts.scheme}://itunes.apple.com/lookup?id={podcast[1]}", {})
-    if profile := _SUBSTACK_PROFILE.match(f"{parts.hostname}{parts.path}"):
+    if profile := _SUBSTACK_PROFILE.fullmatch(f"{parts.hostname}{parts.path}"):
         return Lookup(f"{parts.scheme}://substack.com/api/v1/user/{profile[1]}/public_profile", {})
     if parts.hostname == "youtu.be" and (video := re.fullmatch(r"/([\w-]+)", parts.path)):
         return lookup_for(f"{parts.scheme}://www.youtube.com/watch?v={video[1]}")

@@ -120,6 +120,7 @@ def test_a_substack_profile_gives_its_publication(feedpost, web):
         )
     feed = web.put("http://tides.substack.com/feed", rss(1))
     assert "names no feed" in feedpost("add", "http://substack.com/@bo", code=1).err
+    assert sites.lookup_for("https://substack.com/@ann/p-123") is None  # one post, which may be to save
     feedpost("add", "http://substack.com/@ann/posts?utm_source=share")
     assert (feedpost.feed()["url"], feedpost.subjects()) == (feed, ["Post 1"])
 
