@@ -77,8 +77,9 @@ def clean(source: str, base: str, *, private: bool = True) -> str:
     source = markup.without_crowded_tags(source if source.startswith("<p") else _with_typed_lines(source))
     tags = markup.tag_names(source)
     if has_structure := structure.is_needed(source, tags):
-        tags |= markup.tag_names(source := structure.rewrite(source, base))
-    if "img" in tags or "svg" in tags:
+        source = structure.rewrite(source, base)
+        tags = markup.tag_names(source)  # drawings and embeds have become pictures
+    if "img" in tags:
         source = images.normalise(source, private=private)
     if players.are_in(source, tags):
         source = players.as_links(source, base)
