@@ -10,6 +10,11 @@ from tests.support.environment import free_port
 from tests.support.program import parse
 
 logging.getLogger("mail.log").setLevel(logging.CRITICAL)
+TO, FROM = "reader@example.org", "feeds@example.net"
+
+
+def send_by(feedpost, url, **more):
+    feedpost.configure(deliver__url=url, deliver__to=TO, deliver__from=FROM, **more)
 
 
 class Received:

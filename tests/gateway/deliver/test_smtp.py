@@ -16,17 +16,12 @@ from gateway.compose import messages, mime, sending
 from gateway.deliver.pace import BURST, Pace
 from tests.support.dovecot import dovecot, lmtp_settings
 from tests.support.environment import eventually, free_port
-from tests.support.mail_server import mail_server
+from tests.support.mail_server import FROM, TO, mail_server, send_by
 from tests.support.postfix import postfix
 from tests.support.program import message_files, parse, text_of
 from tests.support.site import entry, opml, post, rss
 
 pytestmark = pytest.mark.filterwarnings("ignore:Session.login_data")
-TO, FROM = "reader@example.org", "feeds@example.net"
-
-
-def send_by(feedpost, url, **more):
-    feedpost.configure(deliver__url=url, deliver__to=TO, deliver__from=FROM, **more)
 
 
 @pytest.fixture

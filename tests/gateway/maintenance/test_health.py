@@ -7,7 +7,7 @@ import pytest
 
 from gateway.common.durations import DAY, HOUR
 from tests.support.environment import eventually
-from tests.support.mail_server import mail_server
+from tests.support.mail_server import mail_server, send_by
 from tests.support.program import text_of
 from tests.support.site import opml, rss
 
@@ -72,9 +72,7 @@ def test_a_gone_feed_offers_its_successor_and_a_reply_accepts(feedpost, site, ur
 @pytest.mark.parametrize("paths", [["/feed"], ["/feed", "/other"]], ids=["one", "several"])
 def test_a_notice_that_is_sent_gives_a_command_that_can_be_run(feedpost, site, paths):
     with mail_server() as server:
-        feedpost.configure(
-            deliver__url=f"smtp://127.0.0.1:{server.port}", deliver__to="me@example.org", deliver__from="f@example.org"
-        )
+        send_by(feedpost, f"smtp://127.0.0.1:{server.port}")
         for number, path in enumerate(paths):
             feedpost("add", site.put(path, rss(number)))
             site.put(path, status=410)
