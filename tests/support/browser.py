@@ -42,9 +42,29 @@ def press(page, name):
     settle(page)
 
 
+def follow(link):
+    """Clicks a link, and waits until the page behind it can be used."""
+    link.click()
+    settle(link.page)
+
+
 def settle(page):
-    page.wait_for_load_state("domcontentloaded")
+    """Waits until no form expects an answer, and the page that is then shown has its styles and has run its script."""
     expect(page.locator("[aria-busy=true]")).to_have_count(0)
+    page.wait_for_load_state("domcontentloaded")
+
+
+@contextmanager
+def held_updates(page):
+    """Keeps back the requests of the page's script until the block ends, and yields a function that awaits the first."""
+    page.evaluate("""() => {
+        const send = fetch, released = new Promise((resolve) => { window.release = resolve; });
+        window.asked = new Promise((resolve) => {
+            window.fetch = (...request) => (resolve(), released.then(() => send(...request)));
+        });
+    }""")
+    yield lambda: page.evaluate("asked")
+    page.evaluate("release()")
 
 
 def framed(page):
@@ -63,6 +83,7 @@ def pick(page, tool, selector):
 
 def check_screen(page, name):
     """Checks that nothing sticks out at 375 px. With SCREENSHOTS set to a folder, it also leaves pictures there."""
+    settle(page)
     for width, scheme in ((375, "dark"), (1280, "light")):
         page.set_viewport_size({"width": width, "height": 800})
         page.emulate_media(color_scheme=scheme)

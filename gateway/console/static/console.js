@@ -3,14 +3,29 @@
 let queue = Promise.resolve();
 let waiting = 0;
 let timer = null;
+let isLeaving = false;
+
+const stateOf = (field) => (["radio", "checkbox"].includes(field.type) ? "checked" : "value");
+
+/** Returns a function that carries what is entered from now on into the redrawn fields that the server left as they were. */
+function rememberEntries(form) {
+  const sent = [...form.elements].map((field) => [field, field[stateOf(field)]]);
+  return () => {
+    for (const [old, was] of sent) {
+      const [fresh, state] = [document.getElementById(old.id), stateOf(old)];
+      if (old[state] !== was && fresh?.[state] === was) fresh[state] = old[state];
+    }
+  };
+}
 
 /** Posts the form, and replaces the page's outputs, and with `redraw` its inputs, by those of the answer. */
 export function update(form, extra = {}, redraw = true) {
   clearTimeout(timer);
-  timer = null;
+  isLeaving = false;
   form.ariaBusy = String(++waiting > 0);
   queue = queue.then(async () => {
     const body = new URLSearchParams([...new FormData(form), ...Object.entries(extra)]);
+    const restoreEntries = rememberEntries(form);
     const answer = await fetch(form.getAttribute("action"), { method: "POST", body });
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     if (!page.querySelector("[data-output]")) throw new Error(page.querySelector("[role=alert]")?.textContent ?? "Log in again, in another tab.");
@@ -19,14 +34,27 @@ export function update(form, extra = {}, redraw = true) {
       const fresh = page.getElementById(old.id);
       if (fresh && old.isConnected) old.replaceWith(fresh);
     }
+    restoreEntries();
     if (document.activeElement === document.body) document.getElementById(focused)?.focus();
     form.dispatchEvent(new Event("updated"));
-  }).catch((error) => alert(`The page could not be updated. ${error.message}`))
-    .finally(() => { form.ariaBusy = String(--waiting > 0); });
+  }).catch((error) => isLeaving || alert(`The page could not be updated. ${error.message}`))
+    .finally(() => { form.ariaBusy = String(--waiting > 0 || isLeaving); });
 }
 
-/** Resolves when the form shows the result of all that was clicked. */
-export const settled = () => queue;
+/** Returns a promise of the result of all that was clicked, or null if the form shows it already. */
+export const pending = () => (waiting ? queue : null);
+
+// A browser cuts off a page's requests when it leaves, which is no failure to report.
+function leave() {
+  clearTimeout(timer);
+  isLeaving = true;
+}
+addEventListener("beforeunload", leave);
+document.addEventListener("submit", (event) => {
+  if (event.defaultPrevented) return;
+  leave();
+  event.target.ariaBusy = "true";
+});
 
 for (const form of document.querySelectorAll("form[data-live]")) {
   form.addEventListener("input", ({ target }) => {
@@ -62,8 +90,8 @@ async function follow(banner) {
     banner.querySelector("span").textContent = left;
     bar.value = bar.max - left;
   }
-  // Loading the page again would lose a selection, or what is being typed.
-  if (document.querySelector("input:checked, input:focus")) banner.textContent = "All feeds have been fetched.";
+  // Loading the page again would lose a selection, what is being typed, or a click that leads elsewhere.
+  if (isLeaving || document.querySelector("input:checked, input:focus")) banner.textContent = "All feeds have been fetched.";
   else location.reload();
 }
 document.querySelectorAll("[data-progress]").forEach(follow);

@@ -1,6 +1,6 @@
 // Tells the server which element of the framed page was picked, and marks those that it names. The page runs no script.
 
-import { settled, update } from "./console.js";
+import { pending, update } from "./console.js";
 
 const form = document.querySelector("form[data-live]");
 const frame = document.getElementById("page");
@@ -62,9 +62,9 @@ form.addEventListener("updated", mark);
 form.addEventListener("submit", async (event) => {
   const button = event.submitter;
   const isLeaving = "leave" in (button?.dataset ?? {});
-  if (isLeaving && form.ariaBusy !== "true") return;
+  if (isLeaving && !pending()) return;
   event.preventDefault();
   if (!isLeaving) return update(form, button?.name ? { [button.name]: button.value } : {});
-  await settled();
+  await pending();
   document.getElementById(button.id).click();
 });

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from gateway.pages import mirror, selectors
 from tests.support import clicking, harbour, listings
-from tests.support.browser import check_screen, framed, pick, press, settle
+from tests.support.browser import check_screen, follow, framed, held_updates, pick, press, settle
 from tests.support.environment import SHARED, eventually, shared
 from tests.support.harbour import BRIEFS, STORIES
 from tests.support.program import text_of
@@ -103,6 +103,32 @@ def test_from_a_page_to_its_mail(feedpost, site, page):
     )
 
 
+def test_what_is_entered_while_a_click_is_answered_stays(site, page):
+    frame = open_in_editor(page, harbour.publish(site))
+    pick(page, "A headline", "h2 a")
+    page.get_by_role("radio", name="Date").check()
+    with held_updates(page) as asked:
+        frame.locator("small.posted").first.click()
+        asked()
+        page.get_by_role("radio", name="Leave out").check()
+        page.get_by_label("Folder").fill("Port")
+    settle(page)
+    expect(page.get_by_label("Selector")).to_have_value("row: div.story; title: h2 > a; date: small.posted")
+    assert page.get_by_label("Folder").input_value() == "Port"
+    assert page.get_by_role("radio", name="Leave out").is_checked()
+
+
+def test_saving_waits_for_the_last_click_and_shows_that_it_is_busy_to_the_end(feedpost, site, page):
+    frame = open_in_editor(page, harbour.publish(site))
+    page.evaluate("onpagehide = () => { sessionStorage.busy = document.querySelector('[data-live]').ariaBusy; }")
+    with held_updates(page):
+        frame.locator("h2 a").first.click()
+        page.get_by_role("button", name="Save and subscribe").click()
+    page.wait_for_url("**/feeds/1?*")
+    assert page.evaluate("sessionStorage.busy") == "true"
+    assert "row: div.story; title: h2 > a" in feedpost("show", "Harbour").out
+
+
 def test_picking_by_keyboard(site, page):
     frame = open_in_editor(page, harbour.publish(site))
     frame.get_by_text("Contact").focus()
@@ -115,7 +141,7 @@ def test_picking_by_keyboard(site, page):
 
 def test_rules_are_written_by_hand_exported_and_uploaded(feedpost, site, page):
     page.goto("/rules")
-    page.get_by_role("link", name="Write one by hand").click()
+    follow(page.get_by_role("link", name="Write one by hand"))
     page.get_by_label("Name").fill("Port.toml")
     rule = f'# Mine\npages = "{site.origin}/news/*"\nsteps = [{{ field = "title", sett = "Ahoy" }}]\n'
     page.get_by_label("Rule").fill(rule)
@@ -131,7 +157,7 @@ def test_rules_are_written_by_hand_exported_and_uploaded(feedpost, site, page):
     with page.expect_download() as download:
         page.get_by_label("Export port.toml").click()
     assert download.value.path().read_text() == rule
-    page.get_by_role("link", name="port.toml", exact=True).click()
+    follow(page.get_by_role("link", name="port.toml", exact=True))
     press(page, "Remove")
     page.get_by_label("A rule file").set_input_files(
         {"name": "PORT.TOML", "mimeType": "text/plain", "buffer": rule.replace("\n", "\r\n").encode("utf-16")}

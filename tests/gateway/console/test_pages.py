@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import check_screen, press, tab
+from tests.support.browser import check_screen, follow, press, settle, tab
 from tests.support.environment import eventually, free_port
 from tests.support.program import set_flags
 from tests.support.site import PICTURE, opml, post, rss
@@ -35,6 +35,7 @@ def drop(page, name, data):
         [name, base64.b64encode(data).decode()],
     )
     page.dispatch_event("main", "drop", {"dataTransfer": files})
+    settle(page)
 
 
 @pytest.mark.databases
@@ -47,6 +48,7 @@ def test_a_list_is_dropped_in_sorted_changed_and_exported(feedpost, site, page):
     calm = site.put("/calm", rss(recent(9, 40), title="Tide Tables"))
     drop(page, "feeds.opml", opml({busy: "News", calm: "News/Sea", site.origin + "/dead": "Old"}))
     expect(page.get_by_role("status")).to_contain_text("added 3 feeds")
+    expect(page.get_by_role("progressbar")).to_have_count(0)
     expect(titles(page)).to_have_text(["Harbour Daily", "Tide Tables", site.origin + "/dead"])
     for path in eventually(lambda: len(files := feedpost.files(".News")) == 8 and files)[:2]:
         set_flags(path, "S")
@@ -63,7 +65,7 @@ def test_a_list_is_dropped_in_sorted_changed_and_exported(feedpost, site, page):
         ("Last item", "Harbour"),
         ("Last item", "/dead"),
     ):
-        page.locator("thead").get_by_role("link", name=column).click()
+        follow(page.locator("thead").get_by_role("link", name=column))
         expect(titles(page).first).to_contain_text(first)
     page.get_by_role("searchbox").fill("SEA tide")
     page.keyboard.press("Enter")
@@ -143,7 +145,7 @@ def test_a_feed_s_settings_filters_and_entries(feedpost, site, page):
     listed = [post(1, title="An advert"), post(2, title="Spring tides"), post(3, title=HOSTILE.replace("<", "&lt;"))]
     feedpost("add", site.put("/feed", rss(*listed)), "--category", "Sea", "--title", HOSTILE)
     page.goto("/")
-    titles(page).click()
+    follow(titles(page))
     expect(page.get_by_role("heading", level=1)).to_have_text(HOSTILE)
     expect(page.locator("#entries li")).to_contain_text(
         ["Held back: it matched mute advert", "Delivered: it was new, and went to Sea", HOSTILE]
@@ -169,7 +171,7 @@ def test_a_feed_s_settings_filters_and_entries(feedpost, site, page):
     expect(page.locator("#pictures ~ .origin")).to_have_text("set for this feed")
     assert (feedpost.feed()["every"], feedpost.feed()["options"]) == (7200, {"star": ["tides"], "pictures": False})
     assert "advert" not in feedpost("show").out
-    page.get_by_role("link", name="Raw response").click()
+    follow(page.get_by_role("link", name="Raw response"))
     expect(page.locator("pre")).to_have_text(rss(*listed))
     check_screen(page, "response")
 
@@ -188,7 +190,7 @@ def test_a_failing_feed_has_its_error_and_the_remedy(feedpost, site, page):
 
 
 def test_connect_has_the_client_s_settings_and_the_state_of_delivery(feedpost, site, page):
-    page.get_by_role("link", name="Connect", exact=True).click()
+    follow(page.get_by_role("link", name="Connect", exact=True))
     facts = feedpost.json("account")
     for text in ("Delivery is working", f"port {facts['imap_port']}", f"port {facts['nntp_port']}"):
         expect(page.locator("main")).to_contain_text(text)
