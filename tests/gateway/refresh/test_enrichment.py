@@ -114,15 +114,22 @@ def test_no_message_loads_anything_from_the_web(feedpost, site, settings):
 @pytest.mark.databases
 def test_waiting_for_our_own_slots_costs_no_picture_and_no_lease(feedpost, web, monkeypatch):
     monkeypatch.setattr(enrich, "_AT_ONCE", 1)
-    monkeypatch.setattr(enrich, "SECONDS_FOR_A_FEED", 2)
+    monkeypatch.setattr(enrich, "SECONDS_FOR_A_FEED", 5)
     monkeypatch.setattr(claims, "RENEWAL_SECONDS", 0.25)
-    feedpost.configure(fetch__timeout="1s")
-    for n in range(40):
-        web.pages[f"http://site{n}.example/p.png"] = lambda _: time.sleep(0.1) or (200, {}, PICTURE)
+    feedpost.configure(fetch__timeout="3s")  # so a lease lasts 7 s, and the pictures take 10 s in all
+    lapsed = []
+
+    def picture(_):
+        time.sleep(0.25)
+        lapsed.extend(feedpost.sql(f"SELECT id FROM sources WHERE lease_until < {time.time()}"))
+        return 200, {}, PICTURE
+
+    web.pages |= {f"http://site{n}.example/p.png": picture for n in range(40)}
     feeds = {web.put(f"http://site{n}.example/feed", rss(fresh('<img src="/p.png">', n))): "" for n in range(40)}
     feedpost.import_list(opml(feeds))
     feedpost("fetch")
     assert [embedded(each) for each in feedpost.messages()] == [[PICTURE]] * 40 and len(web.requests) == 80
+    assert lapsed == []
 
 
 def test_a_host_that_keeps_timing_out_is_given_up_for_that_poll(feedpost, site, monkeypatch):
