@@ -206,17 +206,21 @@ def test_a_kill_loses_nothing_and_repeats_one_message_at_most(feedpost, site, tm
         return feedpost.sql("SELECT count(*) FROM outbox")[0][0]
 
     maildir, chance, kills = tmp_path / "mail", random.Random(1), 0
-    feedpost.import_list(opml({site.put("/feed", rss(*range(120))): ""}))
+    feedpost.import_list(opml({site.origin + "/feed": ""}))
     with real_route(feedpost, maildir, kind):
-        for goal in range(100, 10, -20):
-            process, left = feedpost.spawn("fetch"), goal - chance.randrange(10)
-            eventually(lambda: 0 < waiting() <= left or process.poll() is not None)  # noqa: B023
-            process.kill()
-            kills += process.wait() == -signal.SIGKILL
-        feedpost("fetch")
-        eventually(lambda: len(arrived()) == 120)
-    assert kills > 1 and {subject for subject, _ in arrived()} == {f"Post {n}" for n in range(120)}
-    assert arrived().total() - 120 <= kills
+        for total in range(120, 601, 120):  # a fetch can be over before its kill, and then it takes more mail
+            site.put("/feed", rss(*range(total)))
+            for goal in range(100, 10, -20):
+                process, left = feedpost.spawn("fetch", "--all"), goal - chance.randrange(10)
+                eventually(lambda: 0 < waiting() <= left or process.poll() is not None)  # noqa: B023
+                process.kill()
+                kills += process.wait() == -signal.SIGKILL
+            feedpost("fetch")
+            if kills > 1:
+                break
+        eventually(lambda: len(arrived()) == total)
+    assert kills > 1 and {subject for subject, _ in arrived()} == {f"Post {n}" for n in range(total)}
+    assert arrived().total() - total <= kills
 
 
 def test_stopping_serve_in_mid_message_repeats_nothing(feedpost, site, server):
