@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 
 from starlette.types import ASGIApp
@@ -12,11 +13,20 @@ from uvicorn.server import ServerState
 from mailstore.access.limits import SECONDS_TO_LOG_IN, Listener
 
 
-def factory(application: ASGIApp) -> Callable[[Listener], asyncio.Protocol]:
+def factory(application: ASGIApp, closing: ExitStack) -> Callable[[Listener], asyncio.Protocol]:
+    """Returns what makes a connection. When `closing` closes, all connections and their requests end."""
     # The access log would hold the one-time links and the feeds' addresses.
     quiet = {"log_config": None, "log_level": "error", "access_log": False}
     config = Config(application, interface="asgi3", ws="none", lifespan="off", proxy_headers=False, **quiet)  # type: ignore[arg-type]
-    return partial(_Connection, config, ServerState())
+    closing.callback(_end_all, state := ServerState())
+    return partial(_Connection, config, state)
+
+
+def _end_all(state: ServerState) -> None:
+    for connection in list(state.connections):
+        connection.transport.abort()
+    for request in state.tasks:
+        request.cancel()
 
 
 class _Connection(H11Protocol):

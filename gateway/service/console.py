@@ -68,7 +68,7 @@ class ConsoleServer:
         from gateway.console.context import Console
 
         console = Console(self._app, self._session_for, self._listener.log_in_once, self._on_change)
-        return connection.factory(application.make(console, self._is_our_name))
+        return connection.factory(application.make(console, self._is_our_name), self._closing)
 
     def _is_our_name(self, name: str) -> bool:
         return is_loopback(name) or (not self._is_local and any(fnmatchcase(name, each) for each in self._names()))

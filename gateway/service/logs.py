@@ -1,5 +1,6 @@
 """The log of `serve`, as plain lines or as JSON."""
 
+import asyncio
 import json
 import logging
 import sys
@@ -50,11 +51,17 @@ class _OnceInAWhile(logging.Filter):
         return is_new
 
 
+def _is_no_cancellation(record: logging.LogRecord) -> bool:
+    """Drops what the clock and the web server report as an error when their work is cancelled, as it is at a stop."""
+    return not (record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError))
+
+
 def start(settings: Log) -> None:
     """Sets up logging. Libraries stay at warnings, since their debug lines hold passwords."""
     handler = logging.StreamHandler(sys.__stderr__)  # the formatters redact, and JSON must stay whole
     handler.setFormatter(_Json() if settings.format == "json" else _Plain())
     handler.addFilter(_OnceInAWhile())
+    handler.addFilter(_is_no_cancellation)
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(capture=True)
     for package in ("gateway", "mailstore"):

@@ -1,7 +1,12 @@
 """Roles, logs, health and metrics."""
 
 import json
+import os
+import signal
 import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -51,6 +56,43 @@ def test_so_is_a_failure_to_start(feedpost):
     feedpost.configure(log__format="json", database__url=f"postgresql://127.0.0.1:{free_port()}/feeds")
     process = feedpost.spawn("serve", stderr=subprocess.PIPE)
     assert json.loads(process.communicate()[1])["level"] == "error" and process.returncode == 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_stopping_while_the_console_answers_is_no_error(feedpost, site, stop):
+    released = threading.Event()
+    site.pages["/slow"] = lambda _: released.wait(30) and None
+    with feedpost.serving() as process, ThreadPoolExecutor(1) as pool, httpx.Client(timeout=60) as browser:
+        origin = (link := feedpost.json("console")["url"]).partition("/enter")[0]
+        browser.get(link)
+        form, headers = {"url": site.origin + "/slow"}, {"Origin": origin}
+        looking = pool.submit(browser.post, f"{origin}/add", data=form, headers=headers)
+        eventually(lambda: site.requests)
+        process.send_signal(stop)
+        assert process.wait(30) == 0
+        released.set()
+        assert isinstance(looking.exception(), httpx.TransportError)
+    assert "Exception" not in process.log.read_text()
+
+
+STOPPED_IN_MID_TICK = """
+import asyncio, os, runpy, signal
+from gateway.service import serve
+
+async def tick(_):
+    if asyncio.current_task().get_coro().__name__ == "run_coroutine_job":  # and not the call at the start
+        os.kill(os.getpid(), signal.SIGTERM)
+        await asyncio.Event().wait()
+
+serve.Service._tick = tick
+runpy.run_module("gateway", run_name="__main__")
+"""
+
+
+def test_stopping_as_the_clock_ticks_is_no_error(feedpost):
+    command = [sys.executable, "-c", STOPPED_IN_MID_TICK, "--home", feedpost.home, "serve"]
+    result = subprocess.run(command, env=os.environ | feedpost.env, capture_output=True, text=True, timeout=60)
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 @pytest.mark.databases
