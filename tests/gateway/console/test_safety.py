@@ -3,31 +3,17 @@
 import re
 import socket
 import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import httpx
 import pytest
 
 from gateway.console import application
 from tests.support import harbour
+from tests.support.console_client import client_of, origin_of
 from tests.support.environment import eventually
 from tests.support.program import text_of
 from tests.support.site import opml, rss
-
-
-def origin_of(feedpost, start="http://127.0.0.1"):
-    return f"{start}:{feedpost.env['FEEDPOST_CONSOLE__PORT']}"
-
-
-@contextmanager
-def client_of(feedpost, is_logged_in=True, origin=None, **options):
-    origin = origin or origin_of(feedpost)
-    with httpx.Client(
-        base_url=origin, headers={"Origin": origin}, follow_redirects=True, timeout=60, **options
-    ) as client:
-        if is_logged_in:
-            assert client.get(feedpost.json("console")["url"]).url.path == "/"
-        yield client
 
 
 def refusal_to_serve(feedpost):

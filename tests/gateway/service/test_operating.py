@@ -12,6 +12,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.console_client import client_of
 from tests.support.environment import eventually, free_port, is_listening
 from tests.support.postgresql import Postgresql
 from tests.support.program import text_of
@@ -62,11 +63,8 @@ def test_so_is_a_failure_to_start(feedpost):
 def test_stopping_while_the_console_answers_is_no_error(feedpost, site, stop):
     released = threading.Event()
     site.pages["/slow"] = lambda _: released.wait(30) and None
-    with feedpost.serving() as process, ThreadPoolExecutor(1) as pool, httpx.Client(timeout=60) as browser:
-        origin = (link := feedpost.json("console")["url"]).partition("/enter")[0]
-        browser.get(link)
-        form, headers = {"url": site.origin + "/slow"}, {"Origin": origin}
-        looking = pool.submit(browser.post, f"{origin}/add", data=form, headers=headers)
+    with feedpost.serving() as process, ThreadPoolExecutor(1) as pool, client_of(feedpost) as client:
+        looking = pool.submit(client.post, "/add", data={"url": site.origin + "/slow"})
         eventually(lambda: site.requests)
         process.send_signal(stop)
         assert process.wait(30) == 0
