@@ -6,8 +6,7 @@ from html.entities import html5
 
 _CONTROLS = "\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff"
 _CONTROL = re.compile(f"[{_CONTROLS}]")
-_ASCII_CONTROLS = bytes([*range(9), *range(11, 32), 127])
-_C1_CONTROL = re.compile(rb"\xc2[\x80-\x9f]")
+_USUAL = b"\t\n" + bytes(range(32, 127))
 _UNSAFE_IN_A_LINE = re.compile(f"[{_CONTROLS}\u202a-\u202e\u2066-\u2069\ufeff]")
 # Each branch runs to its end mark or the end of the text, so no input makes it start over.
 _UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|<(script|style)\b.*?(?:</\1\s*>|\Z)", re.DOTALL | re.IGNORECASE)
@@ -36,23 +35,21 @@ def one_line(text: str) -> str:
     return line if line.isprintable() else " ".join(_UNSAFE_IN_A_LINE.sub("", line).split())
 
 
+def unusual(text: str) -> str:
+    """Returns the characters other than printable ASCII, tabs and line feeds.
+
+    In most texts they are few, so a rare character is found more quickly among them.
+    """
+    return text.encode(errors="surrogatepass").translate(None, _USUAL).decode(errors="surrogatepass")
+
+
 def has_controls(text: str) -> bool:
-    return _CONTROL.search(text) is not None
+    return _CONTROL.search(unusual(text)) is not None
 
 
 def without_controls(text: str) -> str:
     """Removes control characters, except tabs and line feeds."""
-    if text.isascii():
-        return text.encode().translate(None, _ASCII_CONTROLS).decode()
-    return _CONTROL.sub("", text)
-
-
-def utf8_without_controls(text: str) -> bytes:
-    """Returns UTF-8 without control characters. Bytes are faster to search, so the pattern runs only if needed."""
-    data = text.encode(errors="surrogatepass").translate(None, _ASCII_CONTROLS)
-    if 0xED in data or 0xEF in data or (0xC2 in data and _C1_CONTROL.search(data)):
-        return without_controls(text).encode()
-    return data
+    return _CONTROL.sub("", text) if has_controls(text) else text
 
 
 def shortened(text: str, limit: int) -> str:
@@ -88,7 +85,9 @@ def visible_text(source: str) -> str:
 
 def with_windows_punctuation(text: str) -> str:
     """Reads the control characters 128 to 159 as Windows-1252, which is what `&#150;` means to a browser."""
-    return text if text.isascii() else _C1.sub(lambda sign: sign[0].encode("latin-1").decode("cp1252", "ignore"), text)
+    if text.isascii() or not _C1.search(unusual(text)):
+        return text
+    return _C1.sub(lambda sign: sign[0].encode("latin-1").decode("cp1252", "ignore"), text)
 
 
 def with_plain_marks(source: str) -> str:

@@ -52,12 +52,13 @@ def opening(item: Item) -> str:
 
 def shown(item: Item, *, private: bool) -> Item:
     """Returns the item with its own links as they are shown: without tracking parameters if `private`."""
-    if not private or ("=" not in item.link + item.comments and not item.related):
+    if not private:
         return item
+    link, comments = urls.without_tracking(item.link), urls.without_tracking(item.comments)
     related = tuple(each._replace(url=urls.without_tracking(each.url)) for each in item.related)
-    return replace(
-        item, link=urls.without_tracking(item.link), comments=urls.without_tracking(item.comments), related=related
-    )
+    if (link, comments, related) == (item.link, item.comments, item.related):
+        return item
+    return replace(item, link=link, comments=comments, related=related)
 
 
 def without_secrets(item: Item, secrets: Secrets) -> Item:

@@ -2,6 +2,7 @@
 
 import re
 
+from gateway.common import markup
 from gateway.compose.tree import Element
 
 _LETTER = "[\u05d0-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
@@ -12,7 +13,7 @@ _SAMPLE = 2000
 
 
 def matters(text: str) -> bool:
-    return not text.isascii() and _RIGHT_TO_LEFT.search(text) is not None
+    return not text.isascii() and _RIGHT_TO_LEFT.search(markup.unusual(text)) is not None
 
 
 def of(text: str) -> str:

@@ -8,7 +8,7 @@ from email.utils import formatdate
 from hashlib import blake2b
 
 from gateway.common import urls
-from gateway.common.markup import one_line, shortened, utf8_without_controls
+from gateway.common.markup import one_line, shortened, without_controls
 
 _MAX_LINE = 998
 _MAX_PLAIN_VALUE = 900
@@ -59,7 +59,7 @@ def message(headers: Mapping[str, str], body: bytes) -> bytes:
 
 
 def text_part(subtype: str, content: str) -> bytes:
-    data = utf8_without_controls(content)
+    data = without_controls(content).encode()
     if not data.endswith(b"\n"):
         data += b"\n"
     encoding = "7bit" if data.isascii() else "8bit"

@@ -13,6 +13,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 from gateway.common import urls
 from gateway.common.model import DOMAIN
+from gateway.compose.rasters import DOUBLE_DENSITY
 
 MAX_PICTURE = 5 * 2**20
 MAX_PER_MESSAGE = 12 * 2**20  # which is 16 MB once encoded, under what providers take
@@ -21,7 +22,6 @@ _IMAGE = re.compile(r'<img((?: [a-z]+="[^"]*")*)>')
 _IMAGE_OR_LINK = re.compile(rf"{_IMAGE.pattern}|<a href=|</a>")
 _SOURCE = re.compile(r' src="([^"]*)"')
 _TO_CONVERT = re.compile(r' src="(data:image/(?:svg|webp|avif)[^"]*)"')
-_DOUBLE_DENSITY = b"pHYs" + struct.pack(">II", 5669, 5669)  # 144 dots an inch, as in drawings and many screenshots
 _ALT = re.compile(r' alt="([^"]*)"')
 _SIGNATURES = {
     re.compile(pattern, re.DOTALL): subtype
@@ -94,7 +94,7 @@ def embed(content: str, fetched: PictureSource, *, is_edit: bool = False) -> Emb
         return f"cid:{found[url].content_id}"
 
     rewritten = _rewrite(content, source_for)
-    for picture in (each for each in found.values() if _DOUBLE_DENSITY in each.data[:200]):
+    for picture in (each for each in found.values() if DOUBLE_DENSITY in each.data[:200]):
         source, width = f' src="cid:{picture.content_id}"', struct.unpack(">I", picture.data[16:20])[0] // 2
         rewritten = re.sub(rf"<img(?![^<>]* width=)(?=[^<>]*{re.escape(source)})", rf'<img width="{width}"', rewritten)
     return Embedded(rewritten, list(dict.fromkeys(found.values())))

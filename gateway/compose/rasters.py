@@ -6,8 +6,10 @@ with its size, which is 0 after a failure, and then its bytes. This module impor
 
 import io
 import re
+import struct
 import sys
 import warnings
+import zlib
 from html.entities import name2codepoint
 from typing import TYPE_CHECKING
 
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 
 READING_WIDTH = 1600  # pixels; twice the width of the text
 MAX_PIXELS = 120_000_000
+DOUBLE_DENSITY = b"pHYs" + struct.pack(">II", 5669, 5669)  # 144 dots an inch, as in drawings and many screenshots
+_END_OF_PNG_HEADER = 33
 _LARGEST_WIDTH, _LARGEST_BYTES = 2000, 1_500_000
 _TALLEST_DRAWING = 6000
 _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "AVIF")
@@ -152,7 +156,14 @@ def _draw(data: bytes) -> bytes:
     picture = PngImageFile(io.BytesIO(drawn))
     if picture.convert("L").getextrema() == (255, 255):
         return b""  # it needs a script, a font or another file, and a link serves better
-    return _saved(picture, "PNG", dpi=(144, 144))
+    return _with_double_density(drawn)
+
+
+def _with_double_density(png: bytes) -> bytes:
+    """Adds the chunk after the header, since saving the picture anew takes as long as drawing it."""
+    chunk = DOUBLE_DENSITY + b"\x01"  # its unit is the metre
+    framed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    return png[:_END_OF_PNG_HEADER] + framed + png[_END_OF_PNG_HEADER:]
 
 
 def _as_text(label: "etree._Element") -> None:

@@ -50,7 +50,7 @@ class Mended(NamedTuple):
 
 def mend(text: str) -> Mended:
     """Returns well-formed XML, and whether the document was cut off. `text` starts with the root's tag."""
-    text = markup.without_controls(text.replace("\r\n", "\n").translate({13: "\n", 12: " ", 11: " "}))
+    text = markup.without_controls(text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", " ").replace("\v", " "))
     builder = _Builder()
     comment_ends, cdata_ends = _Finder(text, "-->"), _Finder(text, "]]>")
     position = 0

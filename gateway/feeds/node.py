@@ -39,8 +39,11 @@ class Node:
                 self._children.setdefault(qualified(tag, *own), []).append(child)
 
     def all(self, *names: str) -> list[Element]:
-        children = self._children
-        return [child for name in names if name in children for child in children[name]]
+        found: list[Element] = []
+        for name in names:
+            if name in self._children:
+                found += self._children[name]
+        return found
 
     def has_any(self, names: Set[str]) -> bool:
         return not names.isdisjoint(self._children)

@@ -8,6 +8,8 @@ import string
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from gateway.common import markup
+
 _PUNCTUATION = string.punctuation.replace("'", "").encode()
 _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _OTHER_SEPARATOR = re.compile(r"[\x1c-\x1f\x85\xa0-\xbf\u1680\u2000-\u200a\u2010-\u206f\u3000]")
@@ -43,6 +45,7 @@ _COUNTER_MARKS = [
 _BEFORE_A_MARK, _AFTER_A_MARK = 20, 60
 _SIGN = re.compile(r"[-−+<>=≠≤≥%$€£\d](?:(?<=\d)\d*+(?:[.,]\d++)*+|(?<=[-−+])(?<![^\s(].)(?=\d)|(?<![-−+\d]))")
 _ASCII_SIGN = re.compile(_SIGN.pattern.replace(r"[-−+<>=≠≤≥%$€£\d]", "[-+<>=%$0-9]"))  # twice as quick
+_OTHER_SIGN = re.compile(r"[−≠≤≥€£\d]")
 _REST_OF_SENTENCE = re.compile(r"[^\W\d]?(?:[ ,;]{1,2}[^\W\d]{1,30}|[ ,;]{1,2}\d[\d,]{0,12}){0,30}+[.!?](?!\S)")
 
 
@@ -57,7 +60,8 @@ def of(text: str) -> Wording:
     found, counters = _words_and_counters(lowered)
     apart = [each for each in counters if not _is_prose(each)]
     signed = _without(apart) if apart else lowered
-    return Wording(found, " ".join((_ASCII_SIGN if signed.isascii() else _SIGN).findall(signed)))
+    has_other_signs = not signed.isascii() and _OTHER_SIGN.search(markup.unusual(signed))
+    return Wording(found, " ".join((_SIGN if has_other_signs else _ASCII_SIGN).findall(signed)))
 
 
 def words(text: str) -> list[bytes]:
@@ -74,8 +78,11 @@ def _words_and_counters(lowered: str) -> tuple[list[bytes], list[re.Match[str]]]
 
 def _split(text: str) -> list[bytes]:
     if not text.isascii():
-        text = _OTHER_SEPARATOR.sub(" ", text.replace("’", "'"))
-        text = _RUN_WITHOUT_SPACES.sub(lambda run: f" {' '.join(run[0])} ", text)
+        unusual = markup.unusual(text)
+        for separator in set(_OTHER_SEPARATOR.findall(unusual)):
+            text = text.replace(separator, "'" if separator == "’" else " ")
+        if _RUN_WITHOUT_SPACES.search(unusual):
+            text = _RUN_WITHOUT_SPACES.sub(lambda run: f" {' '.join(run[0])} ", text)
     return text.encode(errors="replace").translate(_TO_SPACES).split()
 
 

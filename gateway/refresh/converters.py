@@ -10,7 +10,7 @@ from gateway.compose import rasters
 from gateway.refresh import limits, sandbox
 
 _AT_ONCE = 2
-_SECONDS_OF_USE = 1  # so that each picture still has its whole time under the process's limit
+_IDLE_SECONDS = 3
 
 
 class Converter:
@@ -28,7 +28,7 @@ class Converter:
                 process.stdin.write(b"%b %d\n%b" % (job.encode(), len(data), data))
                 converted = await process.stdout.readexactly(int(await process.stdout.readline()))
             self._seconds += time.monotonic() - began
-            is_ready_for_more = self._seconds < _SECONDS_OF_USE
+            is_ready_for_more = self._seconds < limits.SECONDS_OF_USE
             return converted
         except (TimeoutError, ValueError, asyncio.IncompleteReadError):  # the last two if it has died
             return b""
@@ -43,25 +43,34 @@ class Converter:
 
 
 class Converters:
-    """Lends them out. Their processes end as soon as no picture waits."""
+    """Lends them out. Their processes end when no picture has come for a while."""
 
     def __init__(self) -> None:
         self._places = asyncio.Semaphore(_AT_ONCE)
         self._free: list[Converter] = []
-        self._wanting = 0
+        self._last_used = 0.0
+        self._watching: asyncio.Task[None] | None = None
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[Converter]:
-        self._wanting += 1
-        try:
-            async with self._places:
-                converter = self._free.pop() if self._free else Converter()
-                try:
-                    yield converter
-                finally:
-                    self._free.append(converter)
-        finally:
-            self._wanting -= 1
-            if not self._wanting:
-                idle, self._free = self._free, []
-                await asyncio.gather(*(each.rest() for each in idle))
+        async with self._places:
+            converter = self._free.pop() if self._free else Converter()
+            try:
+                yield converter
+            finally:
+                self._free.append(converter)
+                self._last_used = time.monotonic()
+                self._watching = self._watching or asyncio.create_task(self._end_when_idle())
+
+    async def close(self) -> None:
+        if self._watching:
+            self._watching.cancel()
+            await asyncio.wait([self._watching])
+        await asyncio.gather(*(each.rest() for each in self._free))
+
+    async def _end_when_idle(self) -> None:
+        while self._free:
+            await asyncio.sleep(_IDLE_SECONDS)
+            while self._free and time.monotonic() - self._last_used >= _IDLE_SECONDS:
+                await self._free.pop().rest()
+        self._watching = None

@@ -60,7 +60,8 @@ class Enricher:
         self._fetcher = fetcher
         self._scratch = Scratch(app.home.locks)
 
-    def close(self) -> None:
+    async def close(self) -> None:
+        await self.converters.close()
         self._scratch.close()
 
     @asynccontextmanager

@@ -6,6 +6,9 @@ from contextlib import suppress
 
 MAX_MEMORY = 768 * 2**20
 SECONDS = 10
+"""For one job."""
+SECONDS_OF_USE = 5
+"""A process that has worked for longer gets no further job, so that each has its whole time."""
 
 
 def main() -> None:
@@ -14,7 +17,7 @@ def main() -> None:
 
         for limit, most in (
             (resource.RLIMIT_AS, MAX_MEMORY),
-            (resource.RLIMIT_CPU, SECONDS + 1),
+            (resource.RLIMIT_CPU, SECONDS_OF_USE + SECONDS + 1),
             (resource.RLIMIT_CORE, 0),
         ):
             with suppress(ValueError, OSError):  # macOS refuses the first

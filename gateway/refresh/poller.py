@@ -65,7 +65,7 @@ class Poller:
         self._refresher.commits.close()
         await self._threads.close()
         await self._web.close()
-        self.enricher.close()
+        await self.enricher.close()
 
     def start(self, wanted: Iterable[Wanted]) -> list[Poll]:
         """Queues a poll of each source, behind the others of its host."""

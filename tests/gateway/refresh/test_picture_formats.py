@@ -83,7 +83,10 @@ def test_processes_are_shared_and_one_that_fails_costs_one_picture(tmp_path, mon
 
     async def convert_all():
         converters = Converters()
-        return await asyncio.gather(*(convert(converters, job) for job in ["draw", *["convert"] * 20]))
+        together = await asyncio.gather(*(convert(converters, job) for job in ["draw", *["convert"] * 20]))
+        after_a_gap = await convert(converters, "convert")
+        await converters.close()
+        return *together, after_a_gap
 
     async def start(*arguments, **options):
         started.append(await really_start(*arguments, **options))
@@ -91,7 +94,7 @@ def test_processes_are_shared_and_one_that_fails_costs_one_picture(tmp_path, mon
 
     started, really_start = [], sandbox.start
     monkeypatch.setattr(sandbox, "start", start)
-    monkeypatch.setattr("gateway.refresh.converters._SECONDS_OF_USE", 600)
+    monkeypatch.setattr(limits, "SECONDS_OF_USE", 600)
     if fault:
         script = tmp_path / "faulty.py"
         script.write_text(
@@ -102,3 +105,31 @@ def test_processes_are_shared_and_one_that_fails_costs_one_picture(tmp_path, mon
     first, *others = asyncio.run(convert_all())
     assert first == b"" and {pictures.subtype(each) for each in others} == {"jpeg"}
     assert len(started) <= 3 and all(each.returncode is not None for each in started)
+
+
+def test_a_process_ends_when_no_picture_has_come_for_a_while(monkeypatch):
+    async def start(*arguments, **options):
+        started.append(await really_start(*arguments, **options))
+        return started[-1]
+
+    async def convert_and_wait():
+        converters = Converters()
+        async with converters.turn() as converter:
+            await converter.convert("convert", saved(plain(), "WEBP"))
+        await asyncio.wait_for(started[0].wait(), 30)
+        async with converters.turn() as converter:
+            converted = await converter.convert("convert", saved(plain(), "WEBP"))
+        await converters.close()
+        return converted
+
+    started, really_start = [], sandbox.start
+    monkeypatch.setattr(sandbox, "start", start)
+    monkeypatch.setattr("gateway.refresh.converters._IDLE_SECONDS", 0.01)
+    assert pictures.subtype(asyncio.run(convert_and_wait())) == "jpeg" and len(started) == 2
+
+
+def test_a_drawing_is_a_valid_png_of_double_density():
+    drawn = rasters._draw(b'<svg viewBox="0 0 30 20"><circle cx="9" cy="9" r="8"/></svg>')
+    Image.open(io.BytesIO(drawn)).verify()
+    picture = Image.open(io.BytesIO(drawn))
+    assert picture.size == (60, 40) and round(picture.info["dpi"][0]) == 144
