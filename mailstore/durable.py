@@ -55,9 +55,9 @@ def _sync(path: str | Path, flags: int, *, is_last: bool) -> None:
 
 
 class Batch:
-    """Makes many new files of one directory durable. Make it before they are written, so that it learns of errors."""
+    """Makes many new files below a directory durable. Make it before they are written, so that it learns of errors."""
 
-    def __init__(self, directory: Path, count: int) -> None:
+    def __init__(self, directory: Path, count: int = _MANY_FILES) -> None:
         is_synced_whole = count >= _MANY_FILES and _can_sync_whole(directory)
         self._descriptor = os.open(directory, os.O_RDONLY) if is_synced_whole else None
 

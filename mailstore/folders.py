@@ -112,15 +112,17 @@ class MaildirFolder:
             self._maildir.provide(target)
             directory = self._maildir.path(target)
             here, there = Flags.load(self._maildir.path(self._folder)), Flags.load(directory)
-            for path in (Path(each.place) for each in messages):
-                base, letters = names.split_file_name(path.name)
+            place = str(directory)
+            for each in messages:
+                folder, old_name = os.path.split(each.place)
+                base, letters = names.split_file_name(old_name)
                 keywords = here.names("".join(filter(str.islower, letters)))
                 # A message that has no room for its keywords stays, and so does one that a client has just renamed.
                 with suppress(TooManyKeywords, FileNotFoundError):
                     there = there.including(keywords, directory)
                     letters = "".join(filter(str.isupper, letters)) + there.letters(keywords)
-                    name = names.with_flags(base, letters) if names.INFO in path.name else base
-                    patient.rename(path, directory / path.parent.name / name)
+                    name = names.with_flags(base, letters) if names.INFO in old_name else base
+                    patient.rename(each.place, long_paths.join(place, f"{os.path.basename(folder)}/{name}"))
             for part in ("new", "cur"):
                 durable.sync_directory(directory / part)
 
@@ -132,11 +134,12 @@ class MaildirFolder:
             directory = self._maildir.path(self._folder)
             known = Flags.load(directory)
             changed = set((known.with_room_left(flags, directory) if is_set else known).letters(flags))
-            for path in (Path(each.place) for each in messages):
-                base, letters = names.split_file_name(path.name)
+            place = str(directory / "cur")
+            for each in messages:
+                base, letters = names.split_file_name(os.path.basename(each.place))
                 new = set(letters) | changed if is_set else set(letters) - changed
                 with suppress(FileNotFoundError):
-                    patient.rename(path, directory / "cur" / names.with_flags(base, "".join(new)))
+                    patient.rename(each.place, long_paths.join(place, names.with_flags(base, "".join(new))))
 
         if messages:
             await asyncio.to_thread(mark)

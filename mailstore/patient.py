@@ -15,18 +15,12 @@ _PAUSES = (0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 
 
 def rename(source: str | Path, target: str | Path) -> None:
-    try:
-        os.rename(source, target)
-    except PermissionError as error:
-        _try_again(lambda: os.rename(source, target), error, _SHARING_VIOLATION)
+    _patiently(lambda: os.rename(source, target), _SHARING_VIOLATION)
 
 
 def remove(path: str | Path, *, missing_ok: bool = False) -> None:
     try:
-        try:
-            os.unlink(path)
-        except PermissionError as error:
-            _try_again(lambda: os.unlink(path), error, _SHARING_VIOLATION)
+        _patiently(lambda: os.unlink(path), _SHARING_VIOLATION)
     except FileNotFoundError:
         if not missing_ok:
             raise
@@ -45,29 +39,22 @@ def remove_tree(directory: Path) -> None:
 
 def replace(source: Path, target: Path) -> None:
     """Renames a file over another. If that one is open, Windows says that access is denied."""
-    try:
-        os.replace(source, target)
-    except PermissionError as error:
-        _try_again(lambda: os.replace(source, target), error, _SHARING_VIOLATION, _ACCESS_DENIED)
+    _patiently(lambda: os.replace(source, target), _SHARING_VIOLATION, _ACCESS_DENIED)
 
 
 def rename_directory(source: Path, target: Path) -> None:
     """Renames a directory. If a file in it is open, Windows says that access is denied."""
-    try:
-        os.rename(source, target)
-    except PermissionError as error:
-        _try_again(lambda: os.rename(source, target), error, _SHARING_VIOLATION, _ACCESS_DENIED)
+    _patiently(lambda: os.rename(source, target), _SHARING_VIOLATION, _ACCESS_DENIED)
 
 
-def _try_again(change: Callable[[], None], error: PermissionError, *busy_codes: int) -> None:
-    """Repeats a change that has failed, while Windows gives one of these codes. Raises the last error."""
+def _patiently(change: Callable[[], None], *busy_codes: int) -> None:
+    """Makes a change, and repeats it for a while if Windows gives one of these codes."""
     for pause in _PAUSES:
-        if getattr(error, "winerror", None) not in busy_codes:
-            break
-        time.sleep(pause)
         try:
             change()
             return
-        except PermissionError as again:
-            error = again
-    raise error
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in busy_codes:
+                raise
+        time.sleep(pause)
+    change()

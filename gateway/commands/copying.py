@@ -81,9 +81,9 @@ def _originals(app: App, place: str) -> tuple[list[_Original], int]:
     filed = app.database.reading(lambda db: items.filed_for_account(db, app.account.id))
     item_ids = {(each.folder, each.message_id): each.id for each in filed}
     for levels, path, fields in maildir.headers() if maildir.exists(INBOX) else ():
-        folder, message_id = "/".join(levels), "".join(str(fields.get("Message-ID", "")).split())
+        folder, message_id = "/".join(levels), "".join(fields.get("message-id", "").split())
         is_gone = DELETED in letters_of(path.name) or not keeps_items(levels)
-        if "List-Id" in fields and message_id.endswith(f"@{DOMAIN}>") and not is_gone:
+        if "list-id" in fields and message_id.endswith(f"@{DOMAIN}>") and not is_gone:
             key = digest(f"{place} {folder} {message_id}".encode())
             found[key] = _Original(folder, message_id, path, item_ids.get((folder, message_id)), key)
     done = app.database.reading(lambda db: copies.among(db, app.account.id, found))

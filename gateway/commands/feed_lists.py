@@ -103,8 +103,8 @@ def _read_links(app: App) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     maildir = destination.of(app).maildir
     for _, path, fields in maildir.headers() if maildir.exists(()) else ():
-        link = "".join(str(fields.get("Archived-At", "")).split())
+        link = "".join(fields.get("archived-at", "").split())
         if link and "S" in names.split_file_name(path.name)[1]:
-            handle = str(fields.get("List-Id", "")).rpartition("<")[2].partition(".")[0]
+            handle = fields.get("list-id", "").rpartition("<")[2].partition(".")[0]
             found.setdefault(handle, []).append(link.strip("<>"))
     return found

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from weakref import WeakValueDictionary
 
 import regex
@@ -154,7 +154,11 @@ class _Subject:
     def _written(self, field: str) -> Sequence[str]:
         if field == "category":
             return self._item.tags
-        return [markup.visible_text(self._item.html) if field == "text" else getattr(self._item, field)]
+        return [self._text if field == "text" else getattr(self._item, field)]
+
+    @cached_property
+    def _text(self) -> str:
+        return markup.visible_text(self._item.html)
 
 
 def apply(item: Item, rules: Sequence[tuple[str, str]], slow: set[str] | None = None) -> FilterResult:

@@ -58,7 +58,8 @@ class MaildirDelivery:
             self._recover()
             for batch in self._batches():
                 self._send([entry for entry in batch if not entry.replaces])
-                self._replace_all([entry for entry in batch if entry.replaces])
+                if waiting_edits := [entry for entry in batch if entry.replaces]:
+                    self._replace_all(waiting_edits)
 
     def _note(self, error: OSError) -> None:
         self._error = f"cannot write to {self._maildir.root}: {error.strerror or error}"

@@ -1,6 +1,7 @@
 """Checks the stored data, and changes nothing."""
 
 from collections import Counter
+from contextlib import suppress
 from itertools import combinations
 
 from gateway.common.errors import UserError
@@ -33,8 +34,9 @@ def _in_maildir(maildir: Maildir) -> list[str]:
     copies: Counter[tuple[str, str]] = Counter()
     for message_id, folder, path in maildir.message_ids():
         _, marked, size = path.name.partition(names.OUR_MARK)
-        if marked and path.exists() and size.partition(",")[0] != str(path.stat().st_size):
-            found.append(f"Maildir: {path} no longer has the size that it was delivered with")
+        with suppress(FileNotFoundError):  # a client has just renamed it
+            if marked and size.partition(",")[0] != str(path.stat().st_size):
+                found.append(f"Maildir: {path} no longer has the size that it was delivered with")
         if marked and message_id.endswith(f"@{DOMAIN}>"):
             copies["/".join(folder) or "INBOX", message_id] += 1
     return found + [

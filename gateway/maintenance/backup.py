@@ -18,7 +18,7 @@ from mailstore import durable, long_paths, patient
 from mailstore.index import uids
 from mailstore.maildir import staging
 from mailstore.maildir.locks import locked
-from mailstore.maildir.store import Maildir
+from mailstore.maildir.store import Maildir, in_disk_order
 
 _PASSES = 20
 _UNFINISHED = ".unfinished-"
@@ -37,7 +37,9 @@ def make(app: App, target: Path) -> bool:
         beside = long_paths.of(target.parent)  # so that long paths can be cleared away after a failure
         with tempfile.TemporaryDirectory(prefix=f"{target.name}{_UNFINISHED}", dir=beside) as directory:
             copy = Home.prepare(target.parent / Path(directory).name / "home")
-            _fill(app, copy, [each.maildir for each in places])
+            with durable.Batch(copy.path) as batch:
+                _fill(app, copy, [each.maildir for each in places])
+                _sync(copy, batch)
             with suppress(FileNotFoundError):
                 target.rmdir()
             patient.rename_directory(copy.path, target)
@@ -63,9 +65,12 @@ def _fill(app: App, copy: Home, maildirs: list[Maildir]) -> None:
     backend = app.database.backend
     if isinstance(backend, Sqlite) and backend.path != app.home.database:
         writing.change(copy, {"database.url": None})
-    for folder, _, files in os.walk(long_paths.of(copy.path)):
-        for name in files:
-            durable.sync_file(os.path.join(folder, name), is_last=False)
+
+
+def _sync(copy: Home, batch: durable.Batch) -> None:
+    tree = list(os.walk(long_paths.of(copy.path)))
+    batch.sync([os.path.join(folder, name) for folder, _, files in tree for name in files])
+    for folder, _, _ in tree:
         durable.sync_directory(folder, is_last=False)
     durable.sync_directory(copy.path)
 
@@ -113,7 +118,7 @@ def _copy_other_files(app: App, copy: Home, maildirs: list[Path]) -> None:
 
 def _mirror(source: Path, copy: Path) -> None:
     """Copies a Maildir. Clients rename and move files meanwhile, so it repeats until a listing matches the copy."""
-    copied: set[Path] = set()
+    copied: set[str] = set()
     for _ in range(_PASSES):
         present = _files(source, copy)
         if present == copied:
@@ -121,21 +126,22 @@ def _mirror(source: Path, copy: Path) -> None:
         for name in copied - present:
             patient.remove(copy / name)
         copied &= present
-        for name in present - copied:
+        for name in in_disk_order(present - copied):
             with suppress(FileNotFoundError):
-                shutil.copy2(source / name, copy / name)
+                shutil.copy2(os.path.join(source, name), os.path.join(copy, name))
                 copied.add(name)
     raise UserError("The mail is changing too quickly to be copied. Try again when your client is done.")
 
 
-def _files(source: Path, copy: Path) -> set[Path]:
+def _files(source: Path, copy: Path) -> set[str]:
     """Lists the files to copy, and makes their folders. UIDs are left out, or later ones could be given out twice."""
     found = set()
     for folder, below, files in os.walk(source, onerror=_unless_gone):
         below[:] = [name for name in below if name != staging.DIRECTORY_NAME]
         place = Path(folder).relative_to(source)
         (copy / place).mkdir(0o700, exist_ok=True)
-        found |= {place / name for name in files if name != uids.FILE_NAME and not name.endswith((".lock", ".tmp"))}
+        wanted = (name for name in files if name != uids.FILE_NAME and not name.endswith((".lock", ".tmp")))
+        found |= {os.path.join(*place.parts, name) for name in wanted}
     return found
 
 

@@ -66,7 +66,7 @@ class Fetcher:
         result, validators = await self._conditionally(source, is_behind=is_behind)
         if source.page is not None:
             kept = None if has_missed or not isinstance(result.error, NotAFeed) else await self._kept(source)
-            before = kept if kept and digest(kept.body) == source.body_hash else None
+            before = kept if _was_taken_in(kept, source) else None
             return await self._scrape(result, source.access, source.page, account_id, source, before)
         get_new = partial(self._at_new_address, source, result.access(source.access), validators)
         result = await self._forwarded(result, get_new, has_worked=has_worked)
@@ -86,7 +86,7 @@ class Fetcher:
         """Makes the conditional GET. Also returns the validators that it has sent."""
         now = self._app.database.now()
         kept = await self._kept(source) if is_behind else None
-        is_current = kept and kept.content_type is not None and digest(kept.body) == source.body_hash
+        is_current = kept and kept.content_type is not None and _was_taken_in(kept, source)
         distrusted = cadence.distrusts_validators(source.downloaded_at, now, random.random())
         in_full = source.move is not None and source.move.met_again(source, now).has_held
         validators = Validators() if distrusted or in_full or (is_behind and not is_current) else source.validators
@@ -101,8 +101,9 @@ class Fetcher:
     async def _at_new_address(self, source: Source, access: FetchAccess, validators: Validators, url: str) -> Fetched:
         is_pending = source.move is not None and source.move.url == url and bool(source.body_hash)
         kept = await self._kept(source) if is_pending else None
-        is_current = kept is not None and digest(kept.body) == source.body_hash
-        new = await self.get(url, access, validators if is_current else _NO_VALIDATORS, patience=PATIENCE)
+        new = await self.get(
+            url, access, validators if _was_taken_in(kept, source) else _NO_VALIDATORS, patience=PATIENCE
+        )
         return await self._as_kept(new, kept)
 
     async def _forwarded(
@@ -264,7 +265,12 @@ class Fetcher:
     def _last_read(self, source: Source) -> bytes:
         """Returns the last response, if all of its entries have been taken in."""
         kept = self._app.database.reading(partial(sources.last_response, source_id=source.id))
-        return kept.body if kept and digest(kept.body) == source.body_hash else b""
+        return kept.body if kept and _was_taken_in(kept, source) else b""
+
+
+def _was_taken_in(kept: Kept | None, source: Source) -> bool:
+    """Returns whether the kept response is the last that worked, and not that of a later failure."""
+    return kept is not None and digest(kept.body) == source.body_hash
 
 
 def _refused(response: Response, access: FetchAccess) -> Fetched:

@@ -26,10 +26,11 @@ def insert(
     return found
 
 
-def update(db: Connection, table: Table, column: str, rows: list[tuple[object, int]]) -> None:
-    """Sets a column. Each row is the value and the id."""
+def update(db: Connection, table: Table, columns: Sequence[str], rows: Sequence[tuple[object, ...]]) -> None:
+    """Sets the columns. Each row has their values, and then the id."""
     if rows:
-        db.exec_driver_sql(f'UPDATE {table.name} SET "{column}" = {_marker(db)} WHERE id = {_marker(db)}', rows)
+        assignments = ", ".join(f'"{each}" = {_marker(db)}' for each in columns)
+        db.exec_driver_sql(f"UPDATE {table.name} SET {assignments} WHERE id = {_marker(db)}", rows)
 
 
 def _names(columns: Sequence[str]) -> str:

@@ -26,6 +26,7 @@ _VALUES = bindparam("values", type_=BigInteger, expanding=True)
 _OF_SUBSCRIPTION = sightings.c.subscription_id == bindparam("subscription")
 _ANY = select(sightings.c.id).where(_OF_SUBSCRIPTION).limit(1)
 _ROWS_FOR_A_KEY = 4
+_NO_LIMIT = 2**31 - 1
 _LATEST_ROWS = CANDIDATES_PER_KEY * MAX_SIGHTINGS
 _HOLDERS = {
     key: select(sightings.c[key], sightings.c.item_id).where(_OF_SUBSCRIPTION) for key in ("fingerprint", *LOOKUP_KEYS)
@@ -58,6 +59,7 @@ _HOLDERS_OF_LINKS = (
     .where(_OF_SUBSCRIPTION, sightings.c.link.in_(_VALUES))
     .group_by(sightings.c.link)
 )
+_NEWEST_DATE = select(func.max(items.c.date)).where(items.c.subscription_id == bindparam("subscription"))
 _REVISE = items.update().where(items.c.id == bindparam("item"))
 _HAS_OWN_MESSAGE = func.coalesce(items.c.file, "").not_in([IN_A_DIGEST, TIDIED])
 
@@ -87,6 +89,15 @@ class Filed(NamedTuple):
     folder: str
     file: str
     arrived_read: bool
+
+
+_FILED = select(*(items.c[name] for name in Filed._fields)).where(items.c.file.is_not(None), _HAS_OWN_MESSAGE)
+_FILED_WITH = _FILED.where(items.c.id.in_(_VALUES))
+_FILED_OF_FEED = (
+    _FILED.where(items.c.subscription_id == bindparam("subscription"), items.c.date < bindparam("before"))
+    .order_by(items.c.date.desc())
+    .limit(bindparam("most"))
+)
 
 
 class Activity(NamedTuple):
@@ -255,17 +266,14 @@ def message_id_of(db: Connection, account_id: int, subscription_id: int | None, 
     return None
 
 
-def filed(db: Connection, subscription_id: int, before: float = math.inf, latest: int | None = None) -> list[Filed]:
+def filed(db: Connection, subscription_id: int, before: float = math.inf, latest: int = _NO_LIMIT) -> list[Filed]:
     """Returns the items that were delivered as messages of their own, newest first."""
-    wanted = select(*(items.c[name] for name in Filed._fields)).where(
-        items.c.subscription_id == subscription_id, items.c.date < before, items.c.file.is_not(None), _HAS_OWN_MESSAGE
-    )
-    return [Filed(*row) for row in db.execute(wanted.order_by(items.c.date.desc()).limit(latest))]
+    wanted = {"subscription": subscription_id, "before": before, "most": latest}
+    return list(map(Filed._make, db.execute(_FILED_OF_FEED, wanted).all()))
 
 
 def filed_with(db: Connection, item_ids: Iterable[int]) -> list[Filed]:
-    delivered = select(*(items.c[name] for name in Filed._fields)).where(items.c.file.is_not(None), _HAS_OWN_MESSAGE)
-    return [Filed(*row) for chunk in chunks(item_ids) for row in db.execute(delivered.where(items.c.id.in_(chunk)))]
+    return [Filed._make(row) for chunk in chunks(item_ids) for row in db.execute(_FILED_WITH, {"values": chunk}).all()]
 
 
 def filed_for_account(db: Connection, account_id: int) -> list[Filed]:
@@ -279,8 +287,7 @@ def with_message_id(db: Connection, account_id: int, message_id: str) -> Filed |
 
 def refile(db: Connection, folder: str, files: Mapping[int, str]) -> None:
     """Records that these items' messages are now in that folder, under these names."""
-    if files:
-        db.execute(_REVISE, [{"item": item_id, "folder": folder, "file": file} for item_id, file in files.items()])
+    bulk.update(db, items, ("folder", "file"), [(folder, file, item_id) for item_id, file in files.items()])
 
 
 def folders_used(db: Connection, subscription_id: int) -> list[str]:
@@ -319,7 +326,7 @@ def inherit_key_version(db: Connection, taker_id: int, giver_id: int) -> None:
 
 
 def newest_date(db: Connection, subscription_id: int) -> float | None:
-    date: float | None = db.scalar(select(func.max(items.c.date)).where(items.c.subscription_id == subscription_id))
+    date: float | None = db.scalar(_NEWEST_DATE, {"subscription": subscription_id})
     return date
 
 

@@ -5,7 +5,7 @@ What an `undo` changes is noted in the same way, with the id of the change that 
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from gateway.common.durations import DAY
 from gateway.common.model import Subscription
@@ -15,6 +15,8 @@ from gateway.state.tables import journal
 KEPT = 30 * DAY
 CHOICES = ("own_title", "category", "own_folder", "every", "paused", "paused_until", "ended")
 Snapshot = dict[str, Any]
+_NOTE = journal.insert()
+_EXPIRE = journal.delete().where(journal.c.noted_at < bindparam("before"))
 
 
 class Change(NamedTuple):
@@ -46,11 +48,11 @@ class Step(NamedTuple):
 def note(db: Connection, account_id: int, change_id: str, change: Change, undoes: str | None = None) -> None:
     if change.before != change.after:
         names = {"account_id": account_id, "occasion": change_id, "undoes": undoes}
-        db.execute(journal.insert(), {**names, "noted_at": now(db), **change._asdict()})
+        db.execute(_NOTE, {**names, "noted_at": now(db), **change._asdict()})
 
 
 def expire(db: Connection) -> None:
-    db.execute(journal.delete().where(journal.c.noted_at < now(db) - KEPT))
+    db.execute(_EXPIRE, {"before": now(db) - KEPT})
 
 
 def standing(db: Connection, account_id: int, *, of_undo: bool = False, change_id: str | None = None) -> list[Step]:

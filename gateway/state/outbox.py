@@ -151,12 +151,12 @@ def contents(db: Connection, entries: Sequence[Entry]) -> dict[int, bytes]:
 
 def set_staged(db: Connection, names: Mapping[int, str | None]) -> None:
     """Stores the entries' staged names. A name makes an entry prepared, and None makes it pending again."""
-    bulk.update(db, outbox, "staged", [(name, entry_id) for entry_id, name in names.items()])
+    bulk.update(db, outbox, ["staged"], [(name, entry_id) for entry_id, name in names.items()])
 
 
 def finish(db: Connection, delivered: Sequence[tuple[Entry, str | None]]) -> None:
     """Removes the entries from the outbox, and records each one's file name, which is None if it was dropped."""
-    bulk.update(db, items, "file", [(file, entry.item_id) for entry, file in delivered if entry.item_id and file])
+    bulk.update(db, items, ["file"], [(file, entry.item_id) for entry, file in delivered if entry.item_id and file])
     of_no_feed = [(entry, file) for entry, file in delivered if entry.folder == SAVED and file and not entry.item_id]
     if of_no_feed:
         db.execute(

@@ -19,6 +19,7 @@ _MAX_HOST = 255
 _UPDATE = sources.update().where(sources.c.id == bindparam("source"))
 _FORGET_RESPONSE = responses.delete().where(responses.c.source_id == bindparam("source"))
 _FORGET_LINKED = linked_feeds.delete().where(linked_feeds.c.source_id == bindparam("source"))
+_HASTEN = _UPDATE.where(sources.c.due_at > bindparam("sooner")).values(due_at=bindparam("sooner"))
 _UPDATE_SUBSCRIBERS = subscriptions.update().where(subscriptions.c.source_id == bindparam("source"))
 _NAMES = select(sources.c.title, sources.c.site).where(sources.c.id == bindparam("source"))
 _FRESH_START = {
@@ -81,7 +82,7 @@ def restart(db: Connection, source_id: int, due_at: float) -> None:
 
 
 def hasten(db: Connection, source_id: int, due_at: float) -> None:
-    db.execute(sources.update().where(sources.c.id == source_id, sources.c.due_at > due_at).values(due_at=due_at))
+    db.execute(_HASTEN, {"source": source_id, "sooner": due_at})
 
 
 def set_access(db: Connection, source_id: int, access: FetchAccess) -> None:

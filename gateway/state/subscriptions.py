@@ -29,6 +29,7 @@ from gateway.state.tables import (
 _ALL = select(subscriptions, *(column for column in sources.c if column.name != "id")).join(sources)
 _NAMES = list(_ALL.selected_columns.keys())
 _ONE = _ALL.where(subscriptions.c.id == bindparam("subscription"))
+_SOME = _ALL.where(subscriptions.c.id.in_(bindparam("subscriptions", expanding=True)))
 _LIVE = _ALL.where(~subscriptions.c.ended).order_by(subscriptions.c.id)
 _LISTED = _LIVE.where(subscriptions.c.alias_of.is_(None))
 _ON_SOURCE = _LIVE.where(subscriptions.c.source_id == bindparam("source"))
@@ -60,7 +61,7 @@ def get(db: Connection, subscription_id: int) -> Subscription:
 def get_all(db: Connection, subscription_ids: Iterable[int]) -> dict[int, Subscription]:
     """Returns those that exist, in the order given."""
     keys = dict.fromkeys(subscription_ids)
-    found = {row.id: row for chunk in chunks(keys) for row in db.execute(_ALL.where(subscriptions.c.id.in_(chunk)))}
+    found = {row.id: row for chunk in chunks(keys) for row in db.execute(_SOME, {"subscriptions": chunk})}
     return {key: _from_row(found[key]) for key in keys if key in found}
 
 

@@ -95,7 +95,7 @@ def _of_provider(provider: Provider, address: str, protocol: str) -> Found:
 
 
 def _url(server: str, user: str, top: str = "Feeds") -> str:
-    url = server.replace("://", f"://{quote(user, safe='@+')}@")
+    url = with_user(server, user)
     return f"{url}/{top}" if server.startswith("imap") else url
 
 

@@ -1,19 +1,23 @@
 """The folders of a Maildir and the message files in them."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from email.message import Message
-from email.parser import BytesHeaderParser
 from pathlib import Path
 
 from mailstore import durable, long_paths, patient
 from mailstore.maildir import names, subscriptions
 from mailstore.maildir.names import INBOX, Folder
+from mailstore.mime import headers
 
 _SUBDIRECTORIES = ("tmp", "cur", "new")
 _HEADER_BYTES = 65536
+_END_OF_HEADER = re.compile(rb"\n\r?\n")
+
+Fields = dict[str, str]
+"""A header's first field of each name, by that name in lower case."""
 
 
 class Maildir:
@@ -163,10 +167,10 @@ class Maildir:
                 durable.sync_directory(old.parent)
                 return
 
-    def headers(self) -> Iterator[tuple[Folder, Path, Message]]:
+    def headers(self) -> Iterator[tuple[Folder, Path, Fields]]:
         """Yields the folder, path and header of every message. It reads each file, so it is slow."""
         for folder in self.folders():
-            for path in map(self.path(folder).joinpath, self.files(folder)):
+            for path in map(self.path(folder).joinpath, in_disk_order(self.files(folder))):
                 fields = _header(path)
                 if fields is not None:
                     yield folder, path, fields
@@ -175,18 +179,23 @@ class Maildir:
         return ((_message_id(fields), folder, path) for folder, path, fields in self.headers())
 
 
+def in_disk_order(files: Iterable[str]) -> list[str]:
+    """Sorts files by name, which starts with the time of writing. A disk reads them far more quickly so."""
+    return sorted(files, key=os.path.basename)
+
+
 def _unique(name: str) -> str:
     return names.split_file_name(name)[0].partition(",")[0]
 
 
-def _header(path: Path) -> Message | None:
+def _header(path: Path) -> Fields | None:
     try:
-        with path.open("rb") as file:
-            head = file.read(_HEADER_BYTES).partition(b"\n\n")[0]
+        with path.open("rb", buffering=0) as file:
+            head = _END_OF_HEADER.split(file.read(_HEADER_BYTES), maxsplit=1)[0]
     except (FileNotFoundError, IsADirectoryError):
         return None
-    return BytesHeaderParser().parsebytes(head)
+    return {name.decode(): value.decode(errors="replace") for name, value in reversed(headers.fields(head))}
 
 
-def _message_id(fields: Message | None) -> str:
-    return "" if fields is None else str(fields.get("Message-ID", "")).strip()
+def _message_id(fields: Fields | None) -> str:
+    return "" if fields is None else fields.get("message-id", "").strip()

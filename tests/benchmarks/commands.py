@@ -1,6 +1,6 @@
 """Every command at each entrance, on a home of 300 feeds and on one of 3,000.
 
-Run: python -m tests.benchmarks.commands [FEEDS...]. It prints the manual's table, and needs Debian's nginx-light.
+Run: python -m tests.benchmarks.commands [FEEDS...]. It prints the manual's table, and needs nginx and PostgreSQL.
 """
 
 import json
@@ -9,6 +9,7 @@ import shlex
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from tests.benchmarks.publishers import Publishers
 from tests.benchmarks.rivals import WithFeedpost
 from tests.support.console_client import client_of
 from tests.support.environment import eventually, isolate
+from tests.support.postgresql import Postgresql
 from tests.support.program import parse, text_of
 from tests.support.site import Site, old_post, post, rss
 
@@ -59,6 +61,8 @@ STEPS = [
     Step("`export --archive`", "export --archive {folder}/out.zip", "export archive", "/export/archive"),
     Step("`rules`", "rules", "", "/rules"),
     Step("`account`", "account"),
+    Step("`service status`", "service status"),
+    Step("`setup`, with no service", "setup --yes --route local --client other --no-service"),
     Step("`help`", "help", "help"),
     Step("`add URL`", "add {site}/new", "subscribe {site}/new", "/subscribe", {"url": "{site}/new"}),
     Step("`add URL --watch`", "add {site}/page --watch", "watch {site}/page"),
@@ -69,6 +73,7 @@ STEPS = [
     Step("`refresh FEED`", "refresh '{feed}'", "refresh {feed}", "/feeds", {"action": "refresh", "feed": "{id}"}),
     Step("`release FEED`", "release '{feed}'", "release {feed}", "/held", {"action": "all", "feed": "{id}"}),
     Step("`import`, 20 starred items", "import {folder}/starred.json", "attached", "/import", {"attached": ""}, is_undone=True),
+    Step("`import --starter`", "import --starter tech", "starter tech", "/import", {"starter": "tech"}, is_undone=True),
     on_one("`remove FEED`", "remove '{feed}'", "unsubscribe {feed}", action="unsubscribe"),
     on_one("`pause FEED`", "pause '{feed}'", "pause {feed}", action="pause"),
     on_one("`move FEED --with-mail`", "move '{feed}' Other --with-mail", "move {feed} to Other with mail", action="move", category="Other", with_mail="on"),
@@ -76,6 +81,7 @@ STEPS = [
     on_its_page("`rename FEED`", "rename '{feed}' Mine", "rename {feed} to Mine", **{"action": "set", "set.title": "Mine"}),
     on_its_page("`set FEED`", "set '{feed}' every=6h", "set {feed} every=6h", **{"action": "set", "set.every": "6h"}),
     on_its_page("`mute`, and the other filters", "mute turnips", 'mute "turnips"', action="add_filter", filter="mute", rule="turnips", scope="all"),
+    Step("`unmute`", "unmute advertisement", "unmute advertisement", is_undone=True),
     Step("`rename category`", "rename 'category:Category 5' Code", "rename category:Category 5 to Code", "/categories", {"old_name": "Category 5", "new_name": "Code"}, is_undone=True),
     on_all("`pause all`", "pause all", "pause all", action="pause"),
     Step("`redo` of that", "redo", "redo", "/redo", {}),
@@ -86,6 +92,7 @@ STEPS = [
     Step("`check`", "check"),
     Step("`backup`", "backup {folder}/backup"),
 ]  # fmt: skip
+LEAVING = ["`copy-mail` to another Maildir", "`copy-database`"]
 
 
 def document(number, texts):
@@ -131,6 +138,8 @@ class Entrances:
         names = {"site": site, "folder": self._folder, "feed": f"Blog {number}", "id": self._id(f"Blog {number}")}
         for step in STEPS:
             if {self.command_line: step.line, self.mail: step.mail, self.console: step.path}[entrance]:
+                if step.label in ("`check`", "`backup`"):
+                    _read_into_cache(self._tool.program.home)
                 start = time.perf_counter()
                 entrance(step, names)
                 times[step.label] = time.perf_counter() - start
@@ -165,13 +174,35 @@ def measure(feeds):
         with tool.program.serving(), client_of(tool.program) as client, Site() as site:
             client.timeout = 600
             ways = Entrances(tool, client, site, Path(name))
-            return [ways.time(each, 100 + n) for n, each in enumerate((ways.command_line, ways.mail, ways.console))]
+            times = [ways.time(each, 100 + n) for n, each in enumerate((ways.command_line, ways.mail, ways.console))]
+        times[0] |= dict(zip(LEAVING, _time_leaving(tool.program, Path(name)), strict=True))
+        return times
+
+
+def _time_leaving(program, folder):
+    def seconds(*arguments):
+        _read_into_cache(program.home)
+        start = time.perf_counter()
+        assert program.spawn(*arguments, log=folder / "log").wait() == 0, (folder / "log").read_text()
+        return time.perf_counter() - start
+
+    program.configure(deliver__url=f"maildir:{folder}/elsewhere")
+    yield seconds("copy-mail")
+    with Postgresql() as server:
+        yield seconds("copy-database", server.new_database())
+
+
+def _read_into_cache(home):
+    """Gives both homes the same start: the system may have dropped the files that were written longest ago."""
+    for path in home.rglob("*"):
+        with suppress(OSError):
+            path.read_bytes()
 
 
 if __name__ == "__main__":
     isolate()
     homes = [measure(int(each)) for each in sys.argv[1:] or (300, 3000)]
-    for label in (step.label for step in STEPS):
+    for label in [step.label for step in STEPS] + LEAVING:
         cells = (
             " / ".join(f"{each[label]:.2f}" for each in column if label in each) for column in zip(*homes, strict=True)
         )
