@@ -9,6 +9,7 @@ import tempfile
 import time
 import traceback
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 from hypothesis import HealthCheck, Phase, given, settings
@@ -170,14 +171,16 @@ def targets(stack):
     program = Feedpost(Path(stack.enter_context(tempfile.TemporaryDirectory())) / "home")
     program("add", stack.enter_context(Site()).put("/feed", rss(1, 2)))
     stack.enter_context(program.serving())  # which fails if the log has a traceback
-    mail, news = stack.enter_context(program.login().bare("Unsorted")), bare(program)
+    # Each connects when its turn comes, or the server would have dropped it for being idle.
+    mail = cache(lambda: stack.enter_context(program.login().bare("Unsorted")))
+    news = cache(lambda: bare(program))
 
     def imap(data):
         line = data.replace(b"\n", b"").replace(b"\r", b"").rstrip(b"}")  # or it would announce a literal
-        assert mail(line, expect="").result.split()[0] in (b"OK", b"NO", b"BAD")
+        assert mail()(line, expect="").result.split()[0] in (b"OK", b"NO", b"BAD")
 
     def nntp(data):
-        assert news(data.replace(b"\n", b"").decode(errors="surrogateescape")) != 403
+        assert news()(data.replace(b"\n", b"").decode(errors="surrogateescape")) != 403
 
     def thunderbird(data):
         path = account / ("feeds.json" if b"destFolder" in data else "News.sbd/Blog")

@@ -24,19 +24,23 @@ SAYS = {
 class Rationed:
     """A host that answers one request in each period, by the clock of this process."""
 
-    def __init__(self, site, feeds, says, period=60):
+    def __init__(self, site, feeds, says, period=60, first_refusal_takes=0):
         self.served, self.refused, self._free_at, self._lock = [], 0, 0, threading.Lock()
-        self._says, self._period = says, period
+        self._says, self._period, self._first_refusal_takes = says, period, first_refusal_takes
         site.pages |= {f"/{n}": self._answer for n in range(feeds)}
         self.list = opml({f"{site.origin}/{n}": "" for n in range(feeds)})
 
     def _answer(self, handler):
         with self._lock:
-            if (left := self._free_at - time.time()) > 0:
+            left, is_first_refusal = self._free_at - time.time(), not self.refused
+            if left > 0:
                 self.refused += 1
-                return 429, SAYS[self._says](int(left) + 1), b""
-            self._free_at = time.time() + self._period
-            self.served.append(number := int(handler.path[1:]))
+            else:
+                self._free_at = time.time() + self._period
+                self.served.append(number := int(handler.path[1:]))
+        if left > 0:
+            time.sleep(self._first_refusal_takes if is_first_refusal else 0)
+            return 429, SAYS[self._says](int(left) + 1), b""
         headers = {} if self._says == "Retry-After" else SAYS[self._says](self._period)
         return 200, headers, rss(number, title=f"Feed {number}").encode()
 
@@ -46,16 +50,18 @@ def notices(feedpost):
 
 
 @pytest.mark.databases
-@pytest.mark.parametrize("says", ["x-ratelimit", "RateLimit", "Retry-After"])
-def test_feeds_take_turns_and_the_longest_wait_goes_first(feedpost, site, says):
-    host = Rationed(site, 12, says)
+@pytest.mark.parametrize(
+    ("says", "first_refusal_takes"), [("x-ratelimit", 0), ("RateLimit", 0), ("Retry-After", 0), ("Retry-After", 0.5)]
+)
+def test_feeds_take_turns_and_the_longest_wait_goes_first(feedpost, site, says, first_refusal_takes):
+    host = Rationed(site, 12, says, first_refusal_takes=first_refusal_takes)
     feedpost.import_list(host.list)
-    for seconds in (*range(0, 12 * 65, 65), 20 * MINUTE):
+    for seconds in (*range(0, 12 * 65, 65), 20 * MINUTE, 35 * MINUTE):
         with feedpost.clock_moved(seconds):
             assert feedpost("fetch").err == ""
             assert not any(each["error"] for each in feedpost.json("list"))
     # Two requests go out together. Retry-After comes only with a refusal, so a third may follow the served one.
-    # One of those three may then be refused twice, which costs it its place.
+    # One of those three may then be refused again, which costs it its place and, the third time, 20 minutes.
     together = 3 if says == "Retry-After" else 2
     assert sorted(host.served) == list(range(12))
     assert [each for each in host.served if each >= together] == list(range(together, 12))
