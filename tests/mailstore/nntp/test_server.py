@@ -35,7 +35,9 @@ class Bare:
         self.socket.sendall(command.encode(errors="surrogateescape") + b"\r\n")
         self.status = self._input.readline().decode()
         assert re.fullmatch(r"\d{3} \S.*\r\n", self.status)
-        has_block = self.status[:3] in MULTILINE or (self.status[:3] == "211" and command.upper().startswith("LIST"))
+        has_block = self.status[:3] in MULTILINE or (
+            self.status[:3] == "211" and command.lstrip().upper().startswith("LIST")
+        )
         self.lines = list(iter(self._input.readline, b".\r\n")) if has_block else []
         return int(self.status[:3])
 
