@@ -108,7 +108,7 @@ def _file(db: Connection, app: App, origin: Origin, waiting: _Waiting, filed: Fi
     if served is None:
         return False
     filed.served = {each.id: each for each in served}
-    if waiting and app.database.backend.spans_machines:
+    if waiting and app.database.backend.spans_machines:  # SQLite has one writer anyway
         # Or two feeds that tell one story at one moment would each find that the other has not.
         accounts.lock(db, (filed.plans[place].recipient.account_id for place in waiting))
     for place, composed in waiting.items():
