@@ -102,7 +102,9 @@ class Sqlite(Backend):
 
     def release_space(self) -> None:
         with self._writer, self._connect() as connection:
-            _driver(connection).executescript("PRAGMA incremental_vacuum")
+            # The switch to FULL frees all pages in one pass. `incremental_vacuum` searches their list anew for each.
+            for setting in ("synchronous=NORMAL", "auto_vacuum=FULL", "auto_vacuum=INCREMENTAL"):
+                _driver(connection).execute(f"PRAGMA {setting}")
 
     def copy_to(self, path: Path) -> None:
         """Copies the database to `path`, as it is at one moment."""

@@ -22,3 +22,5 @@ def test_a_damaged_database_is_reported_and_left_alone(feedpost):
 def test_delivered_mail_leaves_the_database(feedpost, site):
     feedpost("add", site.put("/feed", rss(*(post(n, text="words " * 20000) for n in range(20)))))
     assert (feedpost.home / "feedpost.db").stat().st_size < 600_000
+    assert feedpost.sql("PRAGMA freelist_count") == [(0,)]
+    assert feedpost.sql("PRAGMA auto_vacuum") == [(2,)]  # incremental, so that an ordinary commit moves no pages
