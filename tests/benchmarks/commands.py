@@ -4,6 +4,7 @@ Run: python -m tests.benchmarks.commands [FEEDS...]. It prints the manual's tabl
 """
 
 import json
+import os
 import random
 import shlex
 import sys
@@ -194,6 +195,7 @@ def _time_leaving(program, folder):
 
 def _read_into_cache(home):
     """Gives both homes the same start: the system may have dropped the files that were written longest ago."""
+    os.sync()  # so that no command pays for the writes of the one before
     for path in home.rglob("*"):
         with suppress(OSError):
             path.read_bytes()

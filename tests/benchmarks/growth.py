@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -47,13 +48,16 @@ def podcast():
     with Site() as site, following([site.put("/feed", body := episodes(20_000, "a"))]) as tool:
         seconds, megabytes = tool.fetch(watch_memory=True)
         print(f"A podcast of 20,000 items and {len(body) / 2**20:.0f} MB: {seconds:.1f} s, {megabytes:.0f} MB")
-        site.put("/feed", episodes(20_001, "a"))
-        print(f"One new item: {tool.fetch().seconds:.1f} s")
+        times = []
+        for count in (20_001, 20_002, 20_003):
+            site.put("/feed", episodes(count, "a"))
+            times.append(tool.fetch().seconds)
+        print(f"One new item: {statistics.median(times):.2f} s")
         for token in "bcd":
             size = (database := tool.program.home / "feedpost.db").stat().st_size
-            site.put("/feed", episodes(20_001, token))
+            site.put("/feed", episodes(20_003, token))
             print(f"New tokens: {tool.fetch().seconds:.1f} s, {(database.stat().st_size - size) / 2**20:+.1f} MB")
-        assert tool.count() == 20_001
+        assert tool.count() == 20_003
 
 
 def shared_link():
