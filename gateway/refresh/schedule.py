@@ -15,8 +15,10 @@ from gateway.refresh.claims import Claim
 from gateway.refresh.fetched import Fetched
 from gateway.state import accounts, leases, sources, subscriptions
 from gateway.web.gate import SHORT_WAIT
+from gateway.web.pace import RATIONED_FOR
 
 _REFUSALS_OF_A_FAILURE = 8
+_TRIES_AT_THE_FRONT = 3
 
 
 def after_success(
@@ -82,7 +84,13 @@ def after_failure(db: Connection, app: App, claim: Claim, result: Fetched) -> bo
         failures = source.failures + (not is_repeat)
         values |= {"failures": failures, "failing_since": source.failing_since or now}
         wait = cadence.after_failure(every, failures, random.random())
-    sources.update(db, source.id, **values, **_attempt(source, response, now, wait))
+    values |= _attempt(source, response, now, wait)
+    if isinstance(result.error, Postponed):
+        values["refusals"] = source.refusals + 1
+        host_rations = now < result.error.until + RATIONED_FOR
+        if host_rations and _keeps_its_place(source):  # elsewhere there is no line, and the user may try at any time
+            values["retry_at"] = values.pop("due_at")
+    sources.update(db, source.id, **values)
     return maybe_offline
 
 
@@ -104,14 +112,23 @@ def after_postponement(db: Connection, source: Source, result: Fetched, now: flo
         values = {"refusals": source.refusals + 1, **_learnt(source, response)}
         if result.asked:  # the next poll spends its turn on the feed that the page has named
             values["move"] = list(Move(result.asked))
-        if source.refusals or error.until <= now:  # it loses its place, or it could hold up the others for ever
+        if source.refusals or error.until <= now:  # the others may pass it meanwhile
             until = max(until, now + cadence.after_failure(SHORTEST_INTERVAL, source.refusals + 1, random.random()))
+        if not _keeps_its_place(source):
             values["due_at"] = until
     until = max(until, error.until)
     sources.update(db, source.id, **values, retry_at=until)
-    if not response or not source.refusals:
-        sources.hasten(db, source.id, until)
+    sources.hasten(db, source.id, until)
     return until
+
+
+def _keeps_its_place(source: Source) -> bool:
+    """Returns whether a source that has just been refused stays at the front of its host's line.
+
+    The feed before it may have used up the host's turn, and would do so again if this one went straight to the back.
+    It goes there after a few tries, or it could hold up the others for ever.
+    """
+    return (source.refusals + 1) % _TRIES_AT_THE_FRONT != 0
 
 
 def _interval(db: Connection, app: App, subscribers: list[Subscription]) -> int:

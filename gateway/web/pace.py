@@ -6,6 +6,8 @@ from gateway.common import cadence
 from gateway.common.durations import DAY, HOUR, MINUTE
 from gateway.common.model import Pace, Response
 
+RATIONED_FOR = DAY
+"""For how long after a wait the host still counts as one that rations."""
 _FIRST_GAP, _LONGEST_GAP = 30, HOUR
 _GAPS_KEPT = 20  # a gap is kept for that many requests' time, and then full speed is tried again
 _AFTER_ONE_REFUSAL = 5 * MINUTE
@@ -40,4 +42,4 @@ def _after_refusal(pace: Pace, retry_after: int | None, now: float) -> Pace:
 
 def _rationed(pace: Pace, now: float, wait: float) -> Pace:
     until = max(pace.wait_until, now + min(wait, DAY))
-    return replace(pace, wait_until=until, rationed_until=until + DAY)
+    return replace(pace, wait_until=until, rationed_until=until + RATIONED_FOR)

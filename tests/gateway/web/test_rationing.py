@@ -19,6 +19,8 @@ SAYS = {
     "Retry-After": lambda left: {"Retry-After": left},
     "nothing": lambda _: {},
 }
+SAYS["x-ratelimit when it refuses"] = SAYS["x-ratelimit"]
+SILENT_UNTIL_IT_REFUSES = ["nothing", "Retry-After", "x-ratelimit when it refuses"]
 
 
 class Rationed:
@@ -41,7 +43,7 @@ class Rationed:
         if left > 0:
             time.sleep(self._first_refusal_takes if is_first_refusal else 0)
             return 429, SAYS[self._says](int(left) + 1), b""
-        headers = {} if self._says == "Retry-After" else SAYS[self._says](self._period)
+        headers = {} if self._says in SILENT_UNTIL_IT_REFUSES else SAYS[self._says](self._period)
         return 200, headers, rss(number, title=f"Feed {number}").encode()
 
 
@@ -61,7 +63,7 @@ def test_feeds_take_turns_and_the_longest_wait_goes_first(feedpost, site, says, 
             assert feedpost("fetch").err == ""
             assert not any(each["error"] for each in feedpost.json("list"))
     # Two requests go out together. Retry-After comes only with a refusal, so a third may follow the served one.
-    # One of those three may then be refused again, which costs it its place and, the third time, 20 minutes.
+    # One of those three may then be refused again, and then lets others pass for 10 minutes.
     together = 3 if says == "Retry-After" else 2
     assert sorted(host.served) == list(range(12))
     assert [each for each in host.served if each >= together] == list(range(together, 12))
@@ -79,6 +81,43 @@ def test_in_a_week_of_four_hours_a_day_every_feed_loads(feedpost, site, says, ex
                 assert feedpost("fetch").err == ""
     assert min(map(host.served.count, range(feeds))) >= 4 and len(feedpost.files()) == feeds
     assert host.refused <= (1 if says == "x-ratelimit" else len(host.served) + 1) and not notices(feedpost)
+
+
+def run_cron(feedpost, runs, *, start=0):
+    for run in range(runs):
+        with feedpost.clock_moved(start + run * 10 * MINUTE):
+            feedpost("fetch", code=None)
+
+
+@pytest.mark.databases
+@pytest.mark.parametrize("says", SILENT_UNTIL_IT_REFUSES)
+def test_two_feeds_that_are_refused_together_both_get_their_turn(feedpost, site, says):
+    host = Rationed(site, 8, says, first_refusal_takes=0.5)
+    feedpost.import_list(host.list)
+    run_cron(feedpost, 8)
+    assert sorted(host.served) == list(range(8))
+
+
+@pytest.mark.databases
+@pytest.mark.parametrize("says", SILENT_UNTIL_IT_REFUSES)
+@pytest.mark.parametrize("refusals", [2, 3, 8, 9, 10, 11])
+def test_a_feed_that_was_often_refused_loads_once_its_host_allows_it(feedpost, site, says, refusals):
+    """With more feeds than turns, each run's one turn goes to the feed that the run before was refused."""
+    host = Rationed(site, 8, says)
+    feedpost.import_list(host.list)
+    feedpost.sql(f"UPDATE sources SET refusals = {refusals} WHERE url LIKE '%/5'")
+    for day in range(4):
+        run_cron(feedpost, 8, start=day * DAY)
+    assert set(host.served) == set(range(8)) and not any(each["error"] for each in feedpost.json("list"))
+
+
+def test_a_feed_whose_refusals_rest_the_host_does_not_keep_the_front_of_the_line(feedpost, site):
+    bad = site.put("/bad", status=429, x_ratelimit_remaining=0, x_ratelimit_reset=HOUR)
+    feedpost.import_list(opml(dict.fromkeys([bad, *(site.put(f"/{n}", rss(n)) for n in range(3))], "")))
+    for day in range(21):
+        with feedpost.clock_moved(day * DAY):
+            feedpost("fetch", code=None)
+    assert site.paths().count("/2") >= 6
 
 
 def test_serve_takes_each_turn_as_it_comes(feedpost, site):
@@ -117,6 +156,19 @@ def test_one_feed_that_is_always_refused_fails_in_the_end_and_holds_up_no_other(
             feedpost("fetch", code=None)
     assert site.paths().count("/4") >= 66 and site.paths().count("/bad") <= 14
     assert ["429" in each["error"] for each in feedpost.json("list") if each["state"] == "failing"] == [True]
+
+
+@pytest.mark.parametrize("days", [12, 13, 14])
+def test_a_feed_that_fails_by_refusals_can_be_tried_at_once_if_its_host_has_no_line(feedpost, site, days):
+    feedpost.import_list(opml({site.put("/feed", status=429): ""}))
+    for day in range(days):
+        with feedpost.clock_moved(day * DAY):
+            feedpost("fetch", code=None)
+    site.put("/feed", rss(post(1)))
+    with feedpost.clock_moved((days - 1) * DAY + MINUTE):
+        assert feedpost.feed()["state"] == "failing"
+        feedpost("fetch", "--all")
+    assert feedpost.subjects() == ["Post 1"]
 
 
 def test_a_page_and_the_feed_that_it_names_are_fetched_in_one_poll(feedpost, site):
