@@ -17,6 +17,7 @@ from gateway.state import accounts, leases, sources, subscriptions
 from gateway.web.gate import SHORT_WAIT
 from gateway.web.pace import RATIONED_FOR
 
+_REFUSALS_OF_A_BLOCK = 3
 _REFUSALS_OF_A_FAILURE = 8
 _TRIES_AT_THE_FRONT = 3
 
@@ -56,6 +57,8 @@ def after_success(
     hints = (response.max_age, feed.ttl if feed else source.ttl)
     wait = cadence.after_success(every, hints, random.random())
     sources.update(db, source.id, **values, **_attempt(source, response, now, wait), succeeded_at=now)
+    if source.refusals >= _REFUSALS_OF_A_BLOCK:  # it is over, and says nothing about the host's other feeds
+        sources.forget_refusals(db, source.host)
     if latecomers:
         sources.hasten(db, source.id, now)
     for each in served:
@@ -86,9 +89,9 @@ def after_failure(db: Connection, app: App, claim: Claim, result: Fetched) -> bo
         wait = cadence.after_failure(every, failures, random.random())
     values |= _attempt(source, response, now, wait)
     if isinstance(result.error, Postponed):
-        values["refusals"] = source.refusals + 1
+        refusals = sources.count_refusal(db, source.id)
         host_rations = now < result.error.until + RATIONED_FOR
-        if host_rations and _keeps_its_place(source):  # elsewhere there is no line, and the user may try at any time
+        if host_rations and _keeps_its_place(refusals):  # elsewhere there is no line, and the user may try at any time
             values["retry_at"] = values.pop("due_at")
     sources.update(db, source.id, **values)
     return maybe_offline
@@ -109,12 +112,13 @@ def after_postponement(db: Connection, source: Source, result: Fetched, now: flo
     values: dict[str, object] = {}
     if response:
         until = now + cadence.embargo(response.retry_after)
-        values = {"refusals": source.refusals + 1, **_learnt(source, response)}
+        refusals = sources.count_refusal(db, source.id)
+        values = _learnt(source, response)
         if result.asked:  # the next poll spends its turn on the feed that the page has named
             values["move"] = list(Move(result.asked))
-        if source.refusals or error.until <= now:  # the others may pass it meanwhile
-            until = max(until, now + cadence.after_failure(SHORTEST_INTERVAL, source.refusals + 1, random.random()))
-        if not _keeps_its_place(source):
+        if refusals > 1 or error.until <= now:  # the others may pass it meanwhile
+            until = max(until, now + cadence.after_failure(SHORTEST_INTERVAL, refusals, random.random()))
+        if not _keeps_its_place(refusals):
             values["due_at"] = until
     until = max(until, error.until)
     sources.update(db, source.id, **values, retry_at=until)
@@ -122,13 +126,13 @@ def after_postponement(db: Connection, source: Source, result: Fetched, now: flo
     return until
 
 
-def _keeps_its_place(source: Source) -> bool:
+def _keeps_its_place(refusals: int) -> bool:
     """Returns whether a source that has just been refused stays at the front of its host's line.
 
     The feed before it may have used up the host's turn, and would do so again if this one went straight to the back.
     It goes there after a few tries, or it could hold up the others for ever.
     """
-    return (source.refusals + 1) % _TRIES_AT_THE_FRONT != 0
+    return refusals % _TRIES_AT_THE_FRONT != 0
 
 
 def _interval(db: Connection, app: App, subscribers: list[Subscription]) -> int:

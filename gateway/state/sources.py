@@ -85,6 +85,20 @@ def hasten(db: Connection, source_id: int, due_at: float) -> None:
     db.execute(_HASTEN, {"source": source_id, "sooner": due_at})
 
 
+def count_refusal(db: Connection, source_id: int) -> int:
+    """Adds one to the source's refusals in a row, and returns their number. Another poll may just have reset it."""
+    counted = _UPDATE.values(refusals=sources.c.refusals + 1).returning(sources.c.refusals)
+    refusals: int = db.execute(counted, {"source": source_id}).scalar_one()
+    return refusals
+
+
+def forget_refusals(db: Connection, host: str) -> None:
+    """Sets the refusals of the host's sources to none. The waits that they have been given stay."""
+    refused = select(sources.c.id).where(sources.c.host == host, sources.c.refusals > 0)
+    unlocked = refused.with_for_update(skip_locked=True, key_share=True)
+    db.execute(sources.update().where(sources.c.id.in_(unlocked)).values(refusals=0))
+
+
 def set_access(db: Connection, source_id: int, access: FetchAccess) -> None:
     update(db, source_id, **_access_columns(access))
     db.execute(_UPDATE_SUBSCRIBERS, {"source": source_id, "given_url": access.url})

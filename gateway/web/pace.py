@@ -35,7 +35,12 @@ def _after_refusal(pace: Pace, retry_after: int | None, now: float) -> Pace:
         return replace(_rationed(pace, now, wait), refusals=pace.refusals + 1)
     if now < pace.wait_until:  # it was under way when another was refused
         return pace
-    gap = 2 * pace.gap if now < pace.gap_until else pace.gap if now < pace.rationed_until else 0
+    if now < pace.gap_until:
+        gap = 2 * pace.gap
+    elif now < pace.rationed_until:  # full speed was too much, but the last gap may have been longer than needed
+        gap = pace.gap / 2
+    else:
+        gap = 0
     gap = min(max(gap, _FIRST_GAP), _LONGEST_GAP)
     return replace(_rationed(pace, now, gap), gap=gap, gap_until=now + _GAPS_KEPT * gap)
 

@@ -8,7 +8,8 @@ import httpx
 import pytest
 
 from gateway.common.durations import DAY, HOUR, MINUTE
-from gateway.web import gate, responses
+from gateway.common.model import Pace, Response
+from gateway.web import gate, pace, responses
 from tests.support.environment import eventually
 from tests.support.program import embedded, text_of
 from tests.support.site import PICTURE, opml, post, rss
@@ -109,6 +110,30 @@ def test_a_feed_that_was_often_refused_loads_once_its_host_allows_it(feedpost, s
     for day in range(4):
         run_cron(feedpost, 8, start=day * DAY)
     assert set(host.served) == set(range(8)) and not any(each["error"] for each in feedpost.json("list"))
+
+
+@pytest.mark.databases
+@pytest.mark.parametrize("says", ["nothing", "Retry-After"])
+def test_after_a_host_has_refused_everything_for_days_its_feeds_take_turns_again(feedpost, site, says):
+    host = Rationed(site, 8, says, first_refusal_takes=0.3)
+    feedpost.import_list(host.list)
+    feedpost.sql("UPDATE sources SET refusals = 10")
+    for day in range(3):
+        run_cron(feedpost, 10, start=day * DAY)
+    assert set(host.served) == set(range(8)) and not any(each["error"] for each in feedpost.json("list"))
+
+
+def test_a_gap_that_has_grown_shrinks_to_what_the_host_needs():
+    served, refused = (Response("", "", status) for status in (200, 429))
+    now, free_at, times = 0, 0, []
+    known = Pace(rationed_until=DAY, gap=HOUR, gap_until=20 * HOUR)
+    while now < 3 * DAY:
+        now = max(now + 1, known.wait_until)
+        known = pace.after(known, served if now >= free_at else refused, now)
+        if now >= free_at:
+            free_at = now + MINUTE
+            times.append(now)
+    assert sum(each > 2 * DAY for each in times) > 0.4 * DAY / MINUTE
 
 
 def test_a_feed_whose_refusals_rest_the_host_does_not_keep_the_front_of_the_line(feedpost, site):
