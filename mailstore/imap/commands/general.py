@@ -49,9 +49,10 @@ async def idle(session: Session, scanner: Scanner) -> None:
     spoke_at = time.monotonic()
     try:
         while not reply.done():
-            await session.send_updates(may_expunge=True)
+            # The wait comes first: Thunderbird overlooks news that arrives together with the "+" line.
             await asyncio.wait([reply], timeout=_IDLE_LOOK_SECONDS)
             await session.catch_up(urgent=True)
+            await session.send_updates(may_expunge=True)
             if time.monotonic() - spoke_at > _IDLE_KEEPALIVE_SECONDS:  # or routers forget the connection
                 spoke_at = time.monotonic()
                 await session.say("OK Still here.")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
@@ -84,6 +85,18 @@ def test_an_idling_client_hears_of_a_new_item_and_of_an_edit(feedpost, site, log
         client.reply()
         assert client.flags()[client.search("SUBJECT Mended")[0]] == {r"\Seen", "Keep"}
         assert client.search("UID 1") == [] and len(client.flags()) == 2
+
+
+def test_news_that_waits_at_the_start_of_idle_comes_apart_from_the_continuation(feedpost, site, login):
+    """Thunderbird overlooks whatever it reads together with the "+" line."""
+    feedpost("add", site.put("/feed", rss(1)))
+    with login.bare("Unsorted") as client:
+        site.put("/feed", rss(1, 2))
+        feedpost("fetch", "--all")
+        asked_at = time.monotonic()
+        client.send(b"t IDLE\r\n")
+        assert client.response().startswith(b"+") and b"2 EXISTS" in client.response()
+        assert time.monotonic() - asked_at > 0.2
 
 
 def test_uids_survive_a_kill_and_are_never_reused(feedpost):
