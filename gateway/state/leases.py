@@ -36,6 +36,7 @@ _OURS = (
     sources.c.lease_until == bindparam("until"),
 )
 _HELD = select(sources.c.id).where(*_OURS).with_for_update(key_share=True)
+_LOCK = select(sources.c.id).where(sources.c.id == bindparam("source")).with_for_update(key_share=True)
 _RELEASE = sources.update().where(*_OURS).values(lease_holder=None, lease_until=None)
 _LEASED = sources.c.lease_until.is_not(None)
 
@@ -52,6 +53,9 @@ class Lease:
 
     def is_held(self, db: Connection) -> bool:
         """Returns whether we hold the lease. If so, it stays ours until the commit."""
+        if db.scalar(_HELD, self._parameters) is not None:
+            return True
+        db.execute(_LOCK, self._parameters)  # another thread may be extending it, and this waits for its commit
         return db.scalar(_HELD, self._parameters) is not None
 
     def extend(self, db: Connection, until: float) -> bool:

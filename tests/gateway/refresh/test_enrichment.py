@@ -9,6 +9,7 @@ from email.utils import formatdate
 import pytest
 
 from gateway.refresh import claims, enrich
+from gateway.state.leases import Lease
 from tests.support.program import embedded, text_of
 from tests.support.site import PICTURE, entry, opml, post, rss
 
@@ -130,6 +131,28 @@ def test_waiting_for_our_own_slots_costs_no_picture_and_no_lease(feedpost, web, 
     feedpost("fetch")
     assert [embedded(each) for each in feedpost.messages()] == [[PICTURE]] * 40 and len(web.requests) == 80
     assert lapsed == []
+
+
+@pytest.mark.databases("postgresql")
+def test_a_poll_that_ends_while_its_lease_is_being_renewed_is_filed(feedpost, site, monkeypatch):
+    extend, is_renewing = Lease.extend, threading.Event()
+
+    def extend_slowly(lease, db, until):
+        is_held = extend(lease, db, until)
+        is_renewing.set()
+        time.sleep(1)  # before the commit
+        return is_held
+
+    def picture(_):
+        is_renewing.wait(10)
+        return 200, {}, PICTURE
+
+    monkeypatch.setattr(Lease, "extend", extend_slowly)
+    monkeypatch.setattr(claims, "RENEWAL_SECONDS", 0.25)
+    site.pages["/p.png"] = picture
+    feedpost.import_list(opml({site.put("/feed", rss(fresh('<img src="/p.png">'))): ""}))
+    feedpost("fetch")
+    assert is_renewing.is_set() and [embedded(each) for each in feedpost.messages()] == [[PICTURE]]
 
 
 def test_a_host_that_keeps_timing_out_is_given_up_for_that_poll(feedpost, site, monkeypatch):
